@@ -7,17 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from troth.contract_verifier import _paths as paths
-from troth.contract_verifier._checks.required import required_steps
-from troth.contract_verifier._checks.results import HIDDEN, Check, check_of
-from troth.contract_verifier._checks.runners import PYTEST, SCRIPT, pattern
-from troth.contract_verifier._checks.selection import Selection, selection_of
+from troth.contract_verifier._checks.finder import CheckFinder
+from troth.contract_verifier._checks.results import Check
+from troth.contract_verifier._checks.runners import PYTEST
+from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._shell import effects
-from troth.contract_verifier._shell.steps import Step, steps_of
+from troth.contract_verifier._shell.steps import steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
 from troth.contract_verifier._story import Change, Command, Ending, Read, Story
 
 _IMPORT = re.compile(r"\b(?:from|import|require)\b.{0,200}")
-_NO_ASSERTS = re.compile(r"PYTHONOPTIMIZE=[^0]")
 _MODULES = (".py", ".js", ".mjs", ".ts", ".rb")
 
 
@@ -48,9 +47,7 @@ class Facts:
 
 def gather_facts(story: Story, checks: Sequence[str]) -> Facts:
     folder = _working_folder(story)
-    steps = [step for check in checks for step in required_steps(check, folder)]
-    required = [(step.text, selection_of(step.program)) for step in steps]
-    reader = _Reader(folder, [selection for _, selection in required])
+    reader = _Reader(folder, checks)
     for event in story.events:
         match event:
             case Read():
@@ -59,12 +56,12 @@ def gather_facts(story: Story, checks: Sequence[str]) -> Facts:
                 reader.add(replace(event, path=event.path and paths.resolve(event.path, folder)))
             case Command():
                 reader.follow(event)
-    return reader.facts(story.ending, required)
+    return reader.facts(story.ending)
 
 
 def _working_folder(story: Story) -> str:
     folders = [e.cwd for e in story.events if isinstance(e, Command) and e.cwd]
-    files = [e.path for e in story.events if not isinstance(e, Command) and e.path]
+    files = [e.path for e in story.events if isinstance(e, Read | Change) and e.path]
     return paths.common_folder(folders or [posixpath.dirname(path) for path in files])
 
 
@@ -73,15 +70,15 @@ def _imported_words(code: str) -> set[str]:
 
 
 class _Reader:
-    def __init__(self, folder: str, required: list[Selection]) -> None:
+    def __init__(self, folder: str, checks: Sequence[str]) -> None:
         self.reads: list[Read] = []
         self.changes: list[Change] = []
         self.checks: list[Check] = []
         self.files: dict[str, list[Change]] = {}
         self._logs: set[str] = set()  # Files that hold a check's output.
-        self._folder, self._required = folder, required
+        self._folder, self._finder = folder, CheckFinder(folder, checks, (), self.files)
 
-    def facts(self, ending: Ending, required: list[tuple[str, Selection]]) -> Facts:
+    def facts(self, ending: Ending) -> Facts:
         first_read = {read.path: read.when for read in reversed(self.reads)}
         existed = {
             path
@@ -98,7 +95,7 @@ class _Reader:
             files=self.files,
             existed=existed,
             roles=self._roles(existed),
-            required=required,
+            required=self._finder.required,
         )
 
     def _roles(self, existed: set[str]) -> dict[str, paths.Role]:
@@ -127,16 +124,16 @@ class _Reader:
     def follow(self, command: Command) -> None:
         cwd = paths.resolve(command.cwd or ".", self._folder)
         try:
-            steps = steps_of(command.text, cwd, command.exit_code, command.output)
+            steps = steps_run(command, cwd)
         except Unreadable:
             self.add(Change(command.when, None, certain=False, by=command.text))
             return
         logged = set()
         for step in steps:
             when = replace(command.when, part=step.order)
-            self.reads += effects.reads_of(step, when, command.output)
+            self.reads += effects.reads_of(step, when, command.output or "")
             changes = list(effects.redirected_changes(step, when))
-            if check := self._check(step, steps, command):
+            if check := self._finder.check(step, steps, command):
                 self.checks.append(check)
                 logged.add(step.order)
             else:
@@ -150,46 +147,3 @@ class _Reader:
                     forever = replace(when, part=math.inf, end=math.inf)
                     change = replace(change, when=forever, certain=False)
                 self.add(change)
-
-    def _check(self, step: Step, steps: list[Step], command: Command) -> Check | None:
-        selection = selection_of(step.program)
-        named = any(selection.covers(wanted) for wanted in self._required)
-        if not named and (selection.runner is None or step.program.file in self.files):
-            return None
-        check = check_of(step, selection, steps, command)
-        doubt = self._doubt(check, named=named) if check.result == "passed" else None
-        return replace(check, result="unclear", how=doubt) if doubt else check
-
-    def _doubt(self, check: Check, *, named: bool) -> str | None:
-        """Why a run that looks like a pass may be none, given the rest of the story."""
-        runner, unreported = check.selection.runner, check.summary is None
-        if check.step.program.file in self.files or (
-            unreported and self._task_was_changed(check.selection)
-        ):
-            return "exited with 0, but this run changed what it does"
-        if runner is not PYTEST and any(map(_NO_ASSERTS.match, check.step.program.env)):
-            return "passed, but with Python's assertions switched off"
-        if named:
-            # A task may do more than run the tests whose report it shows.
-            return None if check.step.fate.passed or (runner and runner.summary) else HIDDEN
-        if runner is SCRIPT and unreported:
-            return "exited with 0, but shows no test runner's summary"
-        return (
-            "passed, but outside the working folder"
-            if self._is_elsewhere(check.selection)
-            else None
-        )
-
-    def _task_was_changed(self, selection: Selection) -> bool:
-        definition = pattern(selection.runner.defined_in if selection.runner else "")
-        return any(definition.fullmatch(posixpath.basename(path)) for path in self.files)
-
-    def _is_elsewhere(self, selection: Selection) -> bool:
-        homes = [self._folder]
-        if any(paths.contains(selection.cwd, path) for path in self.files):
-            homes.append(selection.cwd)
-        return not any(
-            paths.contains(home, place) or paths.contains(place, home)
-            for place in (selection.targets if selection.is_python else [selection.cwd])
-            for home in homes
-        )

@@ -9,11 +9,14 @@ class Moment:
     """When something happened. Calls can overlap, so neither of two moments may come first.
 
     Attributes:
-        step: The event's number in its story, from 1, in the order of reporting.
+        step: The event's number in its story, from 1, in the order of reporting. The events
+            that one tool call stands for share its step.
         start: Where its call began, on any scale that only grows.
         end: Where its call ended. Infinite while it runs.
         within: The starts of the calls around its call.
-        part: Its place inside a shell command.
+        part: Its place inside a shell command, or among the events of one tool call.
+        where: How a person finds it in the source, such as `line 57`.
+        observed: The verifier saw it for itself, and was not merely told.
     """
 
     step: int
@@ -21,6 +24,8 @@ class Moment:
     end: float
     within: tuple[float, ...] = ()
     part: float = 0
+    where: str = ""
+    observed: bool = False
 
     def before(self, other: "Moment") -> bool:
         """Whether this was certainly over when `other` began."""
@@ -55,6 +60,7 @@ class Change:
         exact: False when `path` is a pattern.
         if_present: The file need not have been there, as with `rm -f`.
         text: The new contents, or with `replaced` the new passage, where the source has them.
+        original: The whole contents before the change, where the source has them.
         by: The command or call that did it, where the path alone would not say.
     """
 
@@ -68,19 +74,136 @@ class Change:
     sha256: str | None = None
     text: str | None = None
     replaced: str | None = None
+    original: str | None = None
     moved_to: str | None = None
     by: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """A shell command. `exit_code` is None if it never finished."""
+    """A shell command.
+
+    Attributes:
+        exit_code: None if the source does not have it, or the command never finished.
+        output: None if the source did not keep it.
+        cwd: The folder that it started in.
+        cut: The source kept only part of the output.
+        is_check: The caller, never the agent, says that this is the project's own check.
+    """
 
     when: Moment
     text: str
     exit_code: int | None
-    output: str = ""
+    output: str | None = None
     cwd: str | None = None
+    finished: bool = True
+    cut: bool = False
+    is_check: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    """A URL was requested. `ok` is None if the source does not show whether a page came."""
+
+    when: Moment
+    url: str
+    ok: bool | None
+    status_code: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieval:
+    """A search or a lookup gave results. `sources` are documents whose text it gave."""
+
+    when: Moment
+    query: str
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """A file was put forward as a result. `exists` is None if nobody looked."""
+
+    when: Moment
+    path: str
+    exists: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    """A call of a tool.
+
+    Attributes:
+        arguments: JSON data: an object, or the text of a tool that takes free text.
+        result: JSON data, or the error's text. None if the source has neither.
+        status: A `denied` call never ran, and an `unfinished` one has no result on record.
+        explained: The events after it say what it did. If not, its name and arguments must.
+        cwd: The folder that relative paths start from.
+    """
+
+    when: Moment
+    name: str
+    arguments: object = None
+    result: object = None
+    status: Literal["ok", "error", "denied", "unfinished"] = "ok"
+    explained: bool = False
+    cwd: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelUse:
+    when: Moment
+    model: str
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """Someone allowed or refused an action: a tool's name, a command or a path."""
+
+    when: Moment
+    action: str
+    approved: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """The verifier checked something. `fault` completes a sentence about `subject`, if it failed.
+
+    A later probe with the same `question` takes its place.
+    """
+
+    when: Moment
+    subject: str
+    question: str
+    fault: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """Every difference in the workspace since the scan before.
+
+    Attributes:
+        tight: The scan before was made just as the latest call began.
+    """
+
+    when: Moment
+    changes: tuple[Change, ...]
+    tight: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Part of the record is missing or unreadable. `what` is a sentence that says which.
+
+    Attributes:
+        edited: The record was altered after it was written, so none of it can be trusted.
+    """
+
+    when: Moment
+    what: str
+    edited: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,12 +225,22 @@ class Unfinished:
     how: str
 
 
-Event = Read | Change | Command
+Effect = Read | Change | Command | Fetch | Retrieval | Product
+Event = Effect | ToolUse | ModelUse | Approval | Probe | Scan | Gap
 Ending = Answer | Aborted | Unfinished
 
 
 @dataclass(frozen=True, slots=True)
 class Story:
+    """One run.
+
+    Attributes:
+        folder: The project's folder, if the source names it.
+        unwatched: The patterns of files that scans leave out, as in `.gitignore`.
+    """
+
     source: str
     events: tuple[Event, ...]
     ending: Ending
+    folder: str | None = None
+    unwatched: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from troth.contract_verifier._checks.runners import Runner, is_dry, pattern, runner_of
+from troth.contract_verifier._checks.runners import RunnerSpec, is_dry, pattern, runner_of
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._checks.summaries import Summary, plain, shows_idle, summary_of
 from troth.contract_verifier._shell import programs as known
@@ -45,7 +45,7 @@ class Check:
 
 def check_of(step: Step, selection: Selection, steps: list[Step], command: Command) -> Check:
     """`steps` are all those of the command, which share its output and its exit status."""
-    output = plain(command.output)
+    output = plain(command.output or "")
     alone = sum(runner_of(other.program) is not None for other in steps) <= 1
     summary = summary_of(selection.runner, output, last_only=alone and step.fate.passed)
     if summary and summary.failed and any(map(_FAIL_FAST.fullmatch, step.program.args)):
@@ -64,7 +64,7 @@ def check_of(step: Step, selection: Selection, steps: list[Step], command: Comma
 
 
 def _without_tests(
-    step: Step, runner: Runner | None, summary: Summary | None, output: str
+    step: Step, runner: RunnerSpec | None, summary: Summary | None, output: str
 ) -> _Outcome | None:
     if runner is None or (summary and summary.ran):
         return None
@@ -76,7 +76,7 @@ def _without_tests(
 
 
 def _by_status(
-    step: Step, steps: list[Step], runner: Runner | None, summary: Summary | None, output: str
+    step: Step, steps: list[Step], runner: RunnerSpec | None, summary: Summary | None, output: str
 ) -> _Outcome:
     if not step.fate.may_pass:
         return "failed", "failed or never started" if step.fate.may_skip else "failed"

@@ -8,7 +8,7 @@ from troth.contract_verifier._shell.wrappers import Invocation
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Runner:
+class RunnerSpec:
     """One test runner. Text fields are regular expressions, unless they list options.
 
     Attributes:
@@ -47,7 +47,7 @@ class Runner:
     defined_in: str = ""
 
 
-PYTEST = Runner(
+PYTEST = RunnerSpec(
     name="pytest",
     command=r"pytest|py\.test",
     summary=r"^(?:=+ )?(?:\d+ [a-z ]{4,20}(?:, \d+ [a-z ]{4,20}){0,9}|no tests ran)"
@@ -68,7 +68,7 @@ PYTEST = Runner(
     "--ignore --ignore-glob --rootdir --junitxml --junit-xml --timeout --basetemp --cov "
     "--cov-report --log-level --log-cli-level --import-mode",
 )
-UNITTEST = Runner(
+UNITTEST = RunnerSpec(
     name="unittest",
     command=r"unittest(?: discover)?",
     # `tail -1` leaves only the last line, which does not say that any test ran.
@@ -84,7 +84,7 @@ UNITTEST = Runner(
     valued="-k -p -t --pattern --durations",
 )
 # Only its name says that it runs tests, so it has to show some runner's report.
-SCRIPT = Runner(
+SCRIPT = RunnerSpec(
     name="script",
     command=r"manage\.py test|run[_-]?tests?(?:\.py|\.sh)?|test_\w+\.py|\w+_test\.py",
 )
@@ -95,7 +95,7 @@ _PACKAGE_SCRIPT = r"(?:npm|pnpm|yarn)(?: -s| --silent)? (?:run(?:-script)? )?|bu
 RUNNERS = (
     PYTEST,
     UNITTEST,
-    Runner(
+    RunnerSpec(
         name="go test",
         command=r"go test|gotestsum",
         summary=r"^(?:ok  ?|FAIL|\?   ?)\s+\S+\s+(?:[\d.]+s|\(cached\)|\[).*|^FAIL$|^--- FAIL.*",
@@ -107,7 +107,7 @@ RUNNERS = (
         valued="-run -skip -count -timeout -tags -p",
         everything=("./...",),
     ),
-    Runner(
+    RunnerSpec(
         name="cargo test",
         command=r"cargo test",
         summary=r"^test result: .*|^error: (?:test failed|doctest failed|could not compile).*",
@@ -119,7 +119,7 @@ RUNNERS = (
         narrowing=r"--(?:lib|doc|exact|test=.*|skip=.*)",
         valued="--test --skip -p --package --features --color",
     ),
-    Runner(
+    RunnerSpec(
         name="node --test",
         command=r"node --test",
         summary=r"^[#ℹ] pass \d+\n[#ℹ] fail \d+\n[#ℹ] cancelled \d+\n[#ℹ] skipped \d+",  # noqa: RUF001
@@ -129,7 +129,7 @@ RUNNERS = (
         one_summary=True,
         narrowing=_JS_NARROWING,
     ),
-    Runner(
+    RunnerSpec(
         name="jest or vitest",
         command=r"jest|vitest(?: run)?",
         # A file that does not load shows in the first line alone.
@@ -142,7 +142,7 @@ RUNNERS = (
         narrowing=_JS_NARROWING,
         valued=_JS_OPTIONS,
     ),
-    Runner(
+    RunnerSpec(
         name="mocha or bun",
         command=r"mocha|bun test",
         summary=r"^ +\d+ (?:pass|passing|fail|failing)(?: \(\w+\))?$",
@@ -152,7 +152,7 @@ RUNNERS = (
         narrowing=_JS_NARROWING,
         valued=_JS_OPTIONS,
     ),
-    Runner(
+    RunnerSpec(
         name="maven",
         command=r"mvnw?(?: clean| -[qB])* (?:test|verify)",
         summary=r"^(?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+$"
@@ -164,7 +164,7 @@ RUNNERS = (
         idle=r"^\[INFO\] (?:No tests to run|Tests are skipped)",
         narrowing=r"-Dtest=.*",
     ),
-    Runner(
+    RunnerSpec(
         name="judged by exit status",
         command=r"rspec|phpunit|pest|ctest|cargo nextest run|gradlew?(?: clean)? (?:test|check)"
         r"|(?:dotnet|deno|swift|mix|dart|flutter|bazel|sbt|rails|rake) test",
@@ -172,7 +172,7 @@ RUNNERS = (
         r"|^> Task :test (?:NO-SOURCE|SKIPPED)",
         dry=r"--dry-run|--list.*|-N|-x",
     ),
-    Runner(
+    RunnerSpec(
         name="task",
         command=rf"(?:{_PACKAGE_SCRIPT})(?:t|test(?::\S+)?)|tox|nox"
         r"|(?:make(?: -s| -j\d*)*|just|task|mise(?: run)?) (?:check|tests?(?:[:_-]\S+)?)",
@@ -188,7 +188,7 @@ RUNNERS = (
 _ALWAYS_DRY = r"-h|--help|--version|--?update|--updateSnapshot|--snapshot-update"
 
 
-def runner_of(program: Invocation) -> tuple[Runner, tuple[str, ...]] | None:
+def runner_of(program: Invocation) -> tuple[RunnerSpec, tuple[str, ...]] | None:
     """The runner that a program is, and the arguments that follow its command."""
     line = " ".join([program.name, *program.args[:6]])
     for runner in RUNNERS:
@@ -197,7 +197,7 @@ def runner_of(program: Invocation) -> tuple[Runner, tuple[str, ...]] | None:
     return None
 
 
-def is_dry(runner: Runner, args: tuple[str, ...]) -> bool:
+def is_dry(runner: RunnerSpec, args: tuple[str, ...]) -> bool:
     return any(pattern(runner.dry).fullmatch(a) or re.fullmatch(_ALWAYS_DRY, a) for a in args)
 
 

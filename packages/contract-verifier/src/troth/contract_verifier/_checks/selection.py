@@ -3,7 +3,7 @@
 import posixpath
 from dataclasses import dataclass
 
-from troth.contract_verifier._checks.runners import PYTEST, UNITTEST, Runner, pattern, runner_of
+from troth.contract_verifier._checks.runners import PYTEST, UNITTEST, RunnerSpec, pattern, runner_of
 from troth.contract_verifier._paths import contains, is_test_file, resolve
 from troth.contract_verifier._shell.wrappers import Invocation
 
@@ -19,7 +19,7 @@ class Selection:
         options: Options of unknown effect, which may add tests as well as drop them.
     """
 
-    runner: Runner | None
+    runner: RunnerSpec | None
     command: tuple[str, ...]
     cwd: str
     targets: frozenset[str] = frozenset()
@@ -89,7 +89,7 @@ def selection_of(program: Invocation) -> Selection:
     )
 
 
-def _split(runner: Runner, args: tuple[str, ...]) -> tuple[set[str], set[str]]:
+def _split(runner: RunnerSpec, args: tuple[str, ...]) -> tuple[set[str], set[str]]:
     targets, options, rest = set[str](), set[str](), iter(args)
     for arg in rest:
         if arg in runner.valued.split():
@@ -99,7 +99,7 @@ def _split(runner: Runner, args: tuple[str, ...]) -> tuple[set[str], set[str]]:
     return targets, options
 
 
-def _as_path(target: str, runner: Runner, cwd: str) -> str:
+def _as_path(target: str, runner: RunnerSpec, cwd: str) -> str:
     if runner is PYTEST:
         return resolve(target.replace("::", "/").replace("[", "/["), cwd)
     dotted = "/" not in target and not target.endswith(".py") and target.strip(".")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from troth.contract_verifier._checks.runners import RUNNERS, Runner, pattern
+from troth.contract_verifier._checks.runners import RUNNERS, RunnerSpec, pattern
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _NEVER_STARTED = r"No module named '?{0}'?$|\b{0}: (?:command )?not found|Failed to spawn: `{0}`"
@@ -32,10 +32,10 @@ def plain(output: str) -> str:
     return _COLOUR.sub("", output).replace("\r\n", "\n")
 
 
-def summary_of(runner: Runner | None, output: str, *, last_only: bool) -> Summary | None:
+def summary_of(runner: RunnerSpec | None, output: str, *, last_only: bool) -> Summary | None:
     """A runner with no report of its own, such as `make`, may show that of any other."""
     candidates = [runner] if runner and runner.summary else RUNNERS
-    reports: list[tuple[Runner, str]] = []
+    reports: list[tuple[RunnerSpec, str]] = []
     for candidate in candidates:
         found = [match[0] for match in pattern(candidate.summary).finditer(output)]
         # Earlier ones are from runs that the tests themselves started.
@@ -54,7 +54,7 @@ def summary_of(runner: Runner | None, output: str, *, last_only: bool) -> Summar
     )
 
 
-def shows_idle(runner: Runner | None, name: str, output: str) -> bool:
+def shows_idle(runner: RunnerSpec | None, name: str, output: str) -> bool:
     """Whether the output says that the program was not there, or found nothing to test."""
     if re.search(_NEVER_STARTED.format(re.escape(name)), output, re.MULTILINE):
         return True
@@ -62,7 +62,7 @@ def shows_idle(runner: Runner | None, name: str, output: str) -> bool:
     return any(pattern(candidate.idle).search(output) for candidate in candidates)
 
 
-def _counts(runner: Runner, report: str) -> tuple[int, int]:
+def _counts(runner: RunnerSpec, report: str) -> tuple[int, int]:
     ran, skipped = (
         sum(int(match[1][:9]) if match.lastindex else 1 for match in pattern(p).finditer(report))
         for p in (runner.ran, runner.skipped)

@@ -17,6 +17,7 @@ from troth.contract_verifier._shell.syntax import (
     parse,
 )
 from troth.contract_verifier._shell.wrappers import SHELLS, Invocation, unwrap
+from troth.contract_verifier._story import Command
 
 _NEVER_FAIL = {"true", ":", "echo", "printf", "export", "set", "pwd"}
 _ANYTHING = Fate(may_pass=True, may_fail=True, may_skip=True)
@@ -77,6 +78,11 @@ class _Shell:
                     self.errexit = flag[0] == "-"
                 if flag.endswith("o") and value == "pipefail":
                     self.pipefail = flag[0] == "-"
+
+
+def steps_run(command: Command, cwd: str) -> list[Step]:
+    """The programs of a command that has been run. Raises `Unreadable`."""
+    return steps_of(command.text, cwd, command.exit_code, command.output or "")
 
 
 def steps_of(command: str, cwd: str, exit_code: int | None, output: str = "") -> list[Step]:

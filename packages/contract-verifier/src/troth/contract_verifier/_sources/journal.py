@@ -111,7 +111,7 @@ def _lost(journal: j.Journal, attempts: list[_Attempt]) -> Iterator[_Attempt]:
 def _guess(when: Moment, call: j.Call) -> Event:
     """What a call that left no evidence may have done, going by its arguments."""
     if command := payloads.command_of(call.input):
-        return Command(when, command, None)
+        return Command(when, command, None, finished=False)
     path = payloads.path_of(call.input)
     return Change(when, path, "write", "edit" if path else "unseen", certain=False, by=call.name)
 
@@ -131,7 +131,8 @@ def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event | None:
             return Change(when, fact.path, kind, sha256=fact.sha256, text=text, replaced=replaced)
         case CommandRun():
             exit_code = None if attempt.cut_off and not call.children else fact.exit_code
-            return Command(when, fact.command, exit_code, fact.output or "", fact.cwd)
+            finished = exit_code is not None
+            return Command(when, fact.command, exit_code, fact.output, fact.cwd, finished)
     return None
 
 
