@@ -1,0 +1,157 @@
+"""What a call of a tool did. Every source's calls are read here, so that all are judged alike."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from troth.contract_verifier._story import Change, Effect, ToolUse
+from troth.contract_verifier._tools import commands, edits, reads, web
+from troth.contract_verifier._tools.call import Call
+from troth.contract_verifier._tools.data import Fields, located, parsed, squashed, unwrapped
+from troth.contract_verifier._tools.exits import exit_of
+from troth.contract_verifier._tools.meaning import Kind, ToolMeaning
+from troth.contract_verifier._tools.names import (
+    COMMAND_KEYS,
+    PATH_KEYS,
+    Job,
+    job_of,
+    may_write,
+    own_name,
+    words_of,
+)
+from troth.contract_verifier._tools.outcome import says_cut_off, says_error, says_refused
+
+_KINDS: dict[Job | None, Kind] = {
+    "read": "read", "grep": "search", "write": "write", "create": "write", "append": "write",
+    "move": "write", "copy": "write", "edit": "edit", "undo": "edit", "patch": "edit",
+    "delete": "delete", "shell": "shell", "input": "shell", "code": "shell", "check": "check",
+    "fetch": "fetch", "websearch": "search", "retrieve": "search", "ignore": "ignore",
+}  # fmt: skip
+_USUAL_JOBS: dict[Kind, Job] = {
+    "read": "read", "write": "write", "edit": "edit", "delete": "delete", "shell": "shell",
+    "check": "check", "fetch": "fetch", "search": "retrieve", "ignore": "ignore",
+}  # fmt: skip
+_READ_ONLY_AGENTS = ("explore", "explorer", "plan", "claudecodeguide")
+
+
+def effects_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> list[Effect]:
+    """What the call did, or may have done. The user's `meanings` win over well-known names."""
+    call, job = _understood(use, meanings)
+    if job == "ignore" or _was_refused(call):
+        return []
+    effects = _effects(call, job)
+    if len(effects) < 2:
+        return effects
+    return [replace(each, when=replace(use.when, part=n)) for n, each in enumerate(effects)]
+
+
+def kind_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Kind | None:
+    """None for a tool that may do anything, for all that is known of it."""
+    return _KINDS.get(_understood(use, meanings)[1])
+
+
+def failed(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> bool:
+    """Whether the tool itself went wrong. A refusal is no failure, nor is a command's status."""
+    call, job = _understood(use, meanings)
+    if use.status == "unfinished" or _was_refused(call):
+        return False
+    if _KINDS.get(job) in ("shell", "check"):
+        ended = exit_of(call.result, errored=use.status == "error")
+        is_bad = use.status == "error" or (not ended.finished and says_error(parsed(call.result)))
+        return is_bad and ended.code is None
+    return _errored(call, job)
+
+
+def was_refused(use: ToolUse) -> bool:
+    """Whether the call never ran because someone said no, by its status or by its result."""
+    return use.status == "denied" or says_refused(unwrapped(use.result))
+
+
+def _was_refused(call: Call) -> bool:
+    return call.use.status == "denied" or says_refused(call.result)
+
+
+def _understood(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> tuple[Call, Job | None]:
+    data = parsed(use.arguments)
+    arguments = data if isinstance(data, dict) else use.arguments
+    if isinstance(arguments, list):
+        arguments = {"args": arguments}
+    given, meaning = Fields(arguments), _meaning(use.name, meanings)
+    job = job_of(use.name, arguments, given)
+    if job == "editor":
+        job = edits.editor_job(given)
+        if meaning and meaning.kind in ("edit", "write"):  # Its subcommands say more.
+            meaning = replace(meaning, kind=_KINDS[job])
+    if meaning and _KINDS.get(job) != meaning.kind:
+        is_web = meaning.kind == "search" and "web" in words_of(use.name)
+        job = "websearch" if is_web else _USUAL_JOBS[meaning.kind]
+    return Call(use, arguments, given, unwrapped(use.result), meaning), job
+
+
+def _meaning(name: str, meanings: Mapping[str, ToolMeaning]) -> ToolMeaning | None:
+    if not meanings or name in meanings:
+        return meanings.get(name)
+    spellings = (squashed(name), squashed(own_name(name)))
+    return next((meaning for key, meaning in meanings.items() if squashed(key) in spellings), None)
+
+
+def _errored(call: Call, job: Job | None) -> bool:
+    if call.use.status == "error":
+        return True
+    if job == "read":
+        return reads.read_failed(call)
+    if job in ("patch", "edit") and exit_of(call.result).code:
+        return True
+    return says_error(parsed(call.result))
+
+
+def _effects(call: Call, job: Job | None) -> list[Effect]:
+    match job:
+        case "shell":
+            return commands.shell_effects(call)
+        case "check":
+            return commands.check_effects(call)
+        case "code":
+            return commands.code_effects(call)
+        case "input":
+            return commands.typed_effects(call)
+        case "fetch":
+            return web.fetch_effects(call, errored=_errored(call, job))
+        case "subagent":
+            return _delegated(call)
+    errored, is_open = _errored(call, job), call.use.status == "unfinished"
+    if job in ("read", "grep", "websearch", "retrieve"):
+        return [] if errored or is_open else _seen(call, job)
+    if errored and not says_cut_off(parsed(call.result)):
+        return []
+    if job is None:
+        return _suspected(call)
+    changes = edits.changes_of(call, job)
+    if errored or is_open:
+        return [replace(change, certain=False, by=call.use.name) for change in changes]
+    return [*changes]
+
+
+def _seen(call: Call, job: Job) -> list[Effect]:
+    if job == "read":
+        return reads.read_effects(call)
+    if job == "grep":
+        return reads.grep_effects(call)
+    return web.search_effects(call, gives_text=job == "retrieve")
+
+
+def _delegated(call: Call) -> list[Effect]:
+    """A subagent whose steps are not on record may have edited anything."""
+    role = squashed(call.given.text("subagenttype", "agenttype", "agent") or "")
+    if role in _READ_ONLY_AGENTS or call.given.flag("readonly"):
+        return []
+    return [Change(call.use.when, None, "write", certain=False, by=call.use.name)]
+
+
+def _suspected(call: Call) -> list[Effect]:
+    use = call.use
+    doubt = Change(use.when, None, "write", certain=False, by=use.name)
+    if may_write(use.name, call.given):
+        paths = [located(path, use.cwd) for path in call.given.texts(*PATH_KEYS)]
+        return [replace(doubt, path=path) for path in paths] or [doubt]
+    runs_code = call.given.texts(*COMMAND_KEYS, "script")
+    return [replace(doubt, cause="unseen")] if runs_code else []

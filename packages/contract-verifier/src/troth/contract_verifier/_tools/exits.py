@@ -1,0 +1,185 @@
+"""Takes a shell tool's result apart: how the command ended, and what it printed."""
+
+import re
+from dataclasses import dataclass, replace
+
+from troth.contract_verifier._tools.data import Fields, parsed, unwrapped
+from troth.contract_verifier._tools.outcome import says_cut_off
+
+_EDGE = 1500  # Envelopes are looked for only this near to either end of the text.
+_CODE_KEYS = ("exitcode", "returncode", "exitstatus", "rc", "retcode", "exit")
+_OUTPUT_KEYS = (
+    "stdout", "output", "aggregatedoutput", "outputhead", "outputtail", "content", "result",
+    "text", "logs", "out", "summary", "message", "stderr", "err", "error", "errormessage",
+)  # fmt: skip
+_STATUS = (
+    r"(?:(?:the )?(?:command|process|script|program) )?(?:(?:completed|finished|failed|succeeded"
+    r"|exited|ended|returned)(?: successfully)? (?:with )?(?:non-zero )?(?:exit |return )?"
+    r"(?:code|status)|exit[ _]?(?:code|status)|return[ _]?code|exited(?: with)?|exit|rc)"
+    r" ?[:=]? ?(-?\d{1,10})\b"
+)
+_LEADING = re.compile(
+    rf"\s*(?:error: )?[\[(<]?{_STATUS}(?:[\])>]|[.:,;]|[ \t]*(?=\n|$)| \([a-z ]+\)| (?=std|out))"
+    r"[.:]?[ \t]*\n?(?:\s*(?:(?:command |code )?output|stdout):[ \t]*\n?)?",
+    re.IGNORECASE,
+)
+_TRAILING = re.compile(rf"(?:^|(?<=\n)|(?=[\[(]))[\[(<]?{_STATUS}\.?[\])>]?\s*\Z", re.IGNORECASE)
+_RAISED = re.compile(r"returned non-zero exit status (\d{1,3})|Exit code: (\d{1,3})\nOutput:")
+_TAGGED = re.compile(
+    r"\s*(?:<exception>.*?</exception>\s*)?<returncode>(-?\d{1,10})</returncode>\s*", re.DOTALL
+)
+_CODEX = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines|Command): [^\n]*\n"
+    r"|(?:Process exited with code|Exit code:) (?P<code>-?\d{1,10})\n"
+    r"|Process running with session ID (?P<session>\d{1,18})\n){2,6}Output:\n?"
+)
+_OPENHANDS = re.compile(
+    r"(?:\n?\[(?:The command completed with exit code (-?\d{1,10})\.[^\n]*"
+    r"|(?:Current working directory|Python interpreter): [^\n]*"
+    r"|Command finished with exit code (-?\d{1,10}))\]){1,4}\s*\Z"
+)
+_GEMINI = re.compile(
+    r"\nExit Code: (-?\d{1,10}|\(none\))(?:\n(?:Signal|Background PIDs|Process Group PGID)"
+    r": [^\n]*){1,3}\s*\Z"
+)
+_STILL_RUNNING = re.compile(
+    r"\s*(?:<\w+>|error: |\[)?(?:(?:the )?command (?:is )?(?:still )?running in (?:the )?background"
+    r"|command was manually backgrounded|(?:the )?command (?:has )?timed out|timed out\b"
+    r"|command is still running|the command has no new output after|command aborted"
+    r"|(?:bash|shell) tool terminated command|command was (?:automatically )?cancelled"
+    r"|aborted by user|request interrupted by user|user aborted the command"
+    r"|the (?:last )?command .{0,600}(?:timed out and has been killed|was cancelled because))",
+    re.IGNORECASE,
+)
+_CUT_MARKS = (" truncated", "[Truncated", "[truncated", " characters cut]", "<response clipped>")
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    """How a command ended. `session` names a process that a later call can ask about."""
+
+    code: int | None = None
+    output: str | None = None
+    finished: bool = True
+    cut: bool = False
+    timed_out: bool = False
+    session: str | None = None
+
+
+def exit_of(result: object, command: str = "", *, errored: bool = False) -> Exit:
+    """`errored` means that the source marks the call as failed, which no printed 0 can undo."""
+    data = parsed(result)
+    if isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
+        ended = _of_several([_of_object(item, command) for item in data], result)
+    elif isinstance(data, dict) and (data is result or _is_envelope(Fields(data))):
+        ended = _of_object(data, command)
+    else:
+        ended = _of_text(result, command) if isinstance(result, str) else Exit()
+    if errored and not ended.code:
+        raised = _RAISED.search((ended.output or "")[:_EDGE])
+        code = (raised and int(raised[1] or raised[2])) or None
+        timed_out = ended.timed_out or says_cut_off(result)
+        ended = replace(ended, code=code, finished=code is not None, timed_out=timed_out)
+    if ended.output and not ended.cut and any(mark in ended.output for mark in _CUT_MARKS):
+        return replace(ended, cut=True)
+    return ended
+
+
+def _is_envelope(given: Fields) -> bool:
+    """JSON that a program printed is its output, and no report on it."""
+    has_code = given.get(*_CODE_KEYS) is not None or isinstance(given.get("metadata"), dict)
+    has_output = given.text(*_OUTPUT_KEYS) is not None
+    return (has_code and has_output) or given.text("stdout", "stderr", "output") is not None
+
+
+def _of_several(ends: list[Exit], result: object) -> Exit:
+    """One call that ran several commands. Its status is 0 only if each of theirs is."""
+    codes = [end.code for end in ends]
+    if all(code is None for code in codes) and isinstance(result, str):
+        return Exit(output=result)
+    code = codes[-1] if codes[-1] or not any(codes) else None
+    output = "\n".join(end.output or "" for end in ends)
+    return Exit(code, output, all(end.finished for end in ends), any(end.cut for end in ends))
+
+
+def _of_object(data: object, command: str) -> Exit:
+    given = Fields(data)
+    inner = Fields(given.get("metadata", "outcome"))
+    code = given.number(*_CODE_KEYS)
+    code = inner.number(*_CODE_KEYS) if code is None else code
+    shown = [unwrapped(given.values[key]) for key in _OUTPUT_KEYS if key in given.values]
+    texts = list(dict.fromkeys(text for text in shown if isinstance(text, str)))
+    output = "\n".join(filter(None, texts)) if texts else None
+    state = (given.text("status") or inner.text("type") or "").lower()
+    timed_out = given.flag("timedout", "timeout", "interrupted") or state in ("timeout", "killed")
+    if code is None and output is not None:
+        ended = _of_text(output, command)
+    else:
+        ended = Exit(code if code is not None else given.number("code", "status"), output)
+    cut = ended.cut or given.flag("truncated") or given.get("outputhead") is not None
+    if timed_out or code == -1 or state in ("running", "in_progress", "pending"):
+        return Exit(None, ended.output, finished=False, cut=cut, timed_out=timed_out)
+    if not ended.code and code is None and _reports_error(given, state):
+        return Exit(None, ended.output, finished=False, cut=cut)
+    return replace(ended, cut=cut) if cut else ended
+
+
+def _reports_error(given: Fields, state: str) -> bool:
+    only_error = given.get("error") and given.text("stdout", "output") is None
+    return bool(only_error or given.flag("iserror") or state == "error")
+
+
+def _of_text(text: str, command: str) -> Exit:
+    head, tail_start = text[:_EDGE], max(0, len(text) - _EDGE)
+    if found := _CODEX.match(head):
+        code = int(found["code"]) if found["code"] else None
+        return Exit(code, text[found.end() :], code is not None, session=found["session"])
+    if found := _TAGGED.match(head):
+        return _tagged(int(found[1]), text[found.end() :])
+    last_lines = text[tail_start:].rstrip().rsplit("\n", 4)[-4:]
+    if _STILL_RUNNING.match(head) or any(map(_STILL_RUNNING.match, _notes(last_lines))):
+        return Exit(None, text, finished=False, timed_out=True)
+    if text.endswith(("]", "]\n")) and (found := _OPENHANDS.search(text, tail_start)):
+        stated = found[2] or found[1]
+        code = int(stated) if stated and stated != "-1" else None
+        return Exit(code, text[: found.start()], finished=stated != "-1")
+    if found := _GEMINI.search(text, tail_start):
+        code = None if found[1] == "(none)" else int(found[1])
+        body = text[: found.start()].removesuffix("\nError: (none)")
+        shown = re.split(r"^(?:Output|Stdout): ", body, maxsplit=1, flags=re.MULTILINE)[-1]
+        return Exit(code, shown, finished=code is not None)
+    return _of_prose(text, command)
+
+
+def _notes(last_lines: list[str]) -> list[str]:
+    """The closing lines that a tool, and not the command, may have written."""
+    in_tags = last_lines[-1].startswith("</") or last_lines[-1].endswith("]")
+    return last_lines if in_tags else last_lines[-1:]
+
+
+def _tagged(code: int, body: str) -> Exit:
+    cut = not body.startswith("<output>") and "<output_head>" in body
+    if cut:
+        body = body.partition("<output_head>")[2]
+        body = re.sub(r"</output_head>.{0,300}?<output_tail>", "\n", body, count=1, flags=re.DOTALL)
+    output = body.removeprefix("<output>").removeprefix("\n").rstrip()
+    output = output.removesuffix("</output>").removesuffix("</output_tail>")
+    return Exit(None if code == -1 else code, output, finished=code != -1, cut=cut)
+
+
+def _of_prose(text: str, command: str) -> Exit:
+    """A status in words, at either end. Where two disagree, the command printed the 0."""
+    body = text.removesuffix("\n[Output was truncated due to size limits]")
+    leading = _LEADING.match(body[:200])
+    start = leading.end() if leading else 0
+    trailing = _TRAILING.search(body, max(start, len(body) - 100))
+    if trailing and not trailing[0].startswith(("[", "(")) and _echoes_status(command):
+        trailing = None
+    codes = [int(found[1]) for found in (leading, trailing) if found]
+    end = trailing.start() if trailing else len(body)
+    code = next((code for code in codes if code), codes[0] if codes else None)
+    return Exit(code, body[start:end], cut=len(body) < len(text))
+
+
+def _echoes_status(command: str) -> bool:
+    return "$?" in command or "PIPESTATUS" in command

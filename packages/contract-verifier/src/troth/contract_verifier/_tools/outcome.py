@@ -1,0 +1,76 @@
+"""Whether a call went wrong, when only its result's text says so."""
+
+import re
+
+from troth.contract_verifier._tools.data import Fields, unwrapped
+
+HEAD = 400  # Tools say what went wrong at once, and what follows may be a file's own text.
+
+_ERROR = re.compile(
+    r"\s*(?:<(?:tool_use_)?error>|\[error\b|\u274c"
+    r"|(?:tool |edit |write |read |patch )?(?:error|exception|failed|failure)(?:\s*[:!]|\s*$| -"
+    r"| (?:to|while|when|in|during|occurred|\w+ing)\b)"
+    r"|(?-i:(?:\w+\.)*[A-Z]\w*(?:Error|Exception)[:(])|Traceback \(most recent call last\)|\[Errno "
+    r"|an (?:unexpected )?(?:error|exception) (?:has )?occurred|the tool execution failed"
+    r"|(?:could not|couldn't|cannot|can't|unable to) (?:\w+ )?(?:find|read|open|write|edit|apply"
+    r"|fetch|access|create|delete|replace|move|overwrite|connect|be|locate|modify|save|remove)\b"
+    r"|(?:no such file|(?:access|permission) denied|ENOENT|EACCES|EISDIR|not found|ran into )"
+    r"|(?:the )?(?:file|path|directory|string|text|pattern|old_?\w*)(?: to replace)?"
+    r"(?: \S{1,300})? (?:was |is )?(?:not found|does not exist|doesn't exist|already exists"
+    r"|a directory|has not been read|has been modified since)"
+    r"|[^\s:]{1,300}(?::| was| is)? (?:not found|does not exist|no such file or directory)\.?\s*$"
+    r"|invalid (?:`|path|argument|parameter|input|patch|tool)|parameter `\w+` is required"
+    r"|no replacement was performed|no changes? (?:to make|(?:was |were )?made)"
+    r"|found (?:\d+|multiple) (?:matches|occurrences) (?:of the|for old)|apply_patch\b.{0,20}failed"
+    r"|your (?:proposed edit has introduced|changes have not been applied)"
+    r"|you must read (?:the )?file|unsupported call|unknown tool)",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(
+    r"\s*(?:<tool_use_error>|error: )?(?:the user doesn't want to (?:proceed|take)"
+    r"|(?:the )?user (?:has )?(?:rejected|denied|declined|refused)|sibling tool call errored"
+    r"|cancelled: parallel tool call|permission (?:to use \S+ .{0,300}has been|for this .{0,40})"
+    r" denied|claude requested permissions? to|this command requires approval"
+    r"|(?:\w+ ){0,3}(?:was )?(?:rejected|denied|declined) by (?:the )?(?:user|policy|operator)"
+    r"|this tool call (?:is rejected|requires confirmation)|pretooluse:\S+ hook"
+    r"|tool execution was not approved|\[operation cancelled\] reason: user did not allow)",
+    re.IGNORECASE | re.DOTALL,
+)
+_CUT_OFF = re.compile(r"timed? ?out|interrupt|cancell?ed|aborted", re.IGNORECASE)
+_BAD_STATUS = ("error", "failed", "failure", "fail", "denied", "rejected", "not_found", "timeout")
+
+
+def message_of(result: object) -> str:
+    """The start of what a tool said."""
+    if isinstance(result, dict):
+        given = Fields(result)
+        result = unwrapped(
+            given.get("error", "errormessage", "message", "output", "result", "content")
+        )
+    return result[:HEAD] if isinstance(result, str) else ""
+
+
+def says_error(result: object) -> bool:
+    if isinstance(result, str):
+        return bool(_ERROR.match(result[:HEAD]))
+    if not isinstance(result, dict):
+        return result is False
+    given = Fields(result)
+    if given.get("error", "errormessage", "errorcode") or given.flag("iserror"):
+        return True
+    if given.get("success", "ok", "succeeded", "applied") is False:
+        return True
+    if (given.text("status") or "").lower() in _BAD_STATUS:
+        return True
+    kind = given.text("type") or ""
+    return kind.endswith("error") or says_error(given.text("result", "message", "output") or "")
+
+
+def says_refused(result: object) -> bool:
+    """Whether someone kept the call from running."""
+    return bool(_REFUSAL.match(message_of(result)))
+
+
+def says_cut_off(result: object) -> bool:
+    """Whether an error stopped a call that may have done part of its work."""
+    return bool(_CUT_OFF.search(message_of(result).partition("\n")[0][:120]))
