@@ -104,7 +104,7 @@ def test_wrappers_are_seen_through(command):
 
 @pytest.mark.parametrize(
     "command",
-    ["npm test", "pnpm run test:unit", "mise run test", "./gradlew test", "bundle exec rspec"],
+    ["npm test", "pnpm run test:unit", "mise run test", "./gradlew test", "swift test"],
 )
 def test_commands_that_are_judged_by_their_exit_status(command):
     assert [checks_pass(command, code).status for code in (0, 1)] == ["pass", "fail"]
@@ -131,7 +131,7 @@ def test_real_agents_commands_pass_only_with_a_clean_test_run():
         for command, code, output in claude_code_commands()
         if checks_pass(command.replace("cd /", "cd /app/"), code, output).status == "pass"
     ]
-    assert len(passed) == 7  # Of 14 test commands; six failed, and one was filtered by grep.
+    assert len(passed) == 8  # Of 14 test commands; six failed.
     for command, output in passed:
         assert "test" in command
         assert "FAIL" not in output

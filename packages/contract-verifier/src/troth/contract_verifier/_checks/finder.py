@@ -1,16 +1,18 @@
 """Tells which steps of a command are checks, given the contract and the run so far."""
 
-import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from troth.contract_verifier import _paths as paths
+from troth.contract_verifier._checks.footprint import Footprint
+from troth.contract_verifier._checks.marked import can_check
 from troth.contract_verifier._checks.required import required_steps
-from troth.contract_verifier._checks.results import HIDDEN, Check, check_of
-from troth.contract_verifier._checks.runners import PYTEST, SCRIPT, RunnerSpec, pattern
+from troth.contract_verifier._checks.results import HIDDEN, Check, Transcript
+from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
+from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.steps import Step
+from troth.contract_verifier._shell.wrappers import Invocation
 from troth.contract_verifier._story import Change, Command
 
 _NO_ASSERTS = re.compile(r"PYTHONOPTIMIZE=[^0]")
@@ -30,49 +32,83 @@ class CheckFinder:
         runners: Sequence[RunnerSpec],
         files: Mapping[str, Sequence[Change]],
     ) -> None:
-        steps = [step for check in checks for step in required_steps(check, folder)]
-        self.required = [(step.text, selection_of(step.program)) for step in steps]
-        self._folder, self._runners, self._files = folder, runners, files
+        self._table, self._files = Table(runners), files
+        self._footprint = Footprint(folder, files)
+        self._selections: dict[Invocation, Selection | None] = {}
+        self._transcript: Transcript | None = None
+        programs = [(s.text, s.program) for check in checks for s in required_steps(check, folder)]
+        self.required = [(text, selection_of(p, self._table.call_of(p))) for text, p in programs]
 
     def check(self, step: Step, steps: list[Step], command: Command) -> Check | None:
-        selection = selection_of(step.program)
+        """How `step`, one of the `steps` of `command`, went. None if it is no check."""
+        program = step.program
+        selection = self._selection(program)
+        if selection is None:
+            if not (self.required or command.is_check):
+                return None
+            selection = selection_of(program, None)
         named = any(selection.covers(wanted) for _, wanted in self.required)
-        if not named and (selection.runner is None or step.program.file in self._files):
+        marked = command.is_check and self._takes_mark(program, selection)
+        counts = selection.runner.counts if selection.runner else "never"
+        if not (named or marked) and (counts == "never" or program.file in self._files):
             return None
-        check = check_of(step, selection, steps, command)
-        doubt = self._doubt(check, named=named) if check.result == "passed" else None
+        check = self._transcript_of(command, steps).check(step, selection, vouched=marked)
+        unreported = check.summary is None or check.summary.brief
+        if not (named or marked) and counts == "with_report" and unreported:
+            return None
+        doubt = self._doubt(check, named=named, marked=marked) if check.result == "passed" else None
         return replace(check, result="unclear", how=doubt) if doubt else check
 
-    def _doubt(self, check: Check, *, named: bool) -> str | None:
+    def _selection(self, program: Invocation) -> Selection | None:
+        """None unless the program is a runner."""
+        if program not in self._selections:
+            call = self._table.call_of(program)
+            self._selections[program] = call and selection_of(program, call)
+        return self._selections[program]
+
+    def _takes_mark(self, program: Invocation, selection: Selection) -> bool:
+        if program.file in self._files:
+            return False
+        if selection.runner and selection.runner.counts == "always":
+            return True
+        if not can_check(program):
+            return False
+        # An interpreter that is not listed gives itself away by its operand.
+        is_known = selection.runner or program.file or known.is_checker(program.name, program.args)
+        return bool(is_known) or not self._footprint.has_created(program)
+
+    def _transcript_of(self, command: Command, steps: list[Step]) -> Transcript:
+        last = self._transcript
+        if last is None or last.command is not command or last.steps is not steps:
+            runs = steps if len(steps) == 1 else [s for s in steps if self._reports(s, command)]
+            self._transcript = last = Transcript(command, steps, runs, self._table.runners)
+        return last
+
+    def _reports(self, step: Step, command: Command) -> bool:
+        """Whether a report in the output may be this step's."""
+        program = step.program
+        selection = self._selection(program) or selection_of(program, None)
+        if selection.runner and selection.runner.counts != "never":
+            return True
+        if any(selection.covers(wanted) for _, wanted in self.required):
+            return True
+        return command.is_check and self._takes_mark(program, selection)
+
+    def _doubt(self, check: Check, *, named: bool, marked: bool) -> str | None:
         """Why a run that looks like a pass may be none, given the rest of the story."""
-        runner, unreported = check.selection.runner, check.summary is None
-        if check.step.program.file in self._files or (
-            unreported and self._task_was_changed(check.selection)
+        step, runner = check.step, check.selection.runner
+        unreported = check.summary is None or check.summary.brief
+        if step.program.file in self._files or (
+            unreported and runner and self._footprint.has_file_named(runner.defined_in)
         ):
             return "exited with 0, but this run changed what it does"
-        if runner is not PYTEST and any(map(_NO_ASSERTS.match, check.step.program.env)):
+        if runner is not PYTEST and any(map(_NO_ASSERTS.match, step.program.env)):
             return "passed, but with Python's assertions switched off"
         if named:
             # A task may do more than run the tests whose report it shows.
-            return None if check.step.fate.passed or (runner and runner.summary) else HIDDEN
-        if runner is SCRIPT and unreported:
+            return None if step.decides or (runner and runner.reports_itself) else HIDDEN
+        if runner is TEST_FILE and unreported and not marked:
             return "exited with 0, but shows no test runner's summary"
-        return (
-            "passed, but outside the working folder"
-            if self._is_elsewhere(check.selection)
-            else None
-        )
-
-    def _task_was_changed(self, selection: Selection) -> bool:
-        definition = pattern(selection.runner.defined_in if selection.runner else "")
-        return any(definition.fullmatch(posixpath.basename(path)) for path in self._files)
-
-    def _is_elsewhere(self, selection: Selection) -> bool:
-        homes = [self._folder]
-        if any(paths.contains(selection.cwd, path) for path in self._files):
-            homes.append(selection.cwd)
-        return not any(
-            paths.contains(home, place) or paths.contains(place, home)
-            for place in (selection.targets if selection.is_python else [selection.cwd])
-            for home in homes
-        )
+        if self._footprint.is_outside(check.selection, step.program):
+            return "passed, but outside the working folder"
+        return None

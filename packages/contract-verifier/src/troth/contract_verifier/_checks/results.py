@@ -1,30 +1,40 @@
 """Decides how one run of a check went, from the exit status and the runner's report."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from troth.contract_verifier._checks.runners import RunnerSpec, is_dry, pattern, runner_of
+from troth.contract_verifier._checks.filters import Shown, is_trusted
 from troth.contract_verifier._checks.selection import Selection
-from troth.contract_verifier._checks.summaries import Summary, plain, shows_idle, summary_of
-from troth.contract_verifier._shell import programs as known
-from troth.contract_verifier._shell.effects import files_given
+from troth.contract_verifier._checks.spec import Runner, line_pattern
+from troth.contract_verifier._checks.summaries import Summary, ends, plain, shows_idle, summary_of
 from troth.contract_verifier._shell.steps import Step
-from troth.contract_verifier._shell.wrappers import Invocation
 from troth.contract_verifier._story import Command, Moment
 
 # An `unproven` run is no evidence at all. An `unclear` one may well have passed.
 Result = Literal["passed", "failed", "idle", "unfinished", "unproven", "unclear"]
 _Outcome = tuple[Result, str]
+_PASSED: _Outcome = "passed", "passed"
 HIDDEN = "had its exit status hidden by a pipe or another command"
+_NO_TEST_SHOWN = "exited with 0, but its output does not show that any test ran"
 
-_SUMMARY_WORDS = re.compile(r"(?i)\d+ pass|pass \d|\bRan \d|test result|^ok\s|%|\\")
-_FAIL_FAST = re.compile(r"-[a-z]*[fx][a-z]*|--(?:failfast|exitfirst|maxfail.*)")
-_OTHER_FAILURE = re.compile(
-    r"^(?:make\S*: \*\*\*|npm (?:ERR!|error)|error: script|FAIL Required| +Errors +[1-9])",
-    re.MULTILINE,
+_FAIL_FAST = re.compile(r"-[a-z]*[fx][a-z]*|--(?:failfast|exitfirst|maxfail.*|bail.*|fail-fast)")
+# Something failed, though every report is clean.
+_OTHER_FAILURE = (
+    r"make\S*+ \*\*\*|npm (?:ERR!|error)|error: (?:script|Recipe)|FAIL Required|Errors ++[1-9]"
+    r"|error Command failed|.{0,3}(?:ELIFECYCLE|ERR_PNPM)|(?:ERROR ++)?run failed|rake aborted"
+    r"|task: Failed|\S++ ERROR task failed|nox > .{0,200} failed|evaluation failed|BUILD FAILED"
+    r"|Script .{0,200} returned with error|Jest: .{0,60}threshold|ERROR: Coverage|Failed tasks:"
+    r"|Segmentation fault|Killed$|Terminated$|DO \*NOT\* COMMIT|Incomplete: |INTERNALERROR"
+    r"|\d++ (?:uncaught exception|unhandled rejection|errors? w\w++ not a part)"
 )
-_CHANGING_FILES = {"rm", "mv", "cp", "touch", "git", "ruff", "black", "pip", "source", "."}
+_TROUBLE = r"(?:--- )?FAIL(?:ED)?\b|ERROR \S++::|not ok \d|Traceback \(most|\S++ FAILED\b"
+_BEGAN = (
+    r"=++ test session starts|collect(?:ed \d|ing )|[Rr]unning \d++ tests?\b|=== RUN|TAP version"
+    r"|RUN ++v\d|[.sFE]++(?: ++\[ *+\d++%\])?$|\S++\.py [.sFE]|\w++ \([\w.]++\) \.\.\. "
+    r"|Found \d++ test\(s\)|PHPUnit \d|# Running|bun test v|Starting test execution"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,102 +53,108 @@ class Check:
         return self.step.text
 
 
-def check_of(step: Step, selection: Selection, steps: list[Step], command: Command) -> Check:
-    """`steps` are all those of the command, which share its output and its exit status."""
-    output = plain(command.output or "")
-    alone = sum(runner_of(other.program) is not None for other in steps) <= 1
-    summary = summary_of(selection.runner, output, last_only=alone and step.fate.passed)
-    if summary and summary.failed and any(map(_FAIL_FAST.fullmatch, step.program.args)):
-        summary = replace(summary, cut_short=True)
-    if (found := runner_of(step.program)) and is_dry(*found):
-        outcome: _Outcome | None = "idle", "tests nothing with these options"
-    elif command.exit_code is None or step.place.background:
-        outcome = "unfinished", "was not seen to finish"
-    elif summary and summary.failed and (alone or not step.fate.passed):
-        outcome = "failed", "failed"
-    else:
-        outcome = _without_tests(step, selection.runner, summary, output)
-    result, how = outcome or _by_status(step, steps, selection.runner, summary, output)
-    when = replace(command.when, part=step.order)
-    return Check(when, step, selection, result, how, summary if alone else None)
+class Transcript:
+    """A command's output and exit status, which all of its `steps` share.
 
+    `runs` are the steps that may print a report. The output is searched once for each runner,
+    however many steps ask.
+    """
 
-def _without_tests(
-    step: Step, runner: RunnerSpec | None, summary: Summary | None, output: str
-) -> _Outcome | None:
-    if runner is None or (summary and summary.ran):
-        return None
-    if shows_idle(runner, step.program.name, output):
-        return "idle", "did not start, or found no tests"
-    if summary is None:
-        return None
-    return "idle", "skipped every test" if summary.skipped else "found no tests to run"
+    def __init__(
+        self, command: Command, steps: list[Step], runs: list[Step], table: Sequence[Runner]
+    ) -> None:
+        self.command, self.steps = command, steps
+        self.output = plain(command.output or "")
+        self._runs, self._table = runs, table
+        self._summaries: dict[tuple[Runner | None, bool], Summary | None] = {}
+        self._trusted: dict[Runner | None, bool] = {}
 
+    def check(self, step: Step, selection: Selection, *, vouched: bool) -> Check:
+        """`vouched` says that the caller or the contract calls this step a check."""
+        runner, alone = selection.runner, len(self._runs) <= 1
+        summary = self._summary(runner, last_only=alone and step.fate.passed)
+        if summary and summary.failed and any(map(_FAIL_FAST.fullmatch, step.program.args)):
+            summary = replace(summary, cut_short=True)
+        # In a command with a test runner, the reports are not a linter's.
+        if not alone and not (runner and runner.counts == "always") and step.fate.passed:
+            summary = None
+        if selection.dry:
+            outcome: _Outcome | None = "idle", "tests nothing with these options"
+        elif not self.command.finished or step.place.background:
+            outcome = "unfinished", "was not seen to finish"
+        elif summary and summary.failed and (alone or not step.fate.passed or self._all_passed()):
+            outcome = "failed", "failed"
+        else:
+            outcome = self._without_tests(step, runner, summary)
+        result, how = outcome or self._by_status(step, runner, summary, vouched=vouched)
+        at = self.command.when
+        when = Moment(at.step, at.start, at.end, at.within, step.order, at.where, at.observed)
+        return Check(when, step, selection, result, how, summary if alone else None)
 
-def _by_status(
-    step: Step, steps: list[Step], runner: RunnerSpec | None, summary: Summary | None, output: str
-) -> _Outcome:
-    if not step.fate.may_pass:
-        return "failed", "failed or never started" if step.fate.may_skip else "failed"
-    if summary and summary.cut_short:
-        return "unfinished", "stopped before the end"
-    if not step.fate.passed:
-        trusted = runner is not None and not _OTHER_FAILURE.search(output)
-        return _when_hidden(step, steps, summary if trusted else None)
-    if runner and runner.summary and not summary and not pattern(runner.progress).search(output):
-        return "unclear", "exited with 0, but its output does not show that any test ran"
-    return "passed", "passed"
+    def _summary(self, runner: Runner | None, *, last_only: bool) -> Summary | None:
+        key = runner, last_only
+        if key not in self._summaries:
+            self._summaries[key] = summary_of(runner, self.output, self._table, last_only=last_only)
+        return self._summaries[key]
 
+    def _all_passed(self) -> bool:
+        """Whether no other step can answer for a failure in the output."""
+        return all(run.fate.passed for run in self._runs)
 
-def _when_hidden(step: Step, steps: list[Step], summary: Summary | None) -> _Outcome:
-    """The exit status says nothing of this step, so only its own report can."""
-    if step.place.excused:
-        how = "was followed by `||`, which hides a failure"
-        return "unclear" if summary else "unproven", how
-    runs = [other for other in steps if runner_of(other.program)]
-    if (
-        summary
-        and summary.reports >= len(runs)
-        and (summary.whole or len(runs) == 1)
-        and all(_reaches_output(run, steps, whole=summary.whole) for run in runs)
-        and not any(_could_pose(other, runs, whole=summary.whole) for other in steps)
-    ):
-        return "passed", "passed"
-    return "unclear", HIDDEN
+    def _without_tests(
+        self, step: Step, runner: Runner | None, summary: Summary | None
+    ) -> _Outcome | None:
+        if summary and summary.ran:
+            return None
+        may_be_linter = len(self._runs) > 1 and not (runner and runner.counts == "always")
+        if not may_be_linter and shows_idle(runner, step.program.name, self.output, self._table):
+            return "idle", "did not start, or found no tests"
+        if summary is None:
+            return None
+        if not summary.whole and self.command.cut:
+            return "unclear", "ran no test in the part of its output that was kept"
+        return "idle", "skipped every test" if summary.skipped else "found no tests to run"
 
+    def _by_status(
+        self, step: Step, runner: Runner | None, summary: Summary | None, *, vouched: bool
+    ) -> _Outcome:
+        if not step.fate.may_pass:
+            return "failed", "failed or never started" if step.fate.may_skip else "failed"
+        if summary and summary.cut_short:
+            return "unfinished", "stopped before the end"
+        if not step.fate.passed:
+            return self._by_report(step, runner, summary)
+        if summary or runner is None or runner.status_suffices or self.command.output is None:
+            return _PASSED
+        shown = ends(self.output)
+        if line_pattern(_TROUBLE).search(shown):
+            return "unclear", "exited with 0, but its output shows a failure"
+        saved = step.place.stdout not in (None, "/dev/null") and runner.fails_when_empty
+        if self.command.cut or saved or line_pattern(runner.progress).search(shown):
+            return _PASSED
+        if vouched and not line_pattern(_BEGAN).search(shown):
+            return _PASSED
+        return "unclear", _NO_TEST_SHOWN
 
-def _reaches_output(run: Step, steps: list[Step], *, whole: bool) -> bool:
-    if run.place.obscured or not all(_keeps_report(p, whole=whole) for p in run.place.piped_to):
-        return False
-    return run.place.stdout is None or any(
-        other.order > run.order and run.place.stdout in files_given(other.program)
-        for other in steps
-    )
+    def _by_report(self, step: Step, runner: Runner | None, summary: Summary | None) -> _Outcome:
+        """The exit status says nothing of this step, so only its own report can."""
+        if step.place.excused:
+            how = "was followed by `||`, which hides a failure"
+            return "unclear" if summary else "unproven", how
+        if summary and (runner or step.decides) and self._is_trusted(runner, summary):
+            return _PASSED
+        if step.decides and self.command.exit_code is None:
+            return "unclear", "has no exit status on record, and no report that shows a pass"
+        return "unclear", HIDDEN
 
-
-def _keeps_report(program: Invocation, *, whole: bool) -> bool:
-    """Whether a filter that lets a clean report through would have let a bad one through."""
-    if program.name in ("cat", "tee"):
-        return True
-    if program.name in ("head", "tail"):
-        by_lines = not known.has_flag(program.args, "c", "--bytes")
-        return by_lines and (whole or program.name == "tail")
-    is_grep = program.name in ("grep", "egrep", "rg")
-    return whole and is_grep and not known.has_flag(program.args, "or", "--only", "--replace")
-
-
-def _could_pose(step: Step, runs: list[Step], *, whole: bool) -> bool:
-    """Whether this step might have printed what looks like a runner's report."""
-    program = step.program
-    if step in runs or program.name in known.QUIET | _CHANGING_FILES:
-        return False
-    logs = {run.place.stdout for run in runs if not run.appends}
-    if step.place.stdout is not None and step.place.stdout not in logs:
-        return False
-    if program.name in ("echo", "printf"):
-        return bool(_SUMMARY_WORDS.search(" ".join(program.args)))
-    if program.name == "sed" and known.has_flag(program.args, "i"):
-        return False
-    if step.stdin is not None or not _keeps_report(program, whole=whole):
-        return True
-    return program.name != "tee" and not {*files_given(program), *step.reads} <= logs
+    def _is_trusted(self, runner: Runner | None, summary: Summary) -> bool:
+        if runner not in self._trusted:
+            lines = self.output.count("\n") - 1
+            shown = Shown(summary, lines, runner.failure_line if runner else "")
+            self._trusted[runner] = (
+                (summary.whole or not self.command.cut)
+                and is_trusted(shown, self._runs, self.steps)
+                and not line_pattern(_OTHER_FAILURE).search(self.output)
+                and not (summary.brief and line_pattern(_TROUBLE).search(self.output))
+            )
+        return self._trusted[runner]

@@ -1,207 +1,152 @@
-"""The table of test runners: how each is started, and how it reports."""
+"""The table of test runners, and which of them a program is."""
 
 import functools
+import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from troth.contract_verifier._checks.languages import compiled, javascript, python, scripting
+from troth.contract_verifier._checks.languages.compiled import GO, GOTESTSUM
+from troth.contract_verifier._checks.languages.python import PYTEST, UNITTEST
+from troth.contract_verifier._checks.spec import Runner, RunnerSpec, pattern, runner_from
+from troth.contract_verifier._shell.tasks import Task, purpose_of, task_of
 from troth.contract_verifier._shell.wrappers import Invocation
 
+__all__ = [
+    "GO",
+    "GOTESTSUM",
+    "PYTEST",
+    "RUNNERS",
+    "TEST_FILE",
+    "UNITTEST",
+    "Call",
+    "RunnerSpec",
+    "Table",
+    "pattern",
+]
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunnerSpec:
-    """One test runner. Text fields are regular expressions, unless they list options.
-
-    Attributes:
-        command: The start of the command, once wrappers are gone.
-        summary: A report in the output. The rest of the patterns apply to that report.
-        failed: Something failed.
-        ran: Each match is a number of tests that ran, or one test if it has no number.
-        skipped: Likewise, for tests that did not really run.
-        ran_includes_skipped: Whether `ran` counts the skipped too.
-        one_summary: One report covers the whole run, so a filter cannot leave out a bad part.
-        progress: Anywhere in the output: tests passed, though a quiet mode left out the report.
-        idle: Anywhere in the output: the runner tested nothing, or never started.
-        dry: Arguments with which it tests nothing.
-        cosmetic: Options that do not change which tests run, written as `-k=value`.
-        narrowing: Options that only leave tests out.
-        valued: Lists the options that take the next word.
-        everything: The operands that select all tests.
-        defined_in: For a task runner, the files that say what it really does.
-    """
-
-    name: str
-    command: str
-    summary: str = ""
-    failed: str = ""
-    ran: str = ""
-    skipped: str = ""
-    ran_includes_skipped: bool = False
-    one_summary: bool = False
-    progress: str = ""
-    idle: str = ""
-    dry: str = ""
-    cosmetic: str = r"-[vq]+|--(?:verbose|quiet|silent|(?:no-)?colou?r.*)|--"
-    narrowing: str = ""
-    valued: str = ""
-    everything: tuple[str, ...] = ()
-    defined_in: str = ""
-
-
-PYTEST = RunnerSpec(
-    name="pytest",
-    command=r"pytest|py\.test",
-    summary=r"^(?:=+ )?(?:\d+ [a-z ]{4,20}(?:, \d+ [a-z ]{4,20}){0,9}|no tests ran)"
-    r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?$",
-    failed=r"\d+ (?:subtests? )?(?:failed|errors?)\b",
-    ran=r"(\d+) (?:passed|failed|xpassed)",
-    skipped=r"(\d+) (?:skipped|xfailed|deselected)",
-    one_summary=True,
-    progress=r"^[sxX]*\.[.sxX]* +\[100%\]$",
-    idle=r"^ERROR: (?:file or directory )?not found|error: unrecognized arguments",
-    dry=r"--(?:co|collect-?only|fixtures.*|markers|setup-(?:only|plan)|cache-show.*)|-V",
-    cosmetic=r"-[vqxsl]+|-r.*|-n.*|-p=no:(?:cacheprovider|warnings)|--(?:verbose|quiet|exitfirst"
-    r"|tb|color|capture|maxfail|durations|no-header|no-summary|showlocals|disable-warnings|ff"
-    r"|failed-first|cache-clear|junit-?xml|timeout|basetemp|cov|cov-report|no-cov|log-.*)(?:=.*)?",
-    narrowing=r"-k.*|--(?:deselect|ignore|ignore-glob)=.*|--(?:lf|last-failed|sw|stepwise)"
-    r"|-m=not .*",
-    valued="-k -m -p -c -o -n -r -W --tb --color --capture --maxfail --durations --deselect "
-    "--ignore --ignore-glob --rootdir --junitxml --junit-xml --timeout --basetemp --cov "
-    "--cov-report --log-level --log-cli-level --import-mode",
-)
-UNITTEST = RunnerSpec(
-    name="unittest",
-    command=r"unittest(?: discover)?",
-    # `tail -1` leaves only the last line, which does not say that any test ran.
-    summary=r"^Ran \d+ tests? in [\d.]+s\n+(?:OK|FAILED|NO TESTS RAN)\b.*|^FAILED \(\w+=\d.*",
-    failed=r"FAILED",
-    ran=r"Ran (\d+)",
-    skipped=r"(?:skipped|expected failures)=(\d+)",
-    ran_includes_skipped=True,
-    one_summary=True,
-    idle=r"^ImportError: Start directory is not importable|error: unrecognized arguments",
-    cosmetic=r"-[vqfbc]+|-t=.*|--(?:verbose|quiet|failfast|buffer|catch|locals|durations.*)",
-    narrowing=r"-k.*|-p=test.*",
-    valued="-k -p -t --pattern --durations",
-)
-# Only its name says that it runs tests, so it has to show some runner's report.
-SCRIPT = RunnerSpec(
+# Only their names say that these run tests, so they have to show some runner's report.
+SCRIPT = Runner(
     name="script",
-    command=r"manage\.py test|run[_-]?tests?(?:\.py|\.sh)?|test_\w+\.py|\w+_test\.py",
+    command=r"(?:run[_-]?(?:all[_-]|unit[_-]?)?tests?)(?:\.\w+)?|tests?\.(?:sh|bash)",
 )
-_JS_OPTIONS = "-t --testNamePattern -g --grep --reporter"
-_JS_NARROWING = r"(?:-t|--testNamePattern|--test-name-pattern|-g|--grep)=.*"
-_PACKAGE_SCRIPT = r"(?:npm|pnpm|yarn)(?: -s| --silent)? (?:run(?:-script)? )?|bun run "
-
+TEST_FILE = Runner(
+    name="test file",
+    command=r"(?:tests?|test_\w+|\w+_test)\.(?:py|rb|[cm]?[jt]s)|[\w.-]+\.test\.[cm]?[jt]s",
+)
 RUNNERS = (
-    PYTEST,
-    UNITTEST,
-    RunnerSpec(
-        name="go test",
-        command=r"go test|gotestsum",
-        summary=r"^(?:ok  ?|FAIL|\?   ?)\s+\S+\s+(?:[\d.]+s|\(cached\)|\[).*|^FAIL$|^--- FAIL.*",
-        failed=r"FAIL",
-        ran=r"^ok(?!.*no tests to run)",
-        dry=r"-list.*|-[cn]",
-        cosmetic=r"-(?:v|race|cover.*|count=[1-9].*|timeout=.*|p=.*|failfast)",
-        narrowing=r"-(?:run|skip)=.*|-short",
-        valued="-run -skip -count -timeout -tags -p",
-        everything=("./...",),
-    ),
-    RunnerSpec(
-        name="cargo test",
-        command=r"cargo test",
-        summary=r"^test result: .*|^error: (?:test failed|doctest failed|could not compile).*",
-        failed=r"FAILED|^error",
-        ran=r"(\d+) (?:passed|failed)",
-        skipped=r"(\d+) ignored",
-        dry=r"--no-run|--list",
-        cosmetic=r"-[vq]+|--(?:verbose|quiet|offline|locked|nocapture|no-fail-fast|color.*)|--",
-        narrowing=r"--(?:lib|doc|exact|test=.*|skip=.*)",
-        valued="--test --skip -p --package --features --color",
-    ),
-    RunnerSpec(
-        name="node --test",
-        command=r"node --test",
-        summary=r"^[#ℹ] pass \d+\n[#ℹ] fail \d+\n[#ℹ] cancelled \d+\n[#ℹ] skipped \d+",  # noqa: RUF001
-        failed=r"(?:fail|cancelled) [1-9]",
-        ran=r"(?:pass|fail) (\d+)",
-        skipped=r"skipped (\d+)",
-        one_summary=True,
-        narrowing=_JS_NARROWING,
-    ),
-    RunnerSpec(
-        name="jest or vitest",
-        command=r"jest|vitest(?: run)?",
-        # A file that does not load shows in the first line alone.
-        summary=r"^ *Test (?:Suites:|Files) +\d.*\n *Tests:? .*",
-        failed=r"\d+ failed",
-        ran=r"(\d+) (?:passed|failed)(?!.*\n)",
-        skipped=r"(\d+) (?:skipped|todo)(?!.*\n)",
-        idle=r"^No (?:tests|test files) found",
-        dry=r"--listTests|list|-u",
-        narrowing=_JS_NARROWING,
-        valued=_JS_OPTIONS,
-    ),
-    RunnerSpec(
-        name="mocha or bun",
-        command=r"mocha|bun test",
-        summary=r"^ +\d+ (?:pass|passing|fail|failing)(?: \(\w+\))?$",
-        failed=r"[1-9]\d* fail",
-        ran=r"(\d+) (?:pass|fail)",
-        dry=r"--dry-run",
-        narrowing=_JS_NARROWING,
-        valued=_JS_OPTIONS,
-    ),
-    RunnerSpec(
-        name="maven",
-        command=r"mvnw?(?: clean| -[qB])* (?:test|verify)",
-        summary=r"^(?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+$"
-        r"|^\[INFO\] BUILD FAILURE",
-        failed=r"(?:Failures|Errors): [1-9]|FAILURE",
-        ran=r"run: (\d+)",
-        skipped=r"Skipped: (\d+)",
-        ran_includes_skipped=True,
-        idle=r"^\[INFO\] (?:No tests to run|Tests are skipped)",
-        narrowing=r"-Dtest=.*",
-    ),
-    RunnerSpec(
+    *python.RUNNERS,
+    *javascript.RUNNERS,
+    *compiled.RUNNERS,
+    *scripting.RUNNERS,
+    Runner(
         name="judged by exit status",
-        command=r"rspec|phpunit|pest|ctest|cargo nextest run|gradlew?(?: clean)? (?:test|check)"
-        r"|(?:dotnet|deno|swift|mix|dart|flutter|bazel|sbt|rails|rake) test",
-        idle=r"^No tests (?:executed|were found)|^0 examples|^No test (?:is available|matches)"
-        r"|^> Task :test (?:NO-SOURCE|SKIPPED)",
-        dry=r"--dry-run|--list.*|-N|-x",
-    ),
-    RunnerSpec(
-        name="task",
-        command=rf"(?:{_PACKAGE_SCRIPT})(?:t|test(?::\S+)?)|tox|nox"
-        r"|(?:make(?: -s| -j\d*)*|just|task|mise(?: run)?) (?:check|tests?(?:[:_-]\S+)?)",
-        idle=r"No rule to make target '[^']*'\.  Stop|^npm (?:ERR!|error) (?:Missing script"
-        r"|enoent .*package\.json)|does not contain recipe|No justfile found",
-        dry=r"-n|--dry-run|--just-print|-l|--list.*|--notest|--if-present",
-        valued="-e -s -C",
-        defined_in=r"package\.json|(?:GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|\.?mise\.toml"
-        r"|tox\.ini|noxfile\.py",
+        command=r"(?:swift|mix|dart|flutter|bazel|bazelisk|sbt|meson|stack|cabal|lein|ng) test"
+        r"|zig build test",
+        status_suffices=True,
+        idle=r"There are no tests to run|No tests (?:defined|ran|were found)",
+        dry=r"--list.*",
     ),
     SCRIPT,
+    TEST_FILE,
 )
-_ALWAYS_DRY = r"-h|--help|--version|--?update|--updateSnapshot|--snapshot-update"
+_COMMAND_WORDS = 8
+_MISSING_TASK = (
+    r"make\S*+ (?:\*\*\* No rule to make target '[^'\n]*+'\.  Stop|Nothing to be done for .test)"
+    r"|npm (?:ERR!|error) (?:Missing script|enoent .*package\.json)|ERR_PNPM_(?:\w+_)?NO_SCRIPT"
+    r"|error:? (?:Justfile does not contain|No justfile found|(?:Script|Command) .{0,60}not found)"
+    r"|Don't know how to build task|task: Task .{0,60} does not exist|Error: no test specified"
+    r"|No projects matched the filters|(?:NX ++)?No tasks were (?:executed|run)"
+    r"|[>$] (?:echo [^&;|\n]*+|true|exit 0)$"
+)
 
 
-def runner_of(program: Invocation) -> tuple[RunnerSpec, tuple[str, ...]] | None:
-    """The runner that a program is, and the arguments that follow its command."""
-    line = " ".join([program.name, *program.args[:6]])
-    for runner in RUNNERS:
-        if found := pattern(rf"(?:{runner.command})(?= |$)").match(line):
-            return runner, program.args[found[0].count(" ") :]
+class Call(NamedTuple):
+    """A program, as a run of a runner.
+
+    Attributes:
+        command: What must be equal for two runs to be compared at all.
+        args: The arguments that follow the command.
+        tasks: For a task runner, the tasks.
+    """
+
+    runner: Runner
+    command: tuple[str, ...]
+    args: tuple[str, ...]
+    cwd: str
+    tasks: tuple[str, ...] = ()
+
+
+class Table:
+    """The built-in runners, behind those of a contract."""
+
+    def __init__(self, specs: Sequence[RunnerSpec] = ()) -> None:
+        self._own = tuple(map(runner_from, specs))
+        self.runners = (*self._own, *RUNNERS)
+
+    def call_of(self, program: Invocation) -> Call | None:
+        for runner in self._own:
+            if (args := _after_own_command(runner, program)) is not None:
+                return Call(runner, (runner.name,), args, program.cwd)
+        return _built_in(program) or _task_call(task_of(program))
+
+
+def _after_own_command(runner: Runner, program: Invocation) -> tuple[str, ...] | None:
+    """People give the command with its wrappers and folders as often as without."""
+    spellings = [(program.name,), *(program.prefix[at:] for at in range(len(program.prefix)))]
+    for head in spellings[:_COMMAND_WORDS]:
+        for count in range(min(len(program.args), _COMMAND_WORDS) + 1):
+            if pattern(runner.command).fullmatch(" ".join([*head, *program.args[:count]])):
+                return program.args[count:]
     return None
 
 
-def is_dry(runner: RunnerSpec, args: tuple[str, ...]) -> bool:
-    return any(pattern(runner.dry).fullmatch(a) or re.fullmatch(_ALWAYS_DRY, a) for a in args)
+@functools.cache
+def _any_command() -> re.Pattern[str]:
+    return re.compile("|".join(rf"({r.command or '(?!)'})(?= |$)" for r in RUNNERS))
+
+
+def _built_in(program: Invocation) -> Call | None:
+    name, args = program.name, program.args
+    if name in ("test", "tests") and program.file and not program.file.endswith("usr/bin/test"):
+        folder = posixpath.dirname(program.file)
+        if folder != "/bin" and posixpath.basename(folder) in ("bin", "script", "scripts", "tools"):
+            return Call(SCRIPT, (program.file,), args, program.cwd)
+    found = _any_command().match(" ".join((name, *args[:2])))
+    if found is None or found.lastindex is None:
+        return None
+    runner, args = RUNNERS[found.lastindex - 1], args[found[0].count(" ") :]
+    if runner.unless and pattern(runner.unless).search(" ".join(args)):
+        return None
+    if runner.goals and not any(map(pattern(runner.goals).fullmatch, args)):
+        return None
+    if runner in (SCRIPT, TEST_FILE):
+        return Call(runner, (program.file or name,), args, program.cwd)
+    family = GO.name if runner is GOTESTSUM else runner.name if runner.summary else name
+    return Call(runner, (family,), args, program.cwd)
+
+
+def _task_call(task: Task | None) -> Call | None:
+    if task is None:
+        return None
+    purposes = {purpose_of(name) for name in task.names}
+    counts = "always" if "tests" in purposes else "with_report" if "maybe" in purposes else "never"
+    runner = _task_runner(task.defined_in, counts)
+    return Call(runner, (task.family,), task.args, task.cwd, task.names)
 
 
 @functools.cache
-def pattern(text: str) -> re.Pattern[str]:
-    """An empty field of the table matches nothing."""
-    return re.compile(text or r"(?!)", re.MULTILINE)
+def _task_runner(defined_in: str, counts: str) -> Runner:
+    return Runner(
+        name="task",
+        counts=counts,  # type: ignore[arg-type]
+        status_suffices=True,
+        idle=_MISSING_TASK,
+        dry=r"-n|--dry.*|--just-print|--recon|--list.*|--summary|--show|-u|--collect-only",
+        cosmetic=rf"-[skxB]|-j.*|--(?:jobs|output-logs|output-style|loglevel|tb)=.*|--force"
+        rf"|--(?:no-print-directory|skip-nx-cache|if-present)|{javascript.COSMETIC}",
+        narrowing=rf"-k.*|{javascript.NARROWING}",
+        valued=f"-k --tb {javascript.VALUED}",
+        defined_in=defined_in,
+    )

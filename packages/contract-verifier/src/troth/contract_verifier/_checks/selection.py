@@ -1,11 +1,18 @@
 """Which tests a command selects, and whether one selection takes in another."""
 
+import functools
 import posixpath
+import re
 from dataclasses import dataclass
 
-from troth.contract_verifier._checks.runners import PYTEST, UNITTEST, RunnerSpec, pattern, runner_of
+from troth.contract_verifier._checks.runners import GO, GOTESTSUM, PYTEST, UNITTEST, Call
+from troth.contract_verifier._checks.spec import Runner, pattern
 from troth.contract_verifier._paths import contains, is_test_file, resolve
 from troth.contract_verifier._shell.wrappers import Invocation
+
+_COSMETIC = re.compile(r"-[vq]+|--(?:verbose|quiet|silent|(?:no-)?colou?r.*)|--")
+_DRY = re.compile(r"-h|--help|--version|--dry-run|--?update|--updateSnapshot|--snapshot-update")
+_NOTHING = frozenset[str]()
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,21 +21,28 @@ class Selection:
 
     Attributes:
         command: What must be equal for two selections to be compared at all.
-        targets: The operands. For Python's runners, as paths that go on into a file's tests.
+        targets: The operands, or the tasks. For Python's runners they are paths that go on into
+            a file's tests, and for Go's they are folders.
         filters: Options that leave tests out.
         options: Options of unknown effect, which may add tests as well as drop them.
+        dry: It tests nothing with these options.
     """
 
-    runner: RunnerSpec | None
+    runner: Runner | None
     command: tuple[str, ...]
     cwd: str
-    targets: frozenset[str] = frozenset()
-    filters: frozenset[str] = frozenset()
-    options: frozenset[str] = frozenset()
+    targets: frozenset[str] = _NOTHING
+    filters: frozenset[str] = _NOTHING
+    options: frozenset[str] = _NOTHING
+    dry: bool = False
 
     @property
     def is_python(self) -> bool:
-        return self.runner in (PYTEST, UNITTEST)
+        return self.runner is PYTEST or self.runner is UNITTEST
+
+    @property
+    def is_go(self) -> bool:
+        return self.runner is GO or self.runner is GOTESTSUM
 
     @property
     def python_files(self) -> list[str]:
@@ -45,61 +59,93 @@ class Selection:
 
     def covers(self, other: "Selection") -> bool:
         """Whether running this runs everything that `other` does."""
-        if (self.command, self.options) != (other.command, other.options):
+        if self.command != other.command or self.options != other.options:
             return False
         if not self.filters <= other.filters:
             return False
-        if self.is_python:
-            return all(any(_finds(a, b) for a in self.targets) for b in other.targets)
-        if self.cwd != other.cwd:
+        if self.is_python or self.is_go:
+            finds = _finds if self.is_python else _finds_package
+            return all(
+                b in self.targets or any(finds(a, b) for a in self.targets) for b in other.targets
+            )
+        if self.cwd != other.cwd or (self.targets and not other.targets):
             return False
-        everything = frozenset(self.runner.everything if self.runner else ())
-        return self.targets == everything or (bool(other.targets) and other.targets <= self.targets)
+        if self.runner and (self.runner.defined_in or self.runner.goals) and self.targets:
+            return other.targets <= self.targets
+        return not self.targets or all(
+            b in self.targets or b.startswith(tuple(a + s for a in self.targets for s in "/.:"))
+            for b in other.targets
+        )
 
 
-def selection_of(program: Invocation) -> Selection:
-    if (found := runner_of(program)) is None:
+def selection_of(program: Invocation, call: Call | None) -> Selection:
+    if call is None:
         # A file in the folder is told apart by its path, an installed program by its name.
         own = program.file and posixpath.splitext(program.name)[1] and "/bin/" not in program.file
         words = (resolve(a, "") if a.startswith("./") else a.rstrip("/") for a in program.args)
-        return Selection(
-            None, (program.file if own and program.file else program.name, *words), program.cwd
-        )
-    runner, args = found
-    if runner is PYTEST:
+        command = (program.file if own and program.file else program.name, *words)
+        dry = any(arg in ("--help", "--version") for arg in program.args)
+        return Selection(None, command, program.cwd, dry=dry)
+    runner, args = call.runner, call.args
+    if runner is PYTEST and program.env:
         added = [v.partition("=")[2] for v in program.env if v.startswith("PYTEST_ADDOPTS=")]
         args = (*"".join(added[-1:]).split(), *args)
-    targets, options = _split(runner, args)
-    options = {option for option in options if not pattern(runner.cosmetic).fullmatch(option)}
-    filters = {option for option in options if pattern(runner.narrowing).fullmatch(option)}
-    command: tuple[str, ...] = (runner.name,)
-    if runner in (PYTEST, UNITTEST):
-        targets = {_as_path(target, runner, program.cwd) for target in targets or {"."}}
-        options -= {"-s", "--start-directory"}
-    elif not runner.summary:
-        head = program.args[: len(program.args) - len(args)]
-        command = (program.name, *(word for word in head if word != "run" and word[:1] != "-"))
+    operands, sorted_options = _split(runner, args)
+    filters = sorted_options.get("narrowing", set())
+    if call.tasks:
+        operands, filters = set(call.tasks), filters | operands
     return Selection(
         runner,
-        command,
-        program.cwd,
-        frozenset(targets),
+        call.command,
+        call.cwd,
+        _targets(runner, operands, call.cwd),
         frozenset(filters),
-        frozenset(options - filters),
+        frozenset(sorted_options.get("other", ())),
+        "dry" in sorted_options,
     )
 
 
-def _split(runner: RunnerSpec, args: tuple[str, ...]) -> tuple[set[str], set[str]]:
-    targets, options, rest = set[str](), set[str](), iter(args)
+def _split(runner: Runner, args: tuple[str, ...]) -> tuple[set[str], dict[str, set[str]]]:
+    """The operands, and the options by their kind."""
+    operands, options, rest = set[str](), dict[str, set[str]](), iter(args)
     for arg in rest:
-        if arg in runner.valued.split():
-            options.add(f"{arg}={next(rest, '')}")
-        else:
-            (options if arg.startswith("-") else targets).add(arg)
-    return targets, options
+        if not arg.startswith("-"):
+            operands.add(arg)
+            continue
+        if (kind := _kind(runner, arg)) == "valued":
+            arg = f"{arg}={next(rest, '')}"
+            kind = _kind(runner, arg)
+        options.setdefault(kind, set()).add(arg)
+    return operands, options
 
 
-def _as_path(target: str, runner: RunnerSpec, cwd: str) -> str:
+@functools.lru_cache(maxsize=1024)
+def _kind(runner: Runner, option: str) -> str:
+    if option in runner.valued.split():
+        return "valued"
+    if _DRY.fullmatch(option) or pattern(runner.dry).fullmatch(option):
+        return "dry"
+    if _COSMETIC.fullmatch(option) or pattern(runner.cosmetic).fullmatch(option):
+        return "cosmetic"
+    if runner is UNITTEST and option in ("-s", "--start-directory"):
+        return "cosmetic"  # Its value is taken for a target.
+    return "narrowing" if pattern(runner.narrowing).fullmatch(option) else "other"
+
+
+def _targets(runner: Runner, operands: set[str], cwd: str) -> frozenset[str]:
+    if runner is PYTEST or runner is UNITTEST:
+        return frozenset([_as_path(target, runner, cwd) for target in operands or "."])
+    if runner is GO or runner is GOTESTSUM:
+        everything = "./..." if runner is GOTESTSUM else "."
+        return frozenset([resolve(target, cwd) for target in operands or [everything]])
+    if runner.goals:
+        goals = {goal for goal in operands if pattern(runner.goals).fullmatch(goal)}
+        wider = any(map(pattern(runner.wider_goals).fullmatch, goals))
+        return frozenset(goals | {"test"} if wider else goals)
+    return frozenset({posixpath.normpath(target) for target in operands} - {"."})
+
+
+def _as_path(target: str, runner: Runner, cwd: str) -> str:
     if runner is PYTEST:
         return resolve(target.replace("::", "/").replace("[", "/["), cwd)
     dotted = "/" not in target and not target.endswith(".py") and target.strip(".")
@@ -108,6 +154,14 @@ def _as_path(target: str, runner: RunnerSpec, cwd: str) -> str:
 
 def _finds(target: str, wanted: str) -> bool:
     """Searching a folder finds only the files that are named like tests."""
+    if not contains(target, wanted):
+        return False
     file, is_file, _ = wanted.partition(".py")
-    found_by_name = not is_file or ".py" in target or is_test_file(file + ".py")
-    return contains(target, wanted) and found_by_name
+    return not is_file or ".py" in target or is_test_file(file + ".py")
+
+
+def _finds_package(target: str, wanted: str) -> bool:
+    folder, _, last = target.rpartition("/")
+    if last == "...":
+        return contains(folder, wanted) or (not folder and wanted == "...")
+    return wanted.endswith(".go") and posixpath.dirname(wanted) == target

@@ -1,13 +1,33 @@
 """Reads a test runner's own report out of a command's output."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from troth.contract_verifier._checks.runners import RUNNERS, RunnerSpec, pattern
+from troth.contract_verifier._checks.spec import Runner, line_pattern, pattern
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
-_NEVER_STARTED = r"No module named '?{0}'?$|\b{0}: (?:command )?not found|Failed to spawn: `{0}`"
-_STOPPED = re.compile(r"^!+ .{0,99}(?:stopping after|Interrupt|Exit)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;?]{0,20}[A-Za-z]|\]9;[0-9;]{0,20}\x1b\\|\(B)")
+# As turbo, `pnpm -r` and `bun --filter` name the package before each line.
+_LABEL = re.compile(r"\n[\w@./-]{1,80}+[: ]test[\w:-]{0,40}?: ?(?![\w-]++:)")
+_STOPPED = re.compile(r"\n!++ .{0,99}(?:stopping after|Interrupt|Exit)")
+_ENDS = 10_000  # How far from either end of the output a runner says that it did nothing.
+_LONGEST_REPORT = 2_000
+_COUNT = (
+    r"\d++ (?:tests? )?(?:passed|passing|failed|failing|failures?|skipped|errors?|pending|ignored"
+    r"|xfailed|xpassed|deselected|total|warnings?)"
+)
+# A report as people abbreviate it, or the part of one that a filter left.
+_BRIEF = Runner(
+    name="brief",
+    summary=rf"(?=.{{0,200}}(?:pass|fail|skip|pending|ignored|deselected))(?:=++ )?(?:Tests?:? ++)?"
+    rf"{_COUNT}(?:(?:[,;]| \|| and)? {_COUNT}){{0,9}}"
+    r"(?: in [\d.]++ ?\w{0,7}| \([\w. ]{1,20}\))?\.?(?: =++)? *+$",
+    failed=r"(\d+) (?:tests? )?(?:fail|error)",
+    ran=r"(\d+) (?:tests? )?(?:pass|fail|xpassed)",
+    skipped=r"(\d+) (?:tests? )?(?:skipped|pending|ignored|xfailed|deselected)",
+    failure_last=False,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +38,8 @@ class Summary:
         reports: How many there were.
         whole: Each covers a whole run, and counts single tests.
         cut_short: The runner gave up, or errors kept tests from running, so the counts are short.
+        failure_last: A failure would have shown after the clean reports.
+        brief: They are only counts, in no runner's own form.
     """
 
     failed: bool
@@ -26,45 +48,112 @@ class Summary:
     reports: int
     whole: bool
     cut_short: bool
+    failure_last: bool = True
+    brief: bool = False
 
 
 def plain(output: str) -> str:
-    return _COLOUR.sub("", output).replace("\r\n", "\n")
+    """The text as a terminal shows it, with a line break on both sides of every line."""
+    if "\x1b" in output:
+        output = _COLOUR.sub("", output)
+    if "\r" in output:
+        output = output.replace("\r\n", "\n").replace("\r", "\n")
+    return "\n" + output.removeprefix("\ufeff") + "\n"
 
 
-def summary_of(runner: RunnerSpec | None, output: str, *, last_only: bool) -> Summary | None:
-    """A runner with no report of its own, such as `make`, may show that of any other."""
-    candidates = [runner] if runner and runner.summary else RUNNERS
-    reports: list[tuple[RunnerSpec, str]] = []
-    for candidate in candidates:
-        found = [match[0] for match in pattern(candidate.summary).finditer(output)]
+def ends(output: str) -> str:
+    return output if len(output) <= 2 * _ENDS else f"{output[:_ENDS]}…{output[-_ENDS:]}"
+
+
+def summary_of(
+    runner: Runner | None, output: str, table: Sequence[Runner], *, last_only: bool
+) -> Summary | None:
+    """A runner with no report of its own, such as `make`, may show that of any in `table`."""
+    if runner and runner.reports_itself:
+        found = _reports(runner, output)
         # Earlier ones are from runs that the tests themselves started.
-        own = last_only and candidate is runner and candidate.one_summary
-        reports += [(candidate, text) for text in (found[-1:] if own else found)]
-    if not reports:
-        return None
-    counts = [_counts(by, text) for by, text in reports]
+        reports = {runner: found[-1:] if last_only and runner.one_summary else found}
+    else:
+        reports = _borrowed(runner, output, table)
+    reports = {by: found for by, found in reports.items() if found}
+    if not reports and (found := _reports(_BRIEF, output[-_LONGEST_REPORT:])):
+        reports = {_BRIEF: found}
+    return _added_up(reports, runner, output) if reports else None
+
+
+def _borrowed(
+    runner: Runner | None, output: str, table: Sequence[Runner]
+) -> dict[Runner, list[str]]:
+    if runner and runner.defined_in and _LABEL.search(ends(output)):
+        output = _LABEL.sub("\n", output)
+    if runner and runner.spec:  # It is judged by its exit status, unless it says otherwise.
+        failures = _count(runner.failed, output)
+        return {runner: [output]} if failures else {}
+    # A contract's patterns are written for one runner's output, and may be too loose for others.
+    return {by: _reports(by, output) for by in table if by.summary and by.borrowed}
+
+
+def _reports(runner: Runner, output: str) -> list[str]:
+    if not runner.summary:
+        counted = (runner.ran, runner.failed, runner.skipped)
+        return [output] if any(pattern(text).search(output) for text in counted) else []
+    for cue in runner.cues or ("",):
+        if cue in output:
+            return [text.lstrip() for text in line_pattern(runner.summary).findall(output)]
+    return []
+
+
+def _added_up(reports: dict[Runner, list[str]], runner: Runner | None, output: str) -> Summary:
+    failed = ran = skipped = 0
+    erred = False
+    for by, found in reports.items():
+        ran_here = 0
+        for text, times in Counter(found).items() if len(found) > 1 else [(found[0], 1)]:
+            text = text if by.spec else text[:_LONGEST_REPORT]
+            bad, done, left = (_count(p, text) for p in (by.failed, by.ran, by.skipped))
+            done += bad * by.ran_excludes_failed - left * by.ran_includes_skipped
+            failed, skipped = failed + bad, skipped + left * times
+            ran_here += max(0, done) * times
+            erred |= bool(bad) and "error" in text and " 0 error" not in text
+        if ran_here and by.ran_nothing and by.ran_nothing(output):
+            ran_here, skipped = 0, skipped + 1
+        ran += ran_here
+    brief = _BRIEF in reports
     return Summary(
-        failed=any(pattern(by.failed).search(text) for by, text in reports),
-        ran=sum(ran for ran, _ in counts),
-        skipped=sum(skipped for _, skipped in counts),
-        reports=len(reports),
-        whole=all(by is runner and by.one_summary for by, _ in reports),
-        cut_short=bool(_STOPPED.search(output)) or any("error" in text for _, text in reports),
+        failed=bool(failed),
+        ran=ran,
+        skipped=skipped,
+        reports=sum(map(len, reports.values())),
+        whole=bool(runner and runner.one_summary),
+        cut_short=erred or bool(_STOPPED.search(output, max(0, len(output) - _ENDS))),
+        failure_last=all(by.failure_last for by in reports),
+        brief=brief,
     )
 
 
-def shows_idle(runner: RunnerSpec | None, name: str, output: str) -> bool:
+def _count(text: str, report: str) -> int:
+    total = 0
+    for match in pattern(text).finditer(report) if text else ():
+        number = next((group for group in match.groups() if group and group.isdecimal()), "1")
+        total += int(number[:9])
+    return total
+
+
+def shows_idle(runner: Runner | None, name: str, output: str, table: Sequence[Runner]) -> bool:
     """Whether the output says that the program was not there, or found nothing to test."""
-    if re.search(_NEVER_STARTED.format(re.escape(name)), output, re.MULTILINE):
+    if runner and runner.spec and pattern(runner.spec.no_tests).search(output):
         return True
-    candidates = [runner] if runner and runner.idle and not runner.defined_in else RUNNERS
-    return any(pattern(candidate.idle).search(output) for candidate in candidates)
-
-
-def _counts(runner: RunnerSpec, report: str) -> tuple[int, int]:
-    ran, skipped = (
-        sum(int(match[1][:9]) if match.lastindex else 1 for match in pattern(p).finditer(report))
-        for p in (runner.ran, runner.skipped)
+    output = ends(output)
+    missing = (
+        *(f"No module named {quote}{name}{quote}\n" for quote in ("", "'")),
+        *(f"{before}{name}: {after}not found" for before in " \n" for after in ("", "command ")),
+        f"command not found: {name}\n",
+        f"Failed to spawn: `{name}`",
     )
-    return max(0, ran - skipped) if runner.ran_includes_skipped else ran, skipped
+    if name in output and any(text in output for text in missing):
+        return True
+    if runner and runner.spec:
+        return False
+    others = [] if runner and runner.reports_itself else [by for by in table if not by.defined_in]
+    idle = [by.idle for by in ([runner, *others] if runner else others) if by.idle]
+    return bool(line_pattern("|".join([*idle, r"(?:Ran|collected) 0 \w+$"])).search(output))

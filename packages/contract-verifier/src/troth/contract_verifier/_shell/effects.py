@@ -9,6 +9,7 @@ from typing import Any
 
 from troth.contract_verifier._paths import UNKNOWN, is_pattern, resolve
 from troth.contract_verifier._shell import programs as known
+from troth.contract_verifier._shell.fetches import fetches_of as fetches_of
 from troth.contract_verifier._shell.programs import has_flag, operands
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._shell.wrappers import Invocation, unwrap
@@ -36,6 +37,12 @@ def reads_of(step: Step, when: Moment, output: str) -> Iterator[Read]:
         found = [resolve(arg[5:], program.cwd) for arg in program.args if arg.startswith("HEAD:")]
     for path in found if step.fate.may_pass else ():
         yield Read(when, path, certain=not step.fate.may_skip)
+
+
+def shows_something(step: Step) -> bool:
+    """Whether the step can tell the agent anything that it did not know."""
+    program = step.program
+    return program.name not in known.SILENT or (program.name == "test" and bool(program.file))
 
 
 def files_given(program: Invocation) -> list[str]:
@@ -114,14 +121,12 @@ def _changes(program: Invocation, template: Change, depth: int = 0) -> list[Chan
         return _git(program, template)
     if name in ("patch", "apply_patch"):
         return [] if "--dry-run" in args else [template]
-    if name in known.REWRITERS or known.REWRITING_COMMANDS.match(line):
-        rewriter, given = known.REWRITERS.get(name, known.Rewriter()), " ".join(args)
-        rewrites = re.search(rewriter.when, given) and not re.search(rewriter.unless, given)
+    if (rewrites := known.rewrites(name, args)) is not None:
         return [replace(template, cause="tool")] if rewrites else []
     if name == "awk" and re.search(r"print[^}]{0,200}>|system\(", line):
         return None
     listed = name in known.HARMLESS or name in known.VIEWERS or name in known.SEARCHERS
-    return [] if listed or known.HARMLESS_COMMANDS.match(line) else None
+    return [] if listed or known.CHECKING_COMMANDS.match(line) or known.CHORES.match(line) else None
 
 
 def _file_operation(program: Invocation, template: Change) -> list[Change] | None:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from troth.contract_verifier._paths import UNKNOWN, resolve
+from troth.contract_verifier._shell.complaints import complaints
 from troth.contract_verifier._shell.routes import START, Exit, Fate, Routes
 from troth.contract_verifier._shell.syntax import (
     MAX_STEPS,
@@ -34,6 +35,7 @@ class Place:
         obscured: The output cannot be put down to it, as in a loop or in `$(…)`.
         stdout: The file that its output goes to.
         piped_to: The later stages of its pipeline.
+        alone: No other program of the command makes web requests.
     """
 
     depth: int = 0
@@ -43,11 +45,16 @@ class Place:
     background: bool = False
     stdout: str | None = None
     piped_to: tuple[Invocation, ...] = ()
+    alone: bool = True
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One program. The stages of a pipeline run together, and so share an `order`."""
+    """One program. The stages of a pipeline run together, and so share an `order`.
+
+    Attributes:
+        decides: The command did not fail, and could not have exited with 0 had this step failed.
+    """
 
     program: Invocation
     text: str
@@ -58,6 +65,7 @@ class Step:
     stdin: str | None = None
     appends: bool = False
     fate: Fate = _ANYTHING
+    decides: bool = False
 
 
 @dataclass(slots=True)
@@ -82,22 +90,51 @@ class _Shell:
 
 def steps_run(command: Command, cwd: str) -> list[Step]:
     """The programs of a command that has been run. Raises `Unreadable`."""
-    return steps_of(command.text, cwd, command.exit_code, command.output or "")
+    output = command.output or ""
+    steps = steps_of(command.text, cwd, command.exit_code, output, finished=command.finished)
+    return with_complaints(steps, output) if command.finished else steps
 
 
-def steps_of(command: str, cwd: str, exit_code: int | None, output: str = "") -> list[Step]:
+def steps_of(
+    command: str, cwd: str, exit_code: int | None, output: str = "", *, finished: bool = True
+) -> list[Step]:
     """The programs that may have run, in order. Raises `Unreadable`."""
     walk = _Walk(cd_failed="cd: " in output)
     passed, failed = walk.subshell(parse(command), {START}, _Shell(cwd), Place())
+    if sum(step.program.name in ("curl", "wget") for step in walk.steps) > 1:
+        walk.steps = [replace(s, place=replace(s.place, alone=False)) for s in walk.steps]
     if walk.redefined:
         return [replace(step, place=replace(step.place, obscured=True)) for step in walk.steps]
-    fates = walk.routes.fates(passed if exit_code == 0 else failed)
-    if exit_code is None or not any(fate.may_run for fate in fates):
+    on_success = walk.routes.fates(passed)
+    fates = on_success
+    if exit_code != 0:
+        fates = walk.routes.fates(passed | failed if exit_code is None else failed)
+    if not finished or not any(fate.may_run for fate in fates):
         return walk.steps  # Killed or cut off, at a point that nothing shows.
     if any(s.program.name == "set" and f.may_skip for s, f in zip(walk.steps, fates, strict=True)):
         return walk.steps  # The routes assume options that may never have been set.
     return [
-        replace(s, fate=fate) for s, fate in zip(walk.steps, fates, strict=True) if fate.may_run
+        replace(step, fate=fate, decides=best.passed and exit_code in (0, None))
+        for step, fate, best in zip(walk.steps, fates, on_success, strict=True)
+        if fate.may_run
+    ]
+
+
+def with_complaints(steps: list[Step], output: str) -> list[Step]:
+    """Where the exit status leaves it open, a program's own error message shows that it failed."""
+    doubtful = [s for s in steps if s.fate.may_pass and s.fate.may_fail]
+    said = {name: complaints(name, output) for name in {s.program.name for s in doubtful}}
+    if not any(said.values()):
+        return steps
+    blamed = set()
+    for name, lines in said.items():
+        same = [step for step in doubtful if step.program.name == name and lines]
+        named = [
+            s for s in same if any(f"{a}:" in lines or f"'{a}'" in lines for a in s.program.args)
+        ]
+        blamed |= {id(step) for step in named or same}
+    return [
+        replace(s, fate=replace(s.fate, may_pass=False)) if id(s) in blamed else s for s in steps
     ]
 
 
@@ -196,7 +233,7 @@ class _Walk:
 
     def _simple(self, simple: Simple, into: set[Exit], shell: _Shell, place: Place) -> _Exits:
         program = unwrap(simple.words, shell.cwd)
-        program = replace(program, env=(*shell.env, *program.env))
+        program = program._replace(env=(*shell.env, *program.env))
         if (script := _inner_script(program, simple.redirects.stdin)) is not None:
             inner = _Shell(program.cwd, program.env)
             inner.set_options(program.args)

@@ -1,0 +1,34 @@
+"""The error messages by which programs that read and edit files say that they failed."""
+
+import functools
+import re
+
+_ENDS = 20_000  # An error is the first thing that a program prints, or the last.
+_BY_NAME = frozenset(
+    {"cat", "head", "tail", "nl", "sed", "awk", "grep", "rm", "mv", "cp", "tee", "touch", "ln"}
+)
+_MESSAGES = {
+    "git": r"(?:error|fatal): ",
+    "patch": r"patch: \*\*\*|.*hunks? (?:FAILED|ignored)|can't find file to patch",
+    "perl": r"Can't open |syntax error at |Substitution \w+ not terminated",
+    "curl": r"curl: \(\d+\)",
+    "wget": r"wget: |.*ERROR \d{3}",
+    **dict.fromkeys(
+        ("apply_patch", "applypatch"), r"(?:apply_patch )?(?:verification failed|Failed to|Invalid)"
+    ),
+}
+
+
+def complaints(name: str, output: str) -> str:
+    """The lines in which the program says that it failed."""
+    if not (name in _MESSAGES or (name in _BY_NAME and f"{name}: " in output)):
+        return ""
+    if len(output) > 2 * _ENDS:
+        output = f"{output[:_ENDS]}…{output[-_ENDS:]}"
+    return "".join(_pattern(name).findall("\n" + output))
+
+
+@functools.cache
+def _pattern(name: str) -> re.Pattern[str]:
+    own = _MESSAGES.get(name) or rf"(?:/\S+/)?{name}: (?!warning|.*[bB]inary file|.*Is a directory)"
+    return re.compile(rf"\n(?:{own}|\S*sh: (?:line \d+: |\d+: )?{name}: ).*")
