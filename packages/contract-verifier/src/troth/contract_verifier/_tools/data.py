@@ -75,6 +75,22 @@ def whole_number(value: object) -> int | None:
     return value if type(value) is int else None
 
 
+def decoded(text: bytes | str) -> object:
+    """JSON as programs really write it: with NaN, half a surrogate pair or a stray byte.
+
+    Raises:
+        ValueError: It is not JSON.
+    """
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, msgspec.MsgspecError):
+        text = text.decode(errors="replace") if isinstance(text, bytes) else text
+    data = json.loads(text, strict=False)
+    if "\\ud" in text or "\\uD" in text:  # Half a pair cannot be printed or stored.
+        return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+    return data
+
+
 def parsed(value: object) -> object:
     """The object or list that text spells, as JSON or as Python prints it. Else `value` itself."""
     if not isinstance(value, str):
@@ -82,11 +98,7 @@ def parsed(value: object) -> object:
     if value[:20].lstrip()[:1] not in ("{", "[") or value[-20:].rstrip()[-1:] not in ("}", "]"):
         return value
     try:
-        return msgspec.json.decode(value)
-    except (ValueError, RecursionError, msgspec.MsgspecError):
-        pass
-    try:
-        return json.loads(value, strict=False)
+        return decoded(value)
     except (ValueError, RecursionError):
         return _literal(value) if value.startswith(("{'", "[{'")) else value
 

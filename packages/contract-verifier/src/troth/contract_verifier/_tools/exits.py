@@ -44,6 +44,7 @@ _GEMINI = re.compile(
 )
 _STILL_RUNNING = re.compile(
     r"\s*(?:<\w+>|error: |\[)?(?:(?:the )?command (?:is )?(?:still )?running in (?:the )?background"
+    r"|command (?:did not complete|exceeded) .{0,120}background"
     r"|command was manually backgrounded|(?:the )?command (?:has )?timed out|timed out\b"
     r"|command is still running|the command has no new output after|command aborted"
     r"|(?:bash|shell) tool terminated command|command was (?:automatically )?cancelled"
@@ -112,7 +113,9 @@ def _of_object(data: object, command: str) -> Exit:
     output = "\n".join(filter(None, texts)) if texts else None
     state = (given.text("status") or inner.text("type") or "").lower()
     timed_out = given.flag("timedout", "timeout", "interrupted") or state in ("timeout", "killed")
-    if code is None and output is not None:
+    # A field for the status that is left empty says that any status in the text was printed.
+    has_field = isinstance(data, dict) and "exit_code" in data
+    if code is None and output is not None and not has_field:
         ended = _of_text(output, command)
     else:
         ended = Exit(code if code is not None else given.number("code", "status"), output)

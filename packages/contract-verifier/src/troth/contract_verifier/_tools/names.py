@@ -137,6 +137,8 @@ def job_of(name: str, arguments: object, given: Fields) -> Job | None:
     if job in ("read", "fetch") and given.texts(*URL_KEYS):
         is_local = job == "read" and "://" not in given.texts(*URL_KEYS)[0].removeprefix("file://")
         return "read" if is_local else "fetch"
+    if job == "shell" and isinstance(arguments, str) and "await tools." in arguments:
+        return "subagent"  # Codex's `exec` takes a script, which calls other tools unseen.
     if job == "websearch" and given.text("pattern", "regex", "path"):
         return "grep"
     if job == "retrieve" and given.text("pattern"):  # LangChain's `file_search` lists names.

@@ -48,10 +48,12 @@ def read_effects(call: Call) -> list[Effect]:
     paths, shown, when = call.paths(), _payload(call.result), call.use.when
     if isinstance(shown, dict):
         given = Fields(shown)
-        is_part = given.flag("truncated") or given.get("entries", "files") is not None
-        shown = None if is_part else given.text(*_TEXT_KEYS)
         if given.get("entries") is not None:
             return []
+        shown = None if given.flag("truncated") else given.text(*_TEXT_KEYS)
+        if (count := given.number("numlines")) is not None:  # Claude Code counts what it shows.
+            is_whole = count == given.number("totallines")
+            return [Read(when, path, text=shown if is_whole else None) for path in paths[:1]]
     if isinstance(shown, str) and _LISTING.match(shown[:HEAD]):
         return []
     if len(paths) != 1:
