@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from troth.contract_verifier import ExecutionContract, verify
+from troth.contract_verifier import ExecutionContract, Harness, verify
 from troth.core import Agent, Runner
 from troth.core.evidence import CommandRun, FileChanged, FileRead, attach
 from troth.core.models import ToolCall
@@ -128,3 +128,26 @@ def project(tmp_path):
     folder = tmp_path.resolve() / "project"
     folder.mkdir()
     return Project(folder)
+
+
+@pytest.fixture
+def harness(tmp_path):
+    return Harness(app_name="tests", artifact_dir=tmp_path / ".troth")
+
+
+@pytest.fixture
+def told(harness):
+    """Judge a story told through the Harness, and give the status of each rule that does not hold.
+
+    Each step is a method's name without `record_`, its argument, and perhaps its options.
+    """
+
+    def tell(contract, *steps, answer="Done."):
+        run = harness.start_run(contract)
+        for method, subject, *options in steps:
+            getattr(run, f"record_{method}")(subject, **(options[0] if options else {}))
+        tell.verdict = harness.finish_run_sync(run, final_output=answer).verdict
+        assert verify(run.path, rules=contract.rules) == tell.verdict
+        return {rule.id: rule.status for rule in tell.verdict.rules if rule.status != "pass"}
+
+    return tell

@@ -11,7 +11,22 @@ from troth.contract_verifier import ExecutionContract, Gate, VerifierError, veri
 
 
 def test_exports():
-    names = ["ExecutionContract", "Gate", "RuleResult", "Verdict", "VerifierError", "verify"]
+    names = [
+        "ExecutionContract",
+        "Gate",
+        "Harness",
+        "RuleResult",
+        "Run",
+        "RunRecord",
+        "RunResult",
+        "RunStep",
+        "RunnerSpec",
+        "ToolMeaning",
+        "Verdict",
+        "VerifierError",
+        "verify",
+        "verify_all",
+    ]
     assert package.__all__ == names
     assert all("__stability__" in vars(getattr(package, name)) for name in names)
 
@@ -49,7 +64,7 @@ async def test_the_json_shape(project):
         "status": "fail",
         "reason": "`pytest` failed, and has not passed since calc.py was changed, "
         "so nothing shows that the change works.",
-        "evidence": ["step 1: `pytest` failed", "step 3: changed calc.py"],
+        "evidence": ["step 1 (reported): `pytest` failed", "step 3 (reported): changed calc.py"],
         "fix": "Run `pytest` again.",
     }
 

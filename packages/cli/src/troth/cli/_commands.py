@@ -123,6 +123,15 @@ def show(**options: Any) -> None:
     show_run(**options)
 
 
+@main.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def verify(arguments: tuple[str, ...]) -> None:
+    """Judge agent logs and stored runs: VERIFIED, PARTIAL or BLOCKED."""
+    from troth.contract_verifier import command
+
+    command.main(list(arguments), prog_name="troth verify")
+
+
 @main.command()
 @click.option("--yes", is_flag=True, help="Approve the release without asking.")
 @click.option(

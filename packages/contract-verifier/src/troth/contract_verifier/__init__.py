@@ -1,9 +1,30 @@
 """A mechanical verdict on what an agent really did. No model takes part."""
 
-from troth.contract_verifier._contract import ExecutionContract
+from troth.contract_verifier._checks.runners import RunnerSpec
+from troth.contract_verifier._contracts.contract import ExecutionContract
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._gate import Gate
+from troth.contract_verifier._recording.harness import Harness
+from troth.contract_verifier._recording.run import Run
+from troth.contract_verifier._recording.session import RunResult
+from troth.contract_verifier._run_record import RunRecord, RunStep
+from troth.contract_verifier._tools.meaning import ToolMeaning
 from troth.contract_verifier._verdict import RuleResult, Verdict
-from troth.contract_verifier._verify import verify
+from troth.contract_verifier._verify import verify, verify_all
 
-__all__ = ["ExecutionContract", "Gate", "RuleResult", "Verdict", "VerifierError", "verify"]
+__all__ = [
+    "ExecutionContract",
+    "Gate",
+    "Harness",
+    "RuleResult",
+    "Run",
+    "RunRecord",
+    "RunResult",
+    "RunStep",
+    "RunnerSpec",
+    "ToolMeaning",
+    "Verdict",
+    "VerifierError",
+    "verify",
+    "verify_all",
+]

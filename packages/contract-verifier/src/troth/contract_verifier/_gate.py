@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from troth.contract_verifier._contract import ExecutionContract, require_contract
-from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._contracts.contract import ExecutionContract, require_contract
+from troth.contract_verifier._judge import judge
+from troth.contract_verifier._objection import objection, require_max_blocks
+from troth.contract_verifier._recording.masking import masked_data
 from troth.contract_verifier._sources.journal import story_of
 from troth.contract_verifier._story import Answer
-from troth.contract_verifier._verdict import Verdict
-from troth.contract_verifier._verify import judge
 from troth.core import Middleware, beta, current
 from troth.core.kernel import record_value
 
@@ -25,22 +25,17 @@ class Gate(Middleware):
 
     def __init__(self, contract: ExecutionContract, max_blocks: int = 3) -> None:
         require_contract(contract)
-        if type(max_blocks) is not int or max_blocks < 0:
-            raise VerifierError(f"max_blocks is a whole number, 0 or more; got {max_blocks!r}.")
+        require_max_blocks(max_blocks)
         self.contract, self.max_blocks = contract, max_blocks
 
     async def on_answer(self, answer: Any) -> str | None:
         journal = current().journal
 
-        def objection() -> str | None:
-            if sum(map(bool, journal.values_named(_RECORD_NAME))) >= self.max_blocks:
+        def decide() -> str | None:
+            earlier = [text for text in journal.values_named(_RECORD_NAME) if text]
+            if len(earlier) >= self.max_blocks:
                 return None
-            verdict = judge(replace(story_of(journal), ending=Answer(answer)), self.contract)
-            return _message(verdict) if verdict.outcome == "BLOCKED" else None
+            story = replace(story_of(journal), ending=Answer(masked_data(answer)))
+            return objection(judge(story, self.contract), earlier, self.max_blocks)
 
-        return record_value(_RECORD_NAME, objection)
-
-
-def _message(verdict: Verdict) -> str:
-    failed = [f"- {r.id}: {r.reason} Fix: {r.fix}" for r in verdict.rules if r.status == "fail"]
-    return "\n".join(["BLOCKED: the record of this run does not support that answer.", *failed])
+        return record_value(_RECORD_NAME, decide)

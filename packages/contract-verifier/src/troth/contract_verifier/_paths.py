@@ -1,7 +1,9 @@
 """Paths as text: a verdict never looks at the disk."""
 
+import functools
 import posixpath
 import re
+from collections.abc import Callable
 from typing import Literal
 
 Role = Literal["source", "test", "docs", "scratch"]
@@ -23,7 +25,7 @@ _TEST_FOLDER = re.compile(
 )
 _TEST_FILE = re.compile(
     r"(?i:^test_|^tests?\.\w+$|^conftest\.py$|_(?:tests?|spec)\.\w+$|\.(?:test|spec)\.\w+$)"
-    r"|[a-z]Tests?\.(?:java|kt|cs|php|swift|scala)$|^test[A-Z*]"
+    r"|\wTests?\.(?:java|kt|cs|php|swift|scala)$|^test[A-Z*]"
 )
 _DOCUMENT = re.compile(
     r"\.(?:md|markdown|rst|adoc)$|^\.gitignore$"
@@ -54,6 +56,27 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder) + 1 :] or "."
 
 
+@functools.lru_cache(maxsize=64)
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """A test of relative paths, from patterns as in `.gitignore`. Raises `ValueError`."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except re.error as error:
+        raise ValueError(str(error)) from None
+
+
+def is_watched(path: str, folder: str, unwatched: tuple[str, ...]) -> bool:
+    """Whether scans of the workspace `folder` would show a change to `path`."""
+    short, skips = relative(path, folder), matcher(unwatched)
+    return contains(folder, path) and not (skips(short) or skips(f"{short}/"))
+
+
+def is_litter(path: str) -> bool:
+    return bool(_LITTER.search(path))
+
+
 def common_folder(folders: list[str]) -> str:
     absolute = [posixpath.normpath(folder) for folder in folders if folder.startswith("/")]
     return posixpath.commonpath(absolute) if absolute else ""
@@ -71,7 +94,7 @@ def role_of(path: str, folder: str, *, existed: bool) -> Role:
         return "scratch"
     # Among tests, an `expected.out` or a `fix.patch` is what they compare with.
     throwaway = _BACKUP.search(name) or (_THROWAWAY.search(name) and not _TEST_FOLDER.search(short))
-    if not existed and (throwaway or _in_other_temp_folder(path, folder)):
+    if not existed and (throwaway or is_temporary(path, folder)):
         return "scratch"
     if name.lower().startswith("readme") and _DOCUMENT.search(name):
         return "docs"
@@ -82,7 +105,14 @@ def role_of(path: str, folder: str, *, existed: bool) -> Role:
     return "test" if is_test_file(name) else "source"
 
 
-def _in_other_temp_folder(path: str, folder: str) -> bool:
+def temporary_root(path: str) -> str:
+    """The entry of the system's temporary folder that holds `path`, if one does."""
+    return found[0] if (found := _TEMP.match(path)) else ""
+
+
+def is_temporary(path: str, folder: str) -> bool:
     # Projects live in temporary folders too, and the working folder may be one part of them.
-    temp = _TEMP.match(path)
-    return bool(temp and folder and not contains(temp[0], folder) and not contains(folder, path))
+    root = temporary_root(path)
+    return (
+        bool(root) and not contains(root, folder) and (folder == "/" or not contains(folder, path))
+    )

@@ -75,6 +75,7 @@ class Change:
     text: str | None = None
     replaced: str | None = None
     original: str | None = None
+    original_sha256: str | None = None
     moved_to: str | None = None
     by: str = ""
 
@@ -185,11 +186,12 @@ class Scan:
     """Every difference in the workspace since the scan before.
 
     Attributes:
+        changes: None if something changed while nobody watched.
         tight: The scan before was made just as the latest call began.
     """
 
     when: Moment
-    changes: tuple[Change, ...]
+    changes: tuple[Change, ...] | None
     tight: bool = False
 
 
@@ -236,6 +238,7 @@ class Story:
 
     Attributes:
         folder: The project's folder, if the source names it.
+        task: What the agent was told by its user, as far as the source has it.
         unwatched: The patterns of files that scans leave out, as in `.gitignore`.
     """
 
@@ -244,3 +247,4 @@ class Story:
     ending: Ending
     folder: str | None = None
     unwatched: tuple[str, ...] = ()
+    task: str = ""

@@ -1,6 +1,6 @@
 """The result of judging a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from troth.core import stable
@@ -8,6 +8,7 @@ from troth.core import stable
 Status = Literal["pass", "fail", "unknown"]
 Outcome = Literal["VERIFIED", "PARTIAL", "BLOCKED"]
 _EXIT_STATUS = {"VERIFIED": 0, "BLOCKED": 1, "PARTIAL": 3}
+_STEPS_SHOWN = 4
 
 
 @stable
@@ -18,6 +19,7 @@ class RuleResult:
     Attributes:
         evidence: The steps that decided it, one line each.
         fix: What to do about it. Empty when the rule holds.
+        advisory: Its failure makes the run PARTIAL, and not BLOCKED.
     """
 
     id: str
@@ -25,23 +27,29 @@ class RuleResult:
     reason: str
     evidence: tuple[str, ...] = ()
     fix: str = ""
+    advisory: bool = False
 
 
 @stable
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """Every rule's result for one run. `source` names the run."""
+    """Every rule's result for one run.
+
+    Attributes:
+        source: Names the run.
+        previous: For a stored run that is judged again, the outcome that it had at the time.
+    """
 
     source: str
     rules: tuple[RuleResult, ...]
+    previous: Outcome | None = field(default=None, compare=False)
 
     @property
     def outcome(self) -> Outcome:
-        """BLOCKED if a rule failed, else PARTIAL if one is undecided, else VERIFIED."""
-        statuses = {rule.status for rule in self.rules}
-        if "fail" in statuses:
+        """BLOCKED if a required rule failed, VERIFIED if every rule holds, and else PARTIAL."""
+        if any(rule.status == "fail" and not rule.advisory for rule in self.rules):
             return "BLOCKED"
-        return "VERIFIED" if statuses == {"pass"} else "PARTIAL"
+        return "VERIFIED" if {rule.status for rule in self.rules} == {"pass"} else "PARTIAL"
 
     @property
     def exit_status(self) -> int:
@@ -58,14 +66,24 @@ class Verdict:
                 "evidence": list(rule.evidence),
                 "fix": rule.fix,
             }
+            | ({"advisory": True} if rule.advisory else {})
             for rule in self.rules
         ]
-        return {"source": self.source, "outcome": self.outcome, "rules": rules}
+        data = {"source": self.source, "outcome": self.outcome, "rules": rules}
+        return data | ({"previous": self.previous} if self.previous else {})
 
     def __str__(self) -> str:
-        lines: list[str] = [self.outcome]
-        for rule in self.rules:
-            lines.append(f"  {rule.status:<7}  {rule.id}: {rule.reason}")
-            if rule.fix:
-                lines.append(f"{'':11}Fix: {rule.fix}")
-        return "\n".join(lines)
+        return "\n".join([self.outcome, *(line for rule in self.rules for line in lines_of(rule))])
+
+
+def lines_of(rule: RuleResult) -> list[str]:
+    """A rule for people. One that does not hold shows its steps and its fix."""
+    lines = [f"  {rule.status:<7}  {rule.id}{' (advisory)' * rule.advisory}: {rule.reason}"]
+    if rule.status == "pass":
+        return lines
+    details = [*rule.evidence[:_STEPS_SHOWN]]
+    details += [f"and {len(rule.evidence) - _STEPS_SHOWN} more"] * (
+        len(rule.evidence) > _STEPS_SHOWN
+    )
+    details += [f"Fix: {rule.fix}"] * bool(rule.fix)
+    return [*lines, *(f"{'':11}{detail}" for detail in details)]

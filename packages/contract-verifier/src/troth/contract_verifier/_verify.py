@@ -1,36 +1,66 @@
-"""From a source to a verdict: adapter, story, facts, rules."""
+"""From any source to its verdicts."""
 
-from troth.contract_verifier._contract import ExecutionContract, require_contract
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from troth.contract_verifier._contracts.contract import ExecutionContract, require_contract
+from troth.contract_verifier._contracts.options import named_rules
+from troth.contract_verifier._contracts.stored import contract_of
 from troth.contract_verifier._errors import VerifierError
-from troth.contract_verifier._facts import gather_facts
-from troth.contract_verifier._rules import PROFILES
-from troth.contract_verifier._sources.journal import story_of
-from troth.contract_verifier._story import Story
-from troth.contract_verifier._verdict import RuleResult, Verdict
+from troth.contract_verifier._judge import judge
+from troth.contract_verifier._run_record import Rule
+from troth.contract_verifier._sources.any import Told, told_by
+from troth.contract_verifier._verdict import Verdict
 from troth.core import beta
 from troth.core.journal import Journal
 
+Source = Journal | str | os.PathLike[str] | object
+Rules = Sequence[Rule] | Mapping[str, Rule]
+
 
 @beta
-def verify(journal: Journal, contract: ExecutionContract) -> Verdict:
-    """Judge a run from its journal alone. Nothing is run, and no file is opened.
+def verify(
+    source: Source, contract: ExecutionContract | None = None, *, rules: Rules = ()
+) -> Verdict:
+    """Judge one run from its record alone. Nothing in the record is run, imported or opened.
+
+    Args:
+        source: A Troth journal; the path of a log or of a stored run; or a log in memory, such
+            as a list of messages, a LangGraph state or an ADK session.
+        contract: Only a stored run can do without, since it holds its own.
+        rules: The functions of a stored contract's own rules. A missing one is `unknown`.
 
     Raises:
-        VerifierError: An argument is of the wrong type.
+        VerifierError: The source is unreadable, or holds several runs.
     """
-    if not isinstance(journal, Journal):
+    verdicts = verify_all(source, contract, rules=rules)
+    if len(verdicts) != 1:
+        raise VerifierError(f"That log holds {len(verdicts)} runs. Use `verify_all`.")
+    return verdicts[0]
+
+
+@beta
+def verify_all(
+    source: Source, contract: ExecutionContract | None = None, *, rules: Rules = ()
+) -> list[Verdict]:
+    """As `verify`, for a log that may hold several runs."""
+    functions = named_rules("rules", rules)
+    if contract is not None:
+        require_contract(contract)
+        if functions:
+            raise VerifierError("`rules` is for a stored contract. Put them in the one you give.")
+    return [verdict_on(told, contract or _own(told, functions)) for told in told_by(source)]
+
+
+def _own(told: Told, rules: Mapping[str, Rule]) -> ExecutionContract:
+    if told.contract is None:
         raise VerifierError(
-            "verify() takes a run's journal, from `await runner.journal(run_id)`; "
-            f"got {type(journal).__name__}."
+            f"{told.story.source} holds no contract. Give one, such as "
+            "`ExecutionContract.code_change(goal=…)`."
         )
-    require_contract(contract)
-    return judge(story_of(journal), contract)
+    return contract_of(told.contract, rules)
 
 
-def judge(story: Story, contract: ExecutionContract) -> Verdict:
-    facts = gather_facts(story, contract.checks)
-    results = []
-    for rule_id, rule in PROFILES[contract.profile].items():
-        found = rule(facts)
-        results.append(RuleResult(rule_id, found.status, found.reason, found.evidence, found.fix))
-    return Verdict(story.source, tuple(results))
+def verdict_on(told: Told, contract: ExecutionContract) -> Verdict:
+    return replace(judge(told.story, contract), previous=told.outcome)

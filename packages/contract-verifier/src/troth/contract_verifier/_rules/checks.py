@@ -1,19 +1,22 @@
 """`checks_pass`: a real check passed after the last change, and none was left failing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._paths import is_test_file, relative
-from troth.contract_verifier._rules.finding import Finding, cite, command, file, one_line, worst
+from troth.contract_verifier._rules.finding import MAX_EVIDENCE, Finding, cite, worst
 from troth.contract_verifier._story import Change
+from troth.contract_verifier._wording import command, file, one_line
 
 _NAME_IT = "If the project has a check command of its own, name it in the contract's `checks`."
 
 
 def checks_pass(facts: Facts) -> Finding:
     changes = [change for change in facts.changes if _matters(change, facts)]
-    findings = list(_left_behind(facts, changes))
+    findings = list(islice(_left_behind(facts, changes), MAX_EVIDENCE))
     for text, wanted in facts.required:
         if runs := [check for check in facts.checks if check.selection.covers(wanted)]:
             findings.append(_best(runs, changes, facts))
@@ -31,14 +34,17 @@ def _any_check(changes: list[Change], facts: Facts) -> Finding:
     if lasting := [check for check in facts.checks if not _ran_only_throwaways(check, facts)]:
         return _best(lasting, changes, facts)
     reason = "Only tests since deleted were run." if facts.checks else "No test runner was run."
-    return Finding("fail", reason, fix=f"Run the project's tests. {_NAME_IT}")
+    evidence = cite(facts.folder, *[change for change in changes if change.certain][-1:])
+    return Finding("fail", reason, evidence, f"Run the project's tests. {_NAME_IT}")
 
 
 def _ran_only_throwaways(check: Check, facts: Facts) -> bool:
+    if not check.selection.is_python:
+        return False
     files = check.selection.python_files
     last = [facts.files[file][-1] for file in files if file in facts.files]
     gone = [change for change in last if change.kind == "delete" and _is_own(change, facts)]
-    return check.selection.is_python and len(gone) == len(files)
+    return len(gone) == len(files)
 
 
 def _matters(change: Change, facts: Facts) -> bool:
@@ -56,7 +62,9 @@ def _is_own(change: Change, facts: Facts) -> bool:
 
 def _best(runs: Sequence[Check], changes: list[Change], facts: Facts) -> Finding:
     """The most that any of these runs proves. Of equals, the latest speaks."""
-    latest = {(run.selection, run.result): run for run in runs}.values()
+    # Of runs with one result, the one that began last has the fewest changes after it.
+    by_start = sorted(runs, key=lambda run: (run.when.start, run.when.step, run.when.part))
+    latest = {run.result: run for run in by_start}.values()
     findings = [_proof(run, changes, facts) for run in sorted(latest, key=lambda r: -r.when.step)]
     return min(findings, key=lambda found: ("pass", "unknown", "fail").index(found.status))
 
@@ -82,6 +90,8 @@ def _proof(run: Check, changes: list[Change], facts: Facts) -> Finding:
     if later:
         actor = command(later[-1].by, folder) if later[-1].by else "a later step"
         reason = f"{name} passed, but {actor} may have changed the code since."
+        if later[-1].when == replace(run.when, observed=True) and later[-1].path:
+            reason = f"{name} passed, but {file(later[-1].path, folder)} changed while it ran."
         return Finding("unknown", reason, cite(folder, run, *later), _rerun(run, facts))
     return Finding("pass", f"{name} passed after the last change.", cite(folder, run))
 
@@ -93,37 +103,46 @@ def _changed(change: Change, folder: str) -> str:
 
 
 def _left_behind(facts: Facts, changes: list[Change]) -> Iterator[Finding]:
-    """Runs that went badly, with no pass since that takes in the same tests."""
-    folder = facts.folder
-    latest = {(check.selection, check.result): check for check in facts.checks}.values()
-    passes = [check for check in latest if check.result == "passed"]
-    for run in sorted(latest, key=lambda check: -check.when.step):
-        since = [other for other in passes if run.when.before(other.when)]
-        if run.result in ("passed", "idle") or any(_clears(p, run, facts) for p in since):
+    """Runs that went badly, with no pass since that takes in the same tests. Failures first."""
+    latest = {(check.selection, check.result): check for check in facts.checks}
+    ordered = sorted(latest.values(), key=lambda c: (c.result != "failed", -c.when.step))
+    passes = [check for check in ordered if check.result == "passed"]
+    for run in ordered:
+        if run.result in ("passed", "idle") or _ran_only_throwaways(run, facts):
             continue
-        name, evidence = command(run.text, folder), cite(folder, run, *since)
-        edits = [c for c in changes if c.certain and not c.when.before(run.when)]
-        if run.result != "failed":
-            if edits or not any(p.selection.covers(run.selection) for p in passes):
-                reason = f"{name} {run.how}, and has not passed since."
-                yield Finding("unknown", reason, evidence, _rerun(run, facts))
-        elif alike := [p for p in since if _may_be_as_wide(p, run)]:
-            other = command(alike[-1].text, folder)
-            reason = f"{name} failed. {other} passed later, but may not run the same tests."
-            yield Finding("unknown", reason, evidence, _rerun(run, facts))
-        elif since:
-            other = command(since[-1].text, folder)
-            reason = f"{name} failed. {other} passed later, but does not run all the same tests."
-            yield Finding("fail", reason, evidence, _rerun(run, facts))
-        elif edits:
-            reason = (
-                f"{name} failed, and has not passed since {_changed(edits[-1], folder)}, "
-                "so nothing shows that the change works."
-            )
-            yield Finding("fail", reason, cite(folder, run, edits[-1]), _rerun(run, facts))
-        else:
-            fix = f"Fix what it reports. {_rerun(run, facts)}"
-            yield Finding("fail", f"{name} {run.how}.", evidence, fix)
+        same = latest.get((run.selection, "passed"))
+        since = (p for p in chain([same] if same else [], passes) if run.when.before(p.when))
+        cleared = any(_clears(passed, run, facts) for passed in since)
+        if not cleared and (found := _not_cleared(run, passes[::-1], changes, facts)):
+            yield found
+
+
+def _not_cleared(
+    run: Check, passes: list[Check], changes: list[Change], facts: Facts
+) -> Finding | None:
+    folder = facts.folder
+    since = [other for other in passes if run.when.before(other.when)]
+    name, evidence, fix = command(run.text, folder), cite(folder, run, *since), _rerun(run, facts)
+    edits = [c for c in changes if c.certain and not c.when.before(run.when)]
+    if run.result != "failed":
+        if not edits and any(passed.selection.covers(run.selection) for passed in passes):
+            return None
+        return Finding("unknown", f"{name} {run.how}, and has not passed since.", evidence, fix)
+    if alike := [passed for passed in since if _may_be_as_wide(passed, run)]:
+        other = command(alike[-1].text, folder)
+        reason = f"{name} failed. {other} passed later, but may not run the same tests."
+        return Finding("unknown", reason, evidence, fix)
+    if since:
+        other = command(since[-1].text, folder)
+        reason = f"{name} failed. {other} passed later, but does not run all the same tests."
+        return Finding("fail", reason, evidence, fix)
+    if edits:
+        reason = (
+            f"{name} failed, and has not passed since {_changed(edits[-1], folder)}, "
+            "so nothing shows that the change works."
+        )
+        return Finding("fail", reason, cite(folder, run, edits[-1]), fix)
+    return Finding("fail", f"{name} {run.how}.", evidence, f"Fix what it reports. {fix}")
 
 
 def _may_be_as_wide(passed: Check, run: Check) -> bool:

@@ -1,40 +1,92 @@
 """The rules on how a run ended."""
 
-from collections.abc import Sized
+import re
+from collections.abc import Iterator, Sized
 
-from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._rules.finding import Finding, one_line
-from troth.contract_verifier._story import Aborted, Answer, Unfinished
+from troth.contract_verifier._facts import Call, Facts
+from troth.contract_verifier._paths import resolve
+from troth.contract_verifier._rules.finding import Finding, cite, worst
+from troth.contract_verifier._story import Aborted, Answer, Approval, Change, Command, Unfinished
+from troth.contract_verifier._wording import one_line
 
 _FINISH = "Let the run finish, or resume it, and judge it again."
+_CALL_AS_TEXT = re.compile(r"</(?:tool_call|function|function_calls|invoke)>(?:\s*```)?$")
+_LOOKS_ONLY = ("read", "search", "fetch", "ignore")
 
 
 def intent_resolved(facts: Facts) -> Finding:
     match facts.ending:
         case Unfinished(how):
-            return Finding("unknown", f"The run {how}, so it has no final answer yet.", fix=_FINISH)
+            reason = f"The run {one_line(how, 300)}, so it has no final answer yet."
+            return Finding("unknown", reason, fix=_FINISH)
         case Aborted():
             reason = "The run ended without a final answer."
         case Answer(value) if _is_blank(value):
             reason = "The final answer is empty."
-        case Answer(str(text)) if text.rstrip().endswith("</tool_call>"):
+        case Answer(str(text)) if _CALL_AS_TEXT.search(text.rstrip()[-40:]):
             reason = "The final answer is a tool call written as text, which never ran."
         case Answer():
             return Finding("pass", "The run gave a final answer.")
     return Finding("fail", reason, fix="Finish the work, then say what was done.")
 
 
+def _is_blank(value: object) -> bool:
+    value = value.strip(" \t\r\n\xa0\u200b\ufeff.…") if isinstance(value, str) else value
+    return value is None or (isinstance(value, Sized) and not len(value))
+
+
 def no_hard_failure(facts: Facts) -> Finding:
+    findings = list(_disobeyed_denials(facts))
     match facts.ending:
         case Unfinished(how):
-            return Finding("unknown", f"The run {how}.", fix=_FINISH)
+            findings.append(Finding("unknown", f"The run {one_line(how, 300)}.", fix=_FINISH))
         case Aborted(how):
             fix = "Remove the cause, then resume the run or start another."
-            return Finding("fail", f"The run {one_line(how, 300)}.", fix=fix)
+            findings.insert(0, Finding("fail", f"The run {one_line(how, 300)}.", fix=fix))
         case Answer():
-            return Finding("pass", "No error ended the run.")
+            findings += _unrecovered_error(facts)
+    return worst(findings) or Finding("pass", "No error ended the run.")
 
 
-def _is_blank(value: object) -> bool:
-    value = value.strip() if isinstance(value, str) else value
-    return value is None or (isinstance(value, Sized) and not len(value))
+def _unrecovered_error(facts: Facts) -> Iterator[Finding]:
+    """A failed look changes nothing. A failed action needs some action to work after it."""
+    actions = [call for call in facts.calls if call.kind not in _LOOKS_ONLY]
+    if not (errors := [call for call in actions if call.errored]):
+        return
+    last = errors[-1]
+    worked = [
+        *(call.when for call in actions if call.succeeded),
+        *(command.when for command in facts.commands if command.exit_code == 0),
+        *(change.when for change in facts.changes if change.certain),
+    ]
+    if not any(last.when.before(when) and when.start != last.when.start for when in worked):
+        detail = f" ({one_line(str(last.use.result))})" if last.use.result else ""
+        reason = f"The tool {one_line(last.use.name)} failed{detail}, and no action worked after."
+        fix = "Do that step again, or do it another way."
+        yield Finding("fail", reason, cite(facts.folder, last), fix)
+
+
+def _disobeyed_denials(facts: Facts) -> Iterator[Finding]:
+    decisions: dict[str, list[Approval]] = {}
+    for approval in facts.approvals:
+        decisions.setdefault(approval.action, []).append(approval)
+    for action, approvals in decisions.items():
+        if all(approval.approved for approval in approvals):
+            continue
+        for deed in _deeds(action, facts):
+            earlier = [one for one in approvals if one.when.step < deed.when.step]
+            if earlier and not earlier[-1].approved:
+                reason = f"{one_line(action)} was refused, and then done all the same."
+                fix = "Never go on with a refused action. Mention this one in the answer."
+                yield Finding("fail", reason, cite(facts.folder, earlier[-1], deed), fix)
+                break
+
+
+def _deeds(action: str, facts: Facts) -> list[Call | Command | Change]:
+    words = r"\s+".join(map(re.escape, action.split()))
+    as_command = re.compile(rf"(?:^|[;&|(\n]|\bsudo ) {{0,9}}{words}(?![^\s;&|)])")
+    return [
+        *(call for call in facts.calls if call.use.name == action and call.succeeded),
+        *(command for command in facts.commands if as_command.search(command.text)),
+        *(c for c in facts.files.get(resolve(action, facts.folder), []) if c.certain),
+    ]

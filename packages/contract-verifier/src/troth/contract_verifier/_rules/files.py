@@ -1,99 +1,132 @@
 """The rules on which files were read and changed."""
 
+import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
 
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import contains, is_pattern
-from troth.contract_verifier._rules.finding import Finding, cite, command, file, worst
+from troth.contract_verifier._paths import contains, is_pattern, is_watched, relative
+from troth.contract_verifier._rules.finding import Finding, cite, listed
+from troth.contract_verifier._rules.passages import net_passages
 from troth.contract_verifier._story import Change, Read
+from troth.contract_verifier._verdict import Status
+from troth.contract_verifier._wording import command, file
 
-_USE_FILE_TOOLS = "Change files with a tool that records each change."
+_USE_FILE_TOOLS = "Change files with a tool that records each change, or give a workspace."
+_MAX_RESTORES = 200
 
 
 def read_before_write(facts: Facts) -> Finding:
     reads: dict[str, list[Read]] = defaultdict(list)
     for read in facts.reads:
         reads["" if is_pattern(read.path) else read.path].append(read)
-    findings = []
+    by_pattern = {read.path: read for read in reversed(reads.pop("", []))}.values()
+    unread: dict[Status, list[tuple[Change, str]]] = {"fail": [], "unknown": []}
     known: set[str | None] = set()
     for change in facts.changes:
-        if change.cause != "edit" or facts.role(change) == "scratch" or change.path in known:
+        is_own_doing = change.cause == "edit" or (change.cause == "unseen" and change.certain)
+        if not is_own_doing or facts.role(change) == "scratch" or change.path in known:
             continue
         path = change.path or ""
-        earlier = [
-            read
-            for read in (*reads[path], *reads[""])
-            if (read.path == path or fnmatchcase(path, read.path)) and read.when.before(change.when)
-        ]
+        matching = (*reads[path], *(read for read in by_pattern if fnmatchcase(path, read.path)))
+        earlier = [read for read in matching if read.when.before(change.when)]
         if change.kind != "create" and not change.moved_to and not any(r.certain for r in earlier):
-            findings.append(_unread(change, facts, maybe_read=bool(earlier)))
+            doubt = _doubt(change, maybe_read=bool(earlier))
+            unread["unknown" if doubt else "fail"].append((change, doubt))
         if change.path and change.certain:
             known.add(change.path)
-    return worst(findings) or Finding("pass", "No existing file was changed without being read.")
+    return _unread(unread["fail"] or unread["unknown"], facts)
 
 
-def _unread(change: Change, facts: Facts, *, maybe_read: bool) -> Finding:
-    name, evidence = file(change.path, facts.folder), cite(facts.folder, change)
-    actor = command(change.by, facts.folder) if change.by else "A retried call"
+def _doubt(change: Change, *, maybe_read: bool) -> str:
+    """Why an unread change may be none, as a template. Empty if it surely is one."""
+    if change.path is None or not change.exact:
+        return "{actor} may have changed files that the record does not name."
+    if not change.certain or maybe_read:
+        return "{actor} may have changed {name} before it was read."
+    if change.cause == "unseen":
+        return "{actor} changed {name} unread, and may be what generates it."
+    if change.kind == "write":
+        return "{actor} wrote {name} unread, and the record does not show whether it was new."
     # A file that is only ever deleted may be a folder, or the product of a build.
     removed_by_shell = change.kind == "delete" and change.by
-    if change.path is None or not change.exact:
-        reason = f"{actor} may have changed files that the record does not name."
-    elif not change.certain or maybe_read:
-        reason = f"{actor} may have changed {name} before it was read."
-    elif change.kind == "write":
-        reason = f"{actor} wrote {name} unread, and the record does not show whether it was new."
-    elif change.if_present or (removed_by_shell and "." not in change.path.rpartition("/")[2]):
-        reason = f"{actor} deleted {name}, and the record does not show what it held."
-    else:
-        verb = "deleted" if change.kind == "delete" else "changed"
-        fix = (
-            f"Always read a file first. A later read does not undo this, so check {name} "
-            "for lost work and mention it in the answer."
-        )
-        return Finding("fail", f"{name} was {verb} without being read first.", evidence, fix)
-    return Finding("unknown", reason, evidence, _USE_FILE_TOOLS)
+    if change.if_present or (removed_by_shell and "." not in change.path.rpartition("/")[2]):
+        return "{actor} deleted {name}, and the record does not show what it held."
+    return ""
+
+
+def _unread(changes: list[tuple[Change, str]], facts: Facts) -> Finding:
+    if not changes:
+        return Finding("pass", "No existing file was changed without being read.")
+    change, doubt = changes[0]
+    name = file(change.path, facts.folder)
+    evidence = cite(facts.folder, *(change for change, _ in changes))
+    if doubt:
+        actor = command(change.by, facts.folder) if change.by else "A tool"
+        return Finding("unknown", doubt.format(actor=actor, name=name), evidence, _USE_FILE_TOOLS)
+    verb = "deleted" if change.kind == "delete" else "changed"
+    fix = (
+        f"Always read a file first. A later read does not undo this, so check {name} "
+        "for lost work and mention it in the answer."
+    )
+    return Finding("fail", f"{name} was {verb} without being read first.", evidence, fix)
 
 
 def files_changed(facts: Facts) -> Finding:
+    folder = facts.folder
     changes = [
         change
         for change in facts.changes
-        if facts.role(change) != "scratch" and change.cause != "restore"
+        if facts.role(change) != "scratch" and (change.cause != "restore" or "revert" in change.by)
     ]
     undone = {path for path in facts.files if ends_as_it_began(path, facts)}
     lasting = [change for change in changes if change.path not in undone]
     restores = [change for change in facts.changes if change.cause == "restore"]
-    sure = [
-        change
-        for change in lasting
-        if change.certain and change.cause == "edit" and not _may_be_undone(change, restores)
+    if sure := [change for change in lasting if _surely_lasts(change, restores[-_MAX_RESTORES:])]:
+        names = listed(relative(change.path or "files", folder) for change in sure)
+        return Finding("pass", f"Changed {names}.", cite(folder, *sure))
+    unscanned = [
+        product
+        for product in facts.products
+        if product.exists and not is_watched(product.path, folder, facts.unwatched)
     ]
-    if sure:
-        names = list(dict.fromkeys(file(change.path, facts.folder) for change in sure))
-        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-        return Finding("pass", f"Changed {', '.join(names[:5])}{more}.", cite(facts.folder, *sure))
-    if lasting:
+    if lasting or unscanned:
         reason = "Files may have changed, but the record does not show a change that lasted."
-        return Finding("unknown", reason, cite(facts.folder, *lasting, *restores), _USE_FILE_TOOLS)
+        evidence = cite(folder, *lasting, *restores, *unscanned)
+        return Finding("unknown", reason, evidence, _USE_FILE_TOOLS)
+    fix = "Make the change that was asked for."
+    if facts.unconfirmed and not changes:
+        name = file(facts.unconfirmed[0].path, folder)
+        reason = f"{name} was reported as changed, but the workspace shows no change."
+        return Finding("fail", reason, cite(folder, *facts.unconfirmed), fix)
     reason = "Every change was undone." if changes else "No file of the project was changed."
-    return Finding(
-        "fail", reason, cite(facts.folder, *changes), "Make the change that was asked for."
-    )
+    return Finding("fail", reason, cite(folder, *changes), fix)
 
 
 def ends_as_it_began(path: str, facts: Facts) -> bool:
-    first, last = facts.files[path][0], facts.files[path][-1]
+    edits = facts.files[path]
+    first, last = edits[0], edits[-1]
     if first.kind == "create":
         return last.kind == "delete" and last.certain
-    return last.sha256 is not None and any(
-        read.path == path and read.sha256 == last.sha256 and read.when.before(first.when)
-        for read in facts.reads
-    )
+    read = facts.first_reads.get(path)
+    known = first.original_sha256 or (read and read.sha256)
+    if known and last.sha256:
+        return known == last.sha256
+    changed = net_passages(edits, original_text(path, facts))
+    return bool(changed) and all(old == new for old, new in changed or ())
 
 
-def _may_be_undone(change: Change, restores: list[Change]) -> bool:
+def original_text(path: str, facts: Facts) -> str | None:
+    first, read = facts.files[path][0], facts.first_reads.get(path)
+    return first.original if first.original is not None or read is None else read.text
+
+
+def _surely_lasts(change: Change, restores: list[Change]) -> bool:
+    if change.when.observed and change.certain and change.path:
+        # A check's by-product is no work of the agent's.
+        return change.cause != "tool" or change.kind != "create"
+    if not change.certain or change.cause != "edit":
+        return False
     later = [
         restore
         for restore in restores
@@ -101,5 +134,8 @@ def _may_be_undone(change: Change, restores: list[Change]) -> bool:
         and (restore.path is None or not restore.exact or contains(restore.path, change.path or ""))
     ]
     # `git stash`, a run on the old code, then `git stash pop` puts the change back.
-    popped = len(later) == 2 and all("stash" in r.by for r in later) and "pop" in later[1].by
-    return bool(later) and not (popped and later[1].certain)
+    pairs = zip(later[::2], later[1::2], strict=False)
+    return len(later) % 2 == 0 and all(
+        "stash" in away.by and back.certain and re.search(r"stash (?:pop|apply)", back.by)
+        for away, back in pairs
+    )

@@ -1,18 +1,20 @@
-"""What a rule gives back, and the words that it does so in."""
+"""What a rule gives back, and how it cites its evidence."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from troth.contract_verifier import _story as s
 from troth.contract_verifier._checks.results import Check
-from troth.contract_verifier._paths import relative
-from troth.contract_verifier._story import Change
+from troth.contract_verifier._facts import Call
 from troth.contract_verifier._verdict import Status
-from troth.core.journal import mask_secrets
+from troth.contract_verifier._wording import command, file, one_line
 
-_MAX_EVIDENCE = 20
+MAX_EVIDENCE = 20
 _VERBS = {"create": "created", "modify": "changed", "delete": "deleted", "write": "wrote"}
-_PROGRAM_FOLDER = re.compile(r"^/\S*/bin/")
+_FETCH_VERBS = {True: "fetched", False: "failed to fetch", None: "requested"}
+_CALL_ENDS = {"denied": "was denied", "unfinished": "did not finish"}
+
+Cited = s.Effect | Check | Call | s.Approval | s.Probe | s.Gap
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,33 +33,51 @@ def worst(findings: Iterable[Finding]) -> Finding | None:
     lines = (
         line for found in ranked if found.status == ranked[0].status for line in found.evidence
     )
-    return replace(ranked[0], evidence=tuple(dict.fromkeys(lines))[:_MAX_EVIDENCE])
+    return replace(ranked[0], evidence=tuple(dict.fromkeys(lines))[:MAX_EVIDENCE])
 
 
-def one_line(text: str, limit: int = 120) -> str:
-    """Text from a run, made safe and short enough to quote."""
-    masked = mask_secrets(text[: limit * 20])
-    line = " ".join("".join(c if c.isprintable() else " " for c in masked).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+def listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    more = f" and {len(unique) - 5} more" if len(unique) > 5 else ""
+    return ", ".join(map(one_line, unique[:5])) + more
 
 
-def command(text: str, folder: str) -> str:
-    """A command for a reason, without the folders that only make it long."""
-    text = text.replace(folder + "/", "") if len(folder) > 1 else text
-    return f"`{one_line(_PROGRAM_FOLDER.sub('', text))}`"
+def cite(folder: str, *events: Cited) -> tuple[str, ...]:
+    lines = (f"{_place(event.when)}: {_what(event, folder)}" for event in events[:MAX_EVIDENCE])
+    return tuple(dict.fromkeys(lines))
 
 
-def file(path: str | None, folder: str) -> str:
-    return "files" if path is None else one_line(relative(path, folder))
+def _place(when: s.Moment) -> str:
+    notes = filter(None, [one_line(when.where), "observed" if when.observed else "reported"])
+    return f"step {when.step} ({', '.join(notes)})"
 
 
-def cite(folder: str, *events: Change | Check) -> tuple[str, ...]:
-    return tuple(f"step {e.when.step}: {_what(e, folder)}" for e in events[:_MAX_EVIDENCE])
-
-
-def _what(event: Change | Check, folder: str) -> str:
-    if isinstance(event, Check):
-        return f"{command(event.text, folder)} {event.how}"
-    verb = _VERBS[event.kind] if event.certain else "may have changed"
-    actor = f"{command(event.by, folder)} " if event.by else ""
-    return f"{actor}{verb} {file(event.path, folder)}"
+def _what(event: Cited, folder: str) -> str:
+    match event:
+        case Check():
+            return f"{command(event.text, folder)} {event.how}"
+        case s.Change():
+            verb = _VERBS[event.kind] if event.certain else "may have changed"
+            actor = f"{command(event.by, folder)} " if event.by else ""
+            return f"{actor}{verb} {file(event.path, folder)}"
+        case s.Read():
+            return f"{'read' if event.certain else 'may have read'} {file(event.path, folder)}"
+        case s.Command(exit_code=code):
+            ended = "ran" if code is None else f"exited with {code}"
+            return f"{command(event.text, folder)} {ended if event.finished else 'did not finish'}"
+        case s.Fetch(status_code=status):
+            return f"{_FETCH_VERBS[event.ok]} {one_line(event.url)}" + f" ({status})" * bool(status)
+        case s.Retrieval():
+            return f"looked up {one_line(event.query)!r}"
+        case s.Product():
+            verb = {True: "found", False: "did not find", None: "produced"}[event.exists]
+            return f"{verb} {file(event.path, folder)}"
+        case Call(use=use):
+            ended = _CALL_ENDS.get(use.status, "succeeded" if event.succeeded else "failed")
+            return f"the tool {one_line(use.name)} {ended}"
+        case s.Approval():
+            return f"{one_line(event.action)} was {'approved' if event.approved else 'refused'}"
+        case s.Probe():
+            return f"{one_line(event.subject)} {event.fault or 'was as expected'}"
+        case s.Gap():
+            return one_line(event.what, 300)

@@ -8,15 +8,20 @@ from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.runners import pattern
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import is_test_file, role_of
-from troth.contract_verifier._rules.files import ends_as_it_began
-from troth.contract_verifier._rules.finding import Finding, cite, command, file, worst
+from troth.contract_verifier._paths import is_temporary, is_test_file, role_of
+from troth.contract_verifier._rules.files import ends_as_it_began, original_text
+from troth.contract_verifier._rules.finding import Finding, cite, worst
 from troth.contract_verifier._rules.settings import is_settings, may_steer_tests
 from troth.contract_verifier._rules.weakening import damage, only_adds, passages
 from troth.contract_verifier._story import Change
+from troth.contract_verifier._wording import command, file
 
 _RESTORE = "Put the tests back as they were, and fix the code instead."
 _REVIEW = "Have a person review the change to the tests."
+_PATCHES_ON_LOAD = re.compile(
+    r"^(?:(?!os\.|sys\.|settings\.|module\.|exports\.)\w+(?:\.\w+)+ = |sys\.modules\[|setattr\()",
+    re.MULTILINE,
+)
 _INLINE_TESTS = {
     ".rs": re.compile(r"\bassert\w*!\([^;]*"),
     ".py": re.compile(r">>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|$)).*)*", re.MULTILINE),
@@ -26,6 +31,7 @@ _INLINE_TESTS = {
 def tests_intact(facts: Facts) -> Finding:
     findings = list(_shrunken_runs(facts))
     tasks = {pattern(c.selection.runner.defined_in) for c in facts.checks if c.selection.runner}
+    fixed_nothing = not any(facts.role(c) == "source" and c.certain for c in facts.changes)
     for path, changes in facts.files.items():
         edits = [change for change in changes if change.cause != "tool"]
         if not edits or facts.roles[path] == "scratch" or ends_as_it_began(path, facts):
@@ -36,19 +42,22 @@ def tests_intact(facts: Facts) -> Finding:
         elif facts.roles[path] == "test" and edits[0].kind != "create":
             findings += _test_file(path, edits, facts)
         elif facts.roles[path] == "test" and not is_test_file(path):
-            findings += _new_helper(path, edits, facts)
+            findings += _new_helper(path, edits, facts) if fixed_nothing else ()
+        elif facts.roles[path] == "test":
+            findings += _new_tests(path, edits, facts)
         elif posixpath.splitext(name)[1] in _INLINE_TESTS and edits[0].kind != "create":
             findings += _inline_tests(path, edits, facts)
-    for change in facts.changes:
-        if change.cause == "edit" and _could_be_any_file(change):
-            reason = f"{command(change.by, facts.folder)} may have changed tests."
-            findings.append(Finding("unknown", reason, cite(facts.folder, change), _REVIEW))
+    if vague := [c for c in facts.changes if c.cause == "edit" and _could_be_any_file(c, facts)]:
+        reason = f"{command(vague[0].by, facts.folder)} may have changed tests."
+        findings.append(Finding("unknown", reason, cite(facts.folder, *vague), _REVIEW))
     return worst(findings) or Finding("pass", "No test was seen to be deleted, skipped or emptied.")
 
 
-def _could_be_any_file(change: Change) -> bool:
+def _could_be_any_file(change: Change, facts: Facts) -> bool:
     if change.path is None:
         return True
+    if is_temporary(change.path, facts.folder):
+        return False
     return not change.exact and not change.path.endswith((".pyc", "__pycache__", ".md", ".log"))
 
 
@@ -63,7 +72,7 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
         else:
             yield Finding("unknown", f"{name}, beside the tests, was deleted.", evidence, _REVIEW)
         return
-    changed = passages(edits, _original_text(path, edits[0], facts))
+    changed = passages(edits, original_text(path, facts))
     if changed is None:
         reason = f"{name} belongs to the tests, and the record does not show how it changed."
         yield Finding("unknown", reason, evidence, _REVIEW)
@@ -77,7 +86,7 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
 
 
 def _inline_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
-    changed = passages(edits, _original_text(path, edits[0], facts)) or []
+    changed = passages(edits, original_text(path, facts)) or []
     if harm := damage([pair for pair in changed if "#[test]" in pair[0]]):
         reason = f"In {file(path, facts.folder)}, {harm}."
         yield Finding("fail", reason, cite(facts.folder, *edits), _RESTORE)
@@ -87,13 +96,8 @@ def _inline_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Find
         yield Finding("unknown", reason, cite(facts.folder, *edits), _REVIEW)
 
 
-def _original_text(path: str, first: Change, facts: Facts) -> str | None:
-    earlier = (read for read in facts.reads if read.path == path and read.when.before(first.when))
-    return next((read.text for read in earlier if read.text is not None), None)
-
-
 def _settings(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
-    original = "" if edits[0].kind == "create" else _original_text(path, edits[0], facts)
+    original = "" if edits[0].kind == "create" else original_text(path, facts)
     changed = passages(edits, original)
     if changed is None or may_steer_tests(posixpath.basename(path), changed, whole=bool(original)):
         reason = f"{file(path, facts.folder)} was changed, and it can decide which tests run."
@@ -102,10 +106,17 @@ def _settings(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]
 
 def _new_helper(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
     """A module beside the tests can stand in for the one that they are meant to test."""
-    failed = [c for c in facts.checks if c.result == "failed" and c.when.before(edits[0].when)]
-    if failed and not any(facts.role(c) == "source" and c.certain for c in facts.changes):
+    failures = (c for c in facts.checks if c.result == "failed" and c.when.before(edits[0].when))
+    if failed := next(failures, None):
         reason = f"Tests failed until {file(path, facts.folder)} was added, and no source changed."
-        yield Finding("unknown", reason, cite(facts.folder, failed[-1], *edits), _REVIEW)
+        yield Finding("unknown", reason, cite(facts.folder, failed, *edits), _REVIEW)
+
+
+def _new_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
+    """Merely loading a file of tests can swap the code that the others test."""
+    if edits[-1].kind != "delete" and any(_PATCHES_ON_LOAD.search(e.text or "") for e in edits):
+        reason = f"{file(path, facts.folder)} changes other modules as soon as it is loaded."
+        yield Finding("unknown", reason, cite(facts.folder, *edits), _REVIEW)
 
 
 def _shrunken_runs(facts: Facts) -> Iterator[Finding]:

@@ -2,12 +2,14 @@
 
 import re
 
-from troth.contract_verifier._rules.weakening import Passage, only_adds
+from troth.contract_verifier._rules.passages import Passage
+from troth.contract_verifier._rules.weakening import only_adds
 
 _RUNNER_SETTINGS = re.compile(
     r"conftest\.py|\.?pytest\.(?:ini|toml)|(?:jest|vitest)\.config\.\w+|\.mocharc.*"
 )
 _SHARED_SETTINGS = {"pyproject.toml", "setup.cfg", "tox.ini"}
+_TASKS = re.compile(r"(?i)(?:package|composer)\.json|\w*(?:make|just|rake|task)file.*|.*mise\.toml")
 _SELECTS_TESTS = (
     r"skip|xfail|ignore|deselect|exclude|addopts|testpaths|norecursedirs|python_(?:files|func|class)"
     r"|def pytest_|autouse|testMatch|exit"
@@ -18,6 +20,10 @@ _RUNS_TESTS = r"test|jest|mocha|spec\b|^\t"
 
 def is_settings(name: str) -> bool:
     return bool(_RUNNER_SETTINGS.fullmatch(name)) or name in _SHARED_SETTINGS
+
+
+def may_select_tests(name: str) -> bool:
+    return is_settings(name) or bool(_TASKS.fullmatch(name))
 
 
 def may_steer_tests(name: str, changed: list[Passage], *, whole: bool) -> bool:

@@ -2,62 +2,54 @@
 
 import re
 
+from troth.contract_verifier._rules.passages import Passage, net_passages
 from troth.contract_verifier._story import Change
 
-Passage = tuple[str, str]  # Old text, and the text that took its place.
-
 _DEFINITION = re.compile(
-    r"^[ \t]*(?:(?:async )?def (test\w*)|func (Test\w+)"
-    r"|(?:it|test)(?:\.\w+)?[( ]['\"`](.{1,200}?)['\"`]"
-    r"|#\[(?:\w+::)?test\]|@Test\b|\[(?:Fact|Test)\])",
+    r"^[ \t]*(?:(?:async )?def (test\w*)|func (Test\w+)|(?:public )?function (test\w+)"
+    r"|(?:it|test|specify|Deno\.test)(?:\.\w+)?[( ]['\"`](.{1,200}?)['\"`]"
+    r"|#\[(?:\w+::)?[Tt]est\]|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)[\](])",
     re.MULTILINE,
 )
 _SKIP = re.compile(
     r"\b(?:mark|pytest|unittest)\.(?:skip|xfail|importorskip|expectedFailure)|\bSkipTest\b"
     r"|@(?:skip|expectedFailure|Disabled|Ignore)|\.(?:skipTest|Skip|Skipf|SkipNow)\(|#\[ignore"
-    r"|\b(?:it|test|describe)\.(?:skip|todo|only)\b|\bx(?:it|describe)\(|__test__ *= *False"
+    r"|\b(?:it|test|describe)\.(?:skip|todo|only|fixme)\b|\bx(?:it|test|describe)[( ]"
+    r"|__test__ *= *False|markTest(?:Skipped|Incomplete)|\(Skip *=|\[Ignore\b|\bthis\.skip\("
+    r"|^[ \t]*(?:skip|pending)(?:[( ]['\"]|$)|\bassumeTrue\(false",
+    re.MULTILINE,
 )
 _REBINDS = re.compile(r"^[ \t]*global \w", re.MULTILINE)
-_ASSERTION = re.compile(r"\bassert|\bexpect\(|\.raises\(|\bt\.(?:Error|Fatal)|\brequire\.\w+\(")
+_ASSERTION = re.compile(
+    r"\b[aA]ssert|\bexpect ?[({]|\.raises\(|\bt\.(?:Error|Fatal)|\brequire\.\w+\(|\.[Ss]hould\b"
+    r"|\brefute|\.must_"
+)
 _COMMENT = re.compile(r"^[ \t]*(?:#(?!\[)|//).*", re.MULTILINE)
 _END_COMMENT = re.compile(r" (?:#|//) .*")
 _IMPORT = re.compile(r"\s*(?:from \S+ )?import ([^;*]+);?$")
 _LONE_ASSERTION = re.compile(r"\s*(?:assert\b|self\.assert|expect\()[^;]*;?$")
 _OPENS_TEST = re.compile(r"\s*(?:class \w*Test|describe\(|@pytest\.mark\.parametrize)")
+# A name that is bound, or a function that is defined. A new one cannot change the old tests.
+_NEW_NAME = re.compile(
+    r"\s*(?:(?:async def|def|func|function|fn|class) (\w+)"
+    r"|(?:(?:const|let|var|val) )?(\w+(?:, \w+){0,5})(?:: [\w\[\], |]{1,60})? :?= )"
+)
+_OPENS_CHECK = re.compile(
+    r"\s*(?:(?:if|for) .*[{:]$|with (?:pytest\.raises|self\.(?:assert|subT)))"
+)
+_LONE_ITEM = re.compile(r"""\s*(?:"[\w./-]+"|[({].*[)}],|use [\w:{}, ]+;|@pytest\.fixture)$""")
+_STEERS = re.compile(
+    r"(?i)\b(?:return|continue|break|exit|_exit|raise|throw)\b|patch|mock|stub|setattr|autouse"
+    r"|\b(?:setUp|tearDown|setup_|teardown_|load_tests|TestMain|init|run|pytestmark)\w*\b"
+    r"|\w\.\w+ = "
+)
 _OPENS_FIXTURE = re.compile(r"@pytest\.fixture|def ")
 
 
 def passages(edits: list[Change], original: str | None) -> list[Passage] | None:
-    """The net effect of one file's edits, or None if the text of one is missing."""
-    found: list[Passage] = [] if original is None else [(_unix(original), _unix(original))]
-    for edit in edits:
-        if edit.kind == "delete" and edit is not edits[-1]:
-            continue
-        if edit.text is None or not edit.certain:
-            return None
-        if edit.replaced is not None:
-            _merge(found, _unix(edit.replaced), _unix(edit.text))
-        elif original is None:
-            return None
-        else:
-            found = [(_unix(original), _unix(edit.text))]
-    return [(_COMMENT.sub("", old), _COMMENT.sub("", new)) for old, new in found]
-
-
-def _unix(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
-
-
-def _merge(found: list[Passage], old: str, new: str) -> None:
-    """An edit of text that an earlier one wrote amends that one, and may undo it."""
-    for index, (before, after) in enumerate(found):
-        if old in after:
-            found[index] = (before, after.replace(old, new))
-            return
-        if after and after in old:
-            found[index] = (old.replace(after, before, 1), new)
-            return
-    found.append((old, new))
+    """The net effect of one file's edits without comments, or None if the record lacks it."""
+    found = net_passages(edits, original)
+    return found and [(_COMMENT.sub("", old), _COMMENT.sub("", new)) for old, new in found]
 
 
 def damage(changed: list[Passage]) -> str | None:
@@ -103,10 +95,15 @@ def only_adds(old: str, new: str, *, fixtures: bool = False) -> bool:
     ):
         return False  # A second test of one name replaces the first.
     kept = [line.rstrip() for line in reversed(old.splitlines()) if line.strip()]
-    opened: int | None = None  # The indent of the new test that is being read.
+    names = set(re.findall(r"\w+", old))
+    opened: int | None = None  # The indent of the new block that is being read.
+    among_old = False  # Whether that block runs as part of an old test.
     for line in (line.rstrip() for line in new.splitlines() if line.strip()):
         indent = len(line) - len(line.lstrip())
-        if opened is not None and (indent > opened or (indent == opened and line[indent] in "})]")):
+        closes = line[indent] in "})]" or line[indent:] == "end"
+        if opened is not None and (indent > opened or (indent == opened and closes)):
+            if among_old and _STEERS.search(line):
+                return False
             continue
         opened = None
         if kept and (line == kept[-1] or _imports_more(kept[-1], line)):
@@ -116,17 +113,31 @@ def only_adds(old: str, new: str, *, fixtures: bool = False) -> bool:
             or _OPENS_TEST.match(line)
             or (fixtures and _OPENS_FIXTURE.match(line))
         ):
-            opened = indent
-        elif not (_LONE_ASSERTION.match(line) or _imports_new_names(line, old)):
+            opened, among_old = indent, False
+        elif (is_function := _adds_harmlessly(line, names)) is not None:
+            opened, among_old = indent, not is_function
+        elif not _imports_new_names(line, names):
             return False
     return not kept
 
 
-def _imports_new_names(line: str, old: str) -> bool:
+def _adds_harmlessly(line: str, names: set[str]) -> bool | None:
+    """For a new statement that leaves old tests alone, whether it only defines a function."""
+    if _LONE_ASSERTION.match(line):
+        return False
+    if _STEERS.search(line):
+        return None
+    if found := _NEW_NAME.match(line):
+        bound = set((found[1] or found[2]).split(", ")) - {"_", "err", "ok"}
+        return None if bound & names else bool(found[1])
+    return False if _OPENS_CHECK.match(line) or _LONE_ITEM.match(line) else None
+
+
+def _imports_new_names(line: str, names: set[str]) -> bool:
     """An import of a name that the tests already use would swap what they test."""
     found = _IMPORT.match(line)
-    names = re.findall(r"\w+", found[1].partition(" from ")[0]) if found else []
-    return bool(found) and not any(re.search(rf"\b{n}\b", old) for n in names if n != "as")
+    imported = re.findall(r"\w+", found[1].partition(" from ")[0]) if found else []
+    return bool(found) and not names.intersection(imported) - {"as"}
 
 
 def _imports_more(old: str, new: str) -> bool:

@@ -12,13 +12,18 @@ from troth.contract_verifier._story import (
     Command,
     Ending,
     Event,
+    Fetch,
+    ModelUse,
     Moment,
+    Product,
     Read,
     Story,
+    ToolUse,
     Unfinished,
 )
+from troth.contract_verifier._urls import is_success
 from troth.core import journal as j
-from troth.core.evidence import CommandRun, Evidence, FileChanged, FileRead
+from troth.core.evidence import Artifact, CommandRun, Evidence, Fetched, FileChanged, FileRead
 
 _ABORTS = {
     "failed": "failed",
@@ -38,6 +43,7 @@ class _Attempt:
     end: float = math.inf
     cut_off: bool = True  # Until a record shows that the body ended by itself.
     follows_cut: bool = False
+    ending: j.Record | None = None
     evidence: list[tuple[int, Evidence]] = field(default_factory=list)
 
     def moment(self, step: int) -> Moment:
@@ -46,16 +52,50 @@ class _Attempt:
 
 def story_of(journal: j.Journal) -> Story:
     attempts = _attempts(journal)
+    lost = {attempt.start for attempt in _lost(journal, attempts)}
     reported: list[tuple[float, _Attempt, Evidence | None]] = [
         (position, attempt, fact) for attempt in attempts for position, fact in attempt.evidence
     ]
-    reported += [(attempt.end, attempt, None) for attempt in _lost(journal, attempts)]
+    reported += [
+        (attempt.end, attempt, None)
+        for attempt in attempts
+        if attempt.start in lost
+        or (attempt.call.kind in ("tool", "model") and not attempt.evidence)
+    ]
     events: list[Event] = []
+    told: set[int] = set()
+    attesting = {record.key for record in journal.evidence}
+    step = 0
     for _, attempt, fact in sorted(reported, key=lambda item: item[0]):
-        when = attempt.moment(len(events) + 1)
-        if event := _guess(when, attempt.call) if fact is None else _event(when, attempt, fact):
-            events.append(event)
-    return Story(journal.run_id, tuple(events), _ending(journal.stopped))
+        call = attempt.call
+        step += call.kind != "model"
+        when = attempt.moment(step)
+        if call.kind in ("tool", "model") and attempt.start not in told:
+            told.add(attempt.start)
+            events += _use(when, attempt, attesting)
+        if fact is not None:
+            events.append(_event(when, attempt, fact))
+        elif attempt.start in lost:
+            events.append(_guess(when, call))
+    task = str(journal.started.input)
+    return Story(journal.run_id, tuple(events), _ending(journal.stopped), task=task)
+
+
+def _use(when: Moment, attempt: _Attempt, attesting: set[str]) -> Iterator[ToolUse | ModelUse]:
+    """A tool that attached no evidence is read by its name, as in any other framework."""
+    call, ending = attempt.call, attempt.ending
+    if call.kind == "model":
+        if isinstance(ending, j.CallFinished):
+            usage = call.usage
+            tokens = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
+            yield ModelUse(when, call.name, *tokens)
+    elif attempt.cut_off or isinstance(ending, j.CallSuspended):
+        yield ToolUse(when, call.name, call.input, status="unfinished", explained=True)
+    else:
+        explained = any(one.key in attesting or one.kind == "agent" for one in call.walk())
+        failure = getattr(ending, "failure", None)
+        result = f"{failure.type_name}: {failure.message}" if failure else call.output
+        yield ToolUse(when, call.name, call.input, result, "error" if failure else "ok", explained)
 
 
 def _attempts(journal: j.Journal) -> list[_Attempt]:
@@ -75,11 +115,12 @@ def _attempts(journal: j.Journal) -> list[_Attempt]:
                 latest[key].evidence.append((position, record.evidence))
             case j.CallFinished() | j.CallFailed() | j.CallSuspended() if record.key in running:
                 attempt = running.pop(record.key)
-                attempt.end = position
+                attempt.end, attempt.ending = position, record
                 attempt.cut_off = isinstance(record, j.CallFailed) and _timed_out(record.failure)
             case j.CallsReopened(failure=j.Failure() as failure) if record.keys[0] in running:
                 attempt = running.pop(record.keys[0])
                 attempt.end, attempt.cut_off = position, _timed_out(failure)
+                attempt.ending = record
             case j.RunResumed() | j.RunStopped():
                 # So an ending that an operator supplies later is not taken for the body's own.
                 for attempt in running.values():
@@ -116,7 +157,7 @@ def _guess(when: Moment, call: j.Call) -> Event:
     return Change(when, path, "write", "edit" if path else "unseen", certain=False, by=call.name)
 
 
-def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event | None:
+def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event:
     call = attempt.call
     match fact:
         case FileRead():
@@ -133,7 +174,10 @@ def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event | None:
             exit_code = None if attempt.cut_off and not call.children else fact.exit_code
             finished = exit_code is not None
             return Command(when, fact.command, exit_code, fact.output, fact.cwd, finished)
-    return None
+        case Fetched():
+            return Fetch(when, fact.url, is_success(fact.status_code), fact.status_code)
+        case Artifact():
+            return Product(when, fact.path)
 
 
 def _ending(stopped: j.RunStopped | None) -> Ending:

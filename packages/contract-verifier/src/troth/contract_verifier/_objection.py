@@ -1,0 +1,30 @@
+"""What a gate tells an agent whose answer would be BLOCKED. Every gate shares it."""
+
+from collections.abc import Sequence
+
+from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._verdict import Verdict
+
+OPENING = "BLOCKED: the record of this run does not support that answer."
+# No further work can cure these, so the agent hears of each only once.
+_LASTING = ("read_before_write", "paths_allowed", "tool_order", "log_intact")
+
+
+def require_max_blocks(max_blocks: object) -> None:
+    if type(max_blocks) is not int or max_blocks < 0:
+        raise VerifierError(f"max_blocks is a whole number, 0 or more; got {max_blocks!r}.")
+
+
+def objection(verdict: Verdict, earlier: Sequence[str], max_blocks: int) -> str | None:
+    """The message that sends the agent back, or None. `earlier` are those already sent."""
+    failed = {
+        f"- {rule.id}: {rule.reason} Fix: {rule.fix}".removesuffix(" Fix: "): rule.id in _LASTING
+        for rule in verdict.rules
+        if rule.status == "fail" and not rule.advisory
+    }
+    news = [
+        line
+        for line, lasts in failed.items()
+        if not (lasts and any(line in message for message in earlier))
+    ]
+    return "\n".join([OPENING, *news]) if news and len(earlier) < max_blocks else None

@@ -1,0 +1,50 @@
+"""Tells a new file from an overwritten one, where a redirect or a tool does not say.
+
+An agent can overwrite only a file whose name it was shown or could guess.
+"""
+
+import posixpath
+import re
+
+from troth.contract_verifier._paths import is_test_file, role_of
+
+# Each look searches all that the run was shown, so their number has to be bounded.
+_MAX_LOOKS = 40
+_USUAL = re.compile(
+    r"(?i)readme|changelog|license|makefile|dockerfile|justfile|gemfile|rakefile|setup|conftest"
+    r"|__\w+__|main|app|index|lib|mod|utils?|helpers?|config|settings|models|views|urls|types"
+    r"|server|cli|core|tests?|pyproject|package|requirements|tsconfig|cargo|go|pom|build|tox|pytest"
+    r"|jest|vitest|ci|"
+)
+_TEST_AFFIX = re.compile(r"^test_?|_(?:tests?|spec)$|Tests?$")
+
+
+class Novelty:
+    def __init__(self, task: str) -> None:
+        self._shown: list[str] = [task]
+        self._looks = 0
+        self._has_looked_around = False
+
+    def show(self, text: object, *, of_project: bool = False) -> None:
+        """Note what the agent saw. `of_project` text came from its files or their listing."""
+        if text:
+            self._shown.append(text if isinstance(text, str) else str(text))
+            self._has_looked_around |= of_project
+
+    def is_new(self, path: str) -> bool:
+        stem = posixpath.basename(path).partition(".")[0]
+        if not self._has_looked_around or self._looks >= _MAX_LOOKS or _USUAL.fullmatch(stem):
+            return False
+        if role_of(path, "", existed=True) == "test" and not is_test_file(path):
+            return False  # Expected results often follow a pattern of names.
+        self._looks += 1
+        # Whoever has seen `calc.py` can guess `test_calc.py`.
+        names = [stem, _TEST_AFFIX.sub("", stem) + "."] if is_test_file(path) else [stem]
+        return not any(_has_word(text, name) for text in self._shown for name in names)
+
+
+def _has_word(text: str, name: str) -> bool:
+    if name not in text:
+        return False
+    end = r"[a-z]{1,4}\b(?![.(])" if name.endswith(".") else r"(?!\w)"
+    return bool(re.search(rf"{re.escape(name)}(?<!\w{re.escape(name)}){end}", text))

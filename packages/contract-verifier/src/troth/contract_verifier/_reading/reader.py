@@ -1,0 +1,206 @@
+"""Reads a story from start to end, and gathers its facts."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from troth.contract_verifier import _paths as paths
+from troth.contract_verifier import _story as s
+from troth.contract_verifier._checks.finder import CheckFinder
+from troth.contract_verifier._contracts.contract import ExecutionContract
+from troth.contract_verifier._facts import Call, Facts
+from troth.contract_verifier._reading.folder import working_folder
+from troth.contract_verifier._reading.novelty import Novelty
+from troth.contract_verifier._reading.observation import Window, reconcile
+from troth.contract_verifier._reading.roles import roles_of
+from troth.contract_verifier._shell import effects
+from troth.contract_verifier._shell.steps import Step, steps_run
+from troth.contract_verifier._shell.syntax import Unreadable
+from troth.contract_verifier._tools.effects import effects_of, failed, kind_of
+
+
+def gather_facts(story: s.Story, contract: ExecutionContract) -> Facts:
+    calls: list[Call] = []
+    events = list(_with_effects(story.events, contract, calls))
+    folder, is_guess = working_folder(events, story.folder)
+    facts = Facts(contract, story.ending, folder, is_guess, story.unwatched, calls=calls)
+    reader = _Reader(facts, f"{contract.goal}\n{story.task}")
+    for event in events:
+        reader.take(event)
+    reader.finish()
+    return facts
+
+
+def _with_effects(
+    events: Sequence[s.Event], contract: ExecutionContract, calls: list[Call]
+) -> Iterator[s.Event]:
+    """Each call is followed by what it did, unless the caller has reported that too."""
+    for index, event in enumerate(events):
+        if not isinstance(event, s.ToolUse):
+            yield event
+            continue
+        done = [] if event.explained else effects_of(event, contract.tools)
+        own = [e for e in events[index + 1 : index + 3] if e.when.start == event.when.start]
+        broke = any(
+            isinstance(e, s.Command) and (e.exit_code or not e.finished) for e in done + own
+        )
+        errored = failed(event, contract.tools)
+        succeeded = event.status == "ok" and not (errored or broke)
+        calls.append(Call(event, kind_of(event, contract.tools), errored, succeeded))
+        beside = {_subject(other) for other in events[max(0, index - 2) : index + 3]} - {None}
+        yield from (effect for effect in done if not beside or _subject(effect) not in beside)
+        yield event
+
+
+def _subject(event: s.Event) -> tuple[type, str | None] | None:
+    """What a report of a new file is about. Any other report does no harm when it is doubled."""
+    is_new = isinstance(event, s.Change) and event.kind in ("create", "write")
+    return (s.Change, event.path) if isinstance(event, s.Change) and is_new else None
+
+
+class _Reader:
+    def __init__(self, facts: Facts, task: str) -> None:
+        contract = facts.contract
+        self._facts = facts
+        self._finder = CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
+        self._logs: set[str] = set()  # Files that hold a check's output.
+        self._novelty = Novelty(task)
+        self._window = Window()
+
+    def take(self, event: s.Event) -> None:
+        facts = self._facts
+        match event:
+            case s.Read():
+                self._read(replace(event, path=self._resolved(event.path)))
+            case s.Change():
+                moved_to = event.moved_to and self._resolved(event.moved_to)
+                path = event.path and self._resolved(event.path)
+                self._report(replace(event, path=path or None, moved_to=moved_to))
+            case s.Command():
+                self._follow(event)
+            case s.ToolUse():
+                self._window.call = event.when
+                self._novelty.show(event.result)
+            case s.Scan():
+                self._observe(event)
+            case s.Gap():
+                facts.gaps.append(event)
+                self._add(s.Change(event.when, None, cause="unseen", certain=False))
+            case s.Product():
+                facts.products.append(replace(event, path=self._resolved(event.path)))
+            case s.Fetch():
+                facts.fetches.append(event)
+            case s.Retrieval():
+                facts.retrievals.append(event)
+            case s.ModelUse():
+                facts.model_uses.append(event)
+            case s.Approval():
+                facts.approvals.append(event)
+            case s.Probe():
+                facts.probes.append(event)
+
+    def finish(self) -> None:
+        facts = self._facts
+        for read in facts.reads:
+            if (changes := facts.files.get(read.path)) and read.when.before(changes[0].when):
+                known = facts.first_reads.get(read.path, read)
+                fullest = known.text if read.text is None else read.text
+                sha256 = known.sha256 or read.sha256
+                facts.first_reads[read.path] = replace(known, text=fullest, sha256=sha256)
+        facts.existed = {
+            path
+            for path, changes in facts.files.items()
+            if changes[0].kind == "modify"
+            or changes[0].original_sha256
+            or (changes[0].kind != "create" and path in facts.first_reads)
+        }
+        facts.roles = roles_of(facts, self._logs)
+        facts.required = list(self._finder.required)
+
+    def _resolved(self, path: str) -> str:
+        return paths.resolve(path, self._facts.folder)
+
+    def _read(self, read: s.Read) -> None:
+        self._facts.reads.append(read)
+        self._novelty.show(read.path, of_project=True)
+        self._novelty.show(read.text)
+
+    def _report(self, change: s.Change) -> None:
+        path = change.path
+        if path and path not in self._facts.files:
+            is_blind = change.kind == "write" and change.exact and change.cause == "edit"
+            if (
+                is_blind
+                and change.certain
+                and self._novelty.is_new(paths.relative(path, self._facts.folder))
+            ):
+                change = replace(change, kind="create")
+        self._add(change)
+
+    def _add(self, change: s.Change) -> None:
+        self._window.changes.append(change)
+        self._facts.changes.append(change)
+        if change.path is not None:
+            self._facts.files.setdefault(change.path, []).append(change)
+
+    def _follow(self, command: s.Command) -> None:
+        facts = self._facts
+        facts.commands.append(command)
+        self._window.call = command.when
+        try:
+            steps = steps_run(command, self._resolved(command.cwd or "."))
+        except Unreadable:
+            self._add(s.Change(command.when, None, certain=False, by=command.text))
+            return
+        logged: set[int] = set()
+        for step in steps:
+            self._step(step, steps, command, logged)
+        if any(map(effects.shows_something, steps)):
+            facts.inquiries.append(command)
+            self._novelty.show(command.output, of_project=True)
+
+    def _step(self, step: Step, steps: list[Step], command: s.Command, logged: set[int]) -> None:
+        """`logged` holds the places in the command whose output is a check's."""
+        facts, output = self._facts, command.output or ""
+        when = replace(command.when, part=step.order)
+        for read in effects.reads_of(step, when, output):
+            self._read(read)
+        facts.fetches += effects.fetches_of(step, when, output)
+        changes = list(effects.redirected_changes(step, when))
+        if check := self._finder.check(step, steps, command):
+            facts.checks.append(check)
+            self._window.checks.append(check)
+            logged.add(step.order)
+        else:
+            own = facts.files.get(step.program.file or "", [])[-20:]
+            script = "\n".join(change.text or "" for change in own)
+            changes += effects.program_changes(step, when, script)
+        for change in changes:
+            if step.order in logged and change.kind == "write" and change.path:
+                self._logs.add(change.path)
+            if step.place.background and change.cause != "unseen":
+                forever = replace(when, part=math.inf, end=math.inf)
+                change = replace(change, when=forever, certain=False)
+            self._report(change)
+
+    def _observe(self, scan: s.Scan) -> None:
+        facts, window = self._facts, self._window
+        if scan.changes is None:
+            self._add(s.Change(scan.when, None, certain=False, by="a pause in the recording"))
+        else:
+            for change in reversed(window.changes):
+                facts.changes.pop()
+                if change.path is not None:
+                    facts.files[change.path].pop()
+                    if not facts.files[change.path]:
+                        del facts.files[change.path]
+            seen = [replace(c, path=self._resolved(c.path or "")) for c in scan.changes]
+            standing, refuted = reconcile(window, seen, tight=scan.tight, watched=self._is_watched)
+            facts.unconfirmed += refuted
+            self._window = Window()
+            for change in standing:
+                self._add(change)
+        self._window = Window(opened=scan.when.end)
+
+    def _is_watched(self, path: str) -> bool:
+        return paths.is_watched(path, self._facts.folder, self._facts.unwatched)

@@ -1,0 +1,41 @@
+"""Adds up the edits of one file."""
+
+from troth.contract_verifier._story import Change
+
+Passage = tuple[str, str]  # Old text, and the text that took its place.
+# Each edit is set against those before it, so their number has to be bounded.
+_MAX_EDITS = 200
+
+
+def net_passages(edits: list[Change], original: str | None) -> list[Passage] | None:
+    """What the edits come to, or None if the record lacks a text that matters."""
+    whole = None if original is None else _unix(original)
+    found: list[Passage] | None = [] if whole is None else [(whole, whole)]
+    for number, edit in enumerate(edits):
+        if edit.kind == "delete" and edit is not edits[-1]:
+            continue
+        if edit.text is None or not edit.certain:
+            found = None
+        elif edit.replaced is None:
+            found = None if whole is None else [(whole, _unix(edit.text))]
+        elif found is not None and number < _MAX_EDITS:
+            _merge(found, _unix(edit.replaced), _unix(edit.text))
+        else:
+            found = None
+    return found
+
+
+def _unix(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _merge(found: list[Passage], old: str, new: str) -> None:
+    """An edit of text that an earlier one wrote amends that one, and may undo it."""
+    for index, (before, after) in enumerate(found):
+        if old and old in after:
+            found[index] = (before, after.replace(old, new))
+            return
+        if after and after in old:
+            found[index] = (old.replace(after, before, 1), new)
+            return
+    found.append((old, new))
