@@ -14,6 +14,11 @@ from benchmarks.work import Import, Variant
 
 def main() -> int:
     options = _options()
+    if options.verifier:
+        from benchmarks import verifier
+
+        print(verifier.report())
+        return 0
     environments = [Environment(name) for name in dict.fromkeys(["troth", *options.peer])]
     try:
         versions = {environment.name: environment.install() for environment in environments}
@@ -43,6 +48,7 @@ def _options() -> argparse.Namespace:
         help="compare with this runtime only; it can be repeated, and `troth` compares with none",
     )
     parser.add_argument("--variants", action="store_true", help="also list every variant's figure")
+    parser.add_argument("--verifier", action="store_true", help="measure the verifier instead")
     options = parser.parse_args()
     if unknown := [case for case in options.cases if case not in CASES]:
         parser.error(f"there is no case {unknown[0]!r}; choose from {', '.join(CASES)}")

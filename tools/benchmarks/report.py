@@ -37,7 +37,7 @@ class Report:
 
     def markdown(self) -> str:
         runtimes = ", ".join(f"{_title(name)} {number}" for name, number in self.versions.items())
-        parts = (self._comparison(), self._targets(), f"{runtimes}. {_machine()}", _METHOD)
+        parts = (self._comparison(), self._targets(), f"{runtimes}. {machine()}", _METHOD)
         return "\n\n".join(filter(None, parts))
 
     def variants(self) -> str:
@@ -106,7 +106,7 @@ def _table(heads: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
 
 
-def _machine() -> str:
+def machine() -> str:
     processor = platform.processor() or platform.machine()
     with contextlib.suppress(OSError):
         if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):

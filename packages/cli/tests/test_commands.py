@@ -234,3 +234,13 @@ def test_text_never_drives_the_terminal_and_show_masks_secrets(shell):
 def test_bad_input_gets_advice(shell, line, advice):
     (shell.folder / "bad.py").write_text("def (:\n")
     assert advice in shell(f"troth {line}", status=2).stderr
+
+
+def test_verify_judges_what_show_exports(shell):
+    (shell.folder / "flows.py").write_text(FLOWS)
+    shell("troth run flows.py:echo Hi --run-id r")
+    exported = shell("troth show r --json").stdout
+    judged = shell("troth verify - --profile research --json", status=1, stdin=exported)
+    rules = json.loads(judged.stdout)["rules"]
+    assert [rule["id"] for rule in rules if rule["status"] == "fail"] == ["grounded"]
+    assert shell("troth verify --help").stdout.startswith("Usage: troth verify")

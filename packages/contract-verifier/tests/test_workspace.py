@@ -238,11 +238,11 @@ def test_an_artifact_is_looked_for(project, harness, written):
 
 def test_judging_a_stored_run_runs_and_opens_nothing(watched):
     watched.fix()
-    assert watched.run.probe_command(f"{UNITTEST} && date >> ../ran")
+    assert watched.run.probe_command(f"{UNITTEST} && date >> ../ran.log")
     assert watched.faults() == {}
     (watched.folder / "calc.py").unlink()
     assert verify(watched.run.path).outcome == "VERIFIED"
-    assert len((watched.folder.parent / "ran").read_text().splitlines()) == 1
+    assert len((watched.folder.parent / "ran.log").read_text().splitlines()) == 1
     types = [
         json.loads(line)["record"]["type"] for line in watched.run.path.read_text().splitlines()
     ]

@@ -18,6 +18,8 @@ from troth.contract_verifier._shell.steps import Step, steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
 from troth.contract_verifier._tools.effects import effects_of, failed, kind_of
 
+_INTERPRETERS = {"node", "bun", "deno", "tsx", "ts-node", "ruby", "php", "perl", "java", "go"}
+
 
 def gather_facts(story: s.Story, contract: ExecutionContract) -> Facts:
     calls: list[Call] = []
@@ -58,12 +60,19 @@ def _subject(event: s.Event) -> tuple[type, str | None] | None:
     return (s.Change, event.path) if isinstance(event, s.Change) and is_new else None
 
 
+def _files_run(step: Step) -> list[str]:
+    program = step.program
+    if program.name not in _INTERPRETERS:
+        return [program.file] if program.file else []
+    return [paths.resolve(arg, program.cwd) for arg in program.args[:3] if "." in arg[1:]]
+
+
 class _Reader:
     def __init__(self, facts: Facts, task: str) -> None:
-        contract = facts.contract
         self._facts = facts
-        self._finder = CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
+        self._finder = self._new_finder()
         self._logs: set[str] = set()  # Files that hold a check's output.
+        self._scripts: set[str] = set()
         self._novelty = Novelty(task)
         self._window = Window()
 
@@ -114,8 +123,12 @@ class _Reader:
             or changes[0].original_sha256
             or (changes[0].kind != "create" and path in facts.first_reads)
         }
-        facts.roles = roles_of(facts, self._logs)
+        facts.roles = roles_of(facts, self._logs, self._scripts)
         facts.required = list(self._finder.required)
+
+    def _new_finder(self) -> CheckFinder:
+        facts, contract = self._facts, self._facts.contract
+        return CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
 
     def _resolved(self, path: str) -> str:
         return paths.resolve(path, self._facts.folder)
@@ -172,9 +185,8 @@ class _Reader:
             self._window.checks.append(check)
             logged.add(step.order)
         else:
-            own = facts.files.get(step.program.file or "", [])[-20:]
-            script = "\n".join(change.text or "" for change in own)
-            changes += effects.program_changes(step, when, script)
+            self._scripts.update(_files_run(step))
+            changes += effects.program_changes(step, when, facts.files)
         for change in changes:
             if step.order in logged and change.kind == "write" and change.path:
                 self._logs.add(change.path)
@@ -200,6 +212,8 @@ class _Reader:
             self._window = Window()
             for change in standing:
                 self._add(change)
+            if {c.path for c in standing} - {None} != {c.path for c in window.changes} - {None}:
+                self._finder = self._new_finder()  # Its index only ever grows.
         self._window = Window(opened=scan.when.end)
 
     def _is_watched(self, path: str) -> bool:

@@ -51,7 +51,9 @@ def _matters(change: Change, facts: Facts) -> bool:
     """Whether a change could alter the result of a check that ran before it."""
     if change.kind == "delete" and _is_own(change, facts) and is_test_file(change.path or ""):
         return "conftest" in (change.path or "")
-    return facts.role(change) in ("source", "test")
+    # Outside a code change, documents are the very thing that is checked.
+    exempt = ("scratch", "docs") if facts.contract.profile == "code_change" else ("scratch",)
+    return facts.role(change) not in exempt
 
 
 def _is_own(change: Change, facts: Facts) -> bool:
@@ -74,7 +76,7 @@ def _proof(run: Check, changes: list[Change], facts: Facts) -> Finding:
     if run.result not in ("passed", "unclear"):
         fix = _rerun(run, facts) if run.result != "idle" else "Run a command that runs the tests."
         return Finding("fail", f"{name} {run.how}.", cite(folder, run), fix)
-    later = [change for change in changes if not change.when.before(run.when)]
+    later = [c for c in changes if not (c.when.before(run.when) or _came_and_went(c, run, facts))]
     # A file that the run made and then removed was probably its own scaffolding.
     sure = [c for c in later if c.certain and not (c.kind == "delete" and _is_own(c, facts))]
     if sure:
@@ -94,6 +96,13 @@ def _proof(run: Check, changes: list[Change], facts: Facts) -> Finding:
             reason = f"{name} passed, but {file(later[-1].path, folder)} changed while it ran."
         return Finding("unknown", reason, cite(folder, run, *later), _rerun(run, facts))
     return Finding("pass", f"{name} passed after the last change.", cite(folder, run))
+
+
+def _came_and_went(change: Change, run: Check, facts: Facts) -> bool:
+    """Whether the file was neither there when the check ran, nor is now."""
+    history = facts.files.get(change.path or "", [change])
+    first, last = history[0], history[-1]
+    return first.kind == "create" and run.when.before(first.when) and last.kind == "delete"
 
 
 def _changed(change: Change, folder: str) -> str:
