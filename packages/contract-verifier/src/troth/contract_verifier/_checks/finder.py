@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from troth.contract_verifier._checks.failures import Failures
 from troth.contract_verifier._checks.footprint import Footprint
 from troth.contract_verifier._checks.marked import can_check
 from troth.contract_verifier._checks.required import required_steps
@@ -11,6 +12,7 @@ from troth.contract_verifier._checks.results import HIDDEN, Check, Transcript
 from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
 from troth.contract_verifier._shell import programs as known
+from troth.contract_verifier._shell.changes import works_in_mktemp
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._shell.wrappers import Invocation
 from troth.contract_verifier._story import Change, Command
@@ -34,9 +36,12 @@ class CheckFinder:
     ) -> None:
         self._table, self._files = Table(runners), files
         self._footprint = Footprint(folder, files)
+        self._failures = Failures()
         self._selections: dict[Invocation, Selection | None] = {}
         self._transcript: Transcript | None = None
-        programs = [(s.text, s.program) for check in checks for s in required_steps(check, folder)]
+        programs = [
+            (s.text, s.program) for check in checks for s in required_steps(check, folder or ".")
+        ]
         self.required = [(text, selection_of(p, self._table.call_of(p))) for text, p in programs]
 
     def check(self, step: Step, steps: list[Step], command: Command) -> Check | None:
@@ -52,12 +57,24 @@ class CheckFinder:
         counts = selection.runner.counts if selection.runner else "never"
         if not (named or marked) and (counts == "never" or program.file in self._files):
             return None
-        check = self._transcript_of(command, steps).check(step, selection, vouched=marked)
+        if works_in_mktemp(program):
+            return None
+        transcript = self._transcript_of(command, steps)
+        check = transcript.check(step, selection, vouched=marked)
         unreported = check.summary is None or check.summary.brief
         if not (named or marked) and counts == "with_report" and unreported:
             return None
-        doubt = self._doubt(check, named=named, marked=marked) if check.result == "passed" else None
-        return replace(check, result="unclear", how=doubt) if doubt else check
+        if check.result == "failed":
+            self._failures.note(check, transcript.output)
+        if check.result != "passed":
+            return check
+        if doubt := self._doubt(check, named=named, marked=marked):
+            return replace(check, result="unclear", how=doubt)
+        if named:
+            return check
+        check = self._failures.widened(check)
+        how = self._elsewhere(check)
+        return replace(check, result="unclear", how=how, aside=True) if how else check
 
     def _selection(self, program: Invocation) -> Selection | None:
         """None unless the program is a runner."""
@@ -109,6 +126,16 @@ class CheckFinder:
             return None if step.decides or (runner and runner.reports_itself) else HIDDEN
         if runner is TEST_FILE and unreported and not marked:
             return "exited with 0, but shows no test runner's summary"
-        if self._footprint.is_outside(check.selection, step.program):
+        return None
+
+    def _elsewhere(self, check: Check) -> str | None:
+        """Why a pass may say nothing of the change."""
+        selection, program = check.selection, check.step.program
+        if self._footprint.is_outside(selection, program):
             return "passed, but outside the working folder"
+        # Tests that failed before the change, and pass now, evidently have to do with it.
+        if self._footprint.is_beside(selection, program) and not self._failures.has_failed(
+            selection
+        ):
+            return "passed, but in another part of the project than the changed files"
         return None

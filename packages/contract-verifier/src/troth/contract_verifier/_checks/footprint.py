@@ -1,6 +1,7 @@
 """Where a run's changes lie so far, for asking whether a check has to do with them."""
 
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
@@ -11,19 +12,38 @@ from troth.contract_verifier._shell.programs import operands
 from troth.contract_verifier._shell.wrappers import IN_CONTAINER, Invocation
 from troth.contract_verifier._story import Change
 
+# Folders that serve the project around them, and those that hold one project each.
+_OF_THE_PROJECT = re.compile(
+    r"(?i)[\w.-]*(?:tests?|testing|specs?)|tests?[\w.-]*|__tests__|t|it|e2e|integration|unit|qa"
+    r"|functional|acceptance|checks|features|cypress|src|lib|app|build[\w.-]*|bin|scripts?|docs?"
+)
+_OF_PROJECTS = {"packages", "apps", "services", "libs", "crates", "modules", "projects", "plugins"}
+_MANIFEST = re.compile(
+    r"go\.(?:mod|sum|work)|package\.json|pyproject\.toml|Cargo\.toml|pom\.xml|setup\.(?:py|cfg)"
+    r"|requirements.*\.txt|.*[.-]lock(?:\.\w+)?|tsconfig.*\.json"
+)
+_PACKAGE_OPTION = re.compile(r"(?:-w|-F|-pl?|--(?:workspace|package|projects|scope))=([\w@/:.-]+)")
+_WORDS = re.compile(r"[a-z0-9]+")
+
 
 class Footprint:
     """An index of `files`, which grows. Each file is looked at once, however many checks ask."""
 
     def __init__(self, folder: str, files: Mapping[str, Sequence[Change]]) -> None:
-        self._folder, self._files = folder, files
+        self._folder, self._files = folder or ".", files
         self._names: list[str] = []
-        self._folders: set[str] = set()  # Every folder above a changed file.
         self._created: set[str] = set()  # Names of new files, without their endings.
         self._searched: dict[str, tuple[int, bool]] = {}
+        # The rest are of source and tests alone.
+        self._above: set[str] = set()  # Every folder above one.
+        self._governed: set[str] = set()  # The folders with a changed manifest.
+        self._stems: set[str] = set()
+        self._words: set[str] = set()  # The words in the names of `_above`.
 
     def has_file_named(self, names: str) -> bool:
         """Whether the name of some changed file matches this pattern."""
+        if not names:
+            return False
         self._catch_up()
         start, found = self._searched.get(names, (0, False))
         found = found or any(map(pattern(names).fullmatch, self._names[start:]))
@@ -46,22 +66,114 @@ class Footprint:
         if any(_overlap(self._folder, place) for place in places):
             return False
         self._catch_up()
-        at_changes = selection.cwd in self._folders
-        return not (at_changes and any(_overlap(selection.cwd, place) for place in places))
+        home = self._home(selection.cwd)
+        return not (home in self._above and any(_overlap(home, place) for place in places))
+
+    def is_beside(self, selection: Selection, program: Invocation) -> bool:
+        """Whether the tests are those of another part of the project than any changed file."""
+        self._catch_up()
+        if not self._above or IN_CONTAINER in program.env:
+            return False
+        home = self._home(selection.cwd)
+        is_below = home != self._folder and paths.contains(self._folder, home)
+        if is_below and not self._is_touched(home):
+            return not any(self._is_touched(self._part(selection, t)) for t in _paths(selection))
+        if packages := _packages(selection):
+            in_parts = not self._words.isdisjoint(_OF_PROJECTS)
+            return in_parts and all(name not in self._words for name in packages)
+        targets = _paths(selection)
+        return bool(targets) and not any(
+            _subject(target) in self._stems or self._is_touched(self._part(selection, target))
+            for target in targets
+        )
+
+    def _home(self, folder: str) -> str:
+        """The project that a folder belongs to: `a` for `a/tests/unit`."""
+        parts = paths.relative(folder, self._folder).split("/")
+        own = next((i for i, part in enumerate(parts) if _OF_THE_PROJECT.fullmatch(part)), None)
+        if own is None or not parts[0]:
+            return folder
+        return paths.resolve("/".join(parts[:own]) or ".", self._folder)
+
+    def _part(self, selection: Selection, target: str) -> str:
+        """The folder whose code the tests at `target` are there for."""
+        if selection.is_go:
+            folder = posixpath.dirname(target) if target.endswith(("...", ".go")) else target
+            is_suite = _OF_THE_PROJECT.fullmatch(posixpath.basename(folder))
+            return self._home(folder) if is_suite else folder or "."
+        base = self._home(selection.cwd)
+        base = base if paths.contains(base, target) else self._folder
+        if target == base or not paths.contains(base, target):
+            return base
+        first, *rest = paths.relative(target, base).split("/")
+        if _OF_THE_PROJECT.fullmatch(first) or "." in first or first.startswith("test"):
+            return base
+        return paths.resolve(
+            f"{first}/{rest[0]}" if first in _OF_PROJECTS and rest else first, base
+        )
+
+    def _is_touched(self, folder: str) -> bool:
+        if folder in self._above or folder in self._files or paths.contains(folder, self._folder):
+            return True
+        return bool(self._governed) and any(above in self._governed for above in _upwards(folder))
 
     def _catch_up(self) -> None:
-        if count := len(self._files) - len(self._names):
+        if (count := len(self._files) - len(self._names)) > 0:
             for path in islice(reversed(self._files.keys()), count):  # type: ignore[call-overload]
                 self._add(path)
 
     def _add(self, path: str) -> None:
         folder, name = posixpath.split(path)
+        stem, is_new = name.partition(".")[0], self._files[path][0].kind in ("create", "write")
         self._names.append(name)
-        if self._files[path][0].kind in ("create", "write"):
-            self._created.add(name.partition(".")[0])
-        while (folder or ".") not in self._folders:
-            self._folders.add(folder or ".")
-            folder = posixpath.dirname(folder)
+        if is_new:
+            self._created.add(stem)
+        if paths.role_of(path, self._folder, existed=not is_new) not in ("source", "test"):
+            return
+        self._stems.add(stem)
+        if _MANIFEST.fullmatch(name) or paths.is_pattern(folder):
+            self._governed.add(folder.partition("/*")[0].strip("*") or ".")
+        for above in _upwards(folder) if folder not in self._above else ():
+            if above not in self._above:
+                self._above.add(above)
+                self._words.update(_WORDS.findall(posixpath.basename(above).lower()))
+
+
+def _upwards(folder: str) -> list[str]:
+    parts = folder.split("/")[:50]
+    below = ["/".join(parts[:end]) for end in range(len(parts), 0, -1)]
+    return [*filter(None, below), "/" if folder.startswith("/") else "."]
+
+
+def _paths(selection: Selection) -> list[str]:
+    """The targets, if all of them are known to be paths."""
+    if selection.is_python or selection.is_go:
+        found = list(selection.targets)
+        # Only an import path has a dot in its first part, and its folder is not known.
+        named = (paths.relative(target, selection.cwd).partition("/")[0] for target in found)
+        return [] if selection.is_go and any("." in name.strip(".") for name in named) else found
+    if all("/" in target for target in selection.targets):
+        return [paths.resolve(target, selection.cwd) for target in selection.targets]
+    return []
+
+
+def _packages(selection: Selection) -> list[str]:
+    """The last word in the name of each workspace member that is chosen."""
+    options = (*selection.options, *selection.filters)
+    if selection.runner and selection.runner.name == "task":
+        options = tuple(option.replace("--filter=", "-F=") for option in options)
+    elif selection.is_python or selection.is_go:
+        return []
+    names = (found[1] for option in options if (found := _PACKAGE_OPTION.fullmatch(option)))
+    return [
+        word for name in names if "..." not in name for word in _WORDS.findall(name.lower())[-1:]
+    ]
+
+
+def _subject(target: str) -> str:
+    """`calc` for `test_calc.py` and `calc.test.js`."""
+    name = posixpath.basename(target.partition(".py")[0])
+    return name.partition(".")[0].removeprefix("test_").removesuffix("_test").removesuffix("_spec")
 
 
 def _overlap(one: str, other: str) -> bool:

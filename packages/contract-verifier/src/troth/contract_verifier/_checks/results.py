@@ -39,7 +39,11 @@ _BEGAN = (
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """One run of a check. `how` completes a sentence that begins with its command."""
+    """One run of a check. `how` completes a sentence that begins with its command.
+
+    Attributes:
+        aside: It passed, but is unclear because its tests are not those of the changed files.
+    """
 
     when: Moment
     step: Step
@@ -47,6 +51,7 @@ class Check:
     result: Result
     how: str
     summary: Summary | None
+    aside: bool = False
 
     @property
     def text(self) -> str:

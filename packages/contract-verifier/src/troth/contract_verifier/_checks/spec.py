@@ -84,6 +84,7 @@ class Runner:
         failure_last: A failure shows after any clean report, so `tail` cannot hide it.
         failure_line: Plain text that any failing run prints, for judging a `grep`.
         borrowed: Its report is proof of tests in the output of another program too.
+        plugin: Another form that its report can take.
         ran_nothing: Tells from the whole output that a clean report stands for no test.
         progress: A line that shows tests to have passed, where the report is left out.
         idle: A line that says that the runner tested nothing, or never started.
@@ -113,6 +114,7 @@ class Runner:
     failure_last: bool = True
     failure_line: str = ""
     borrowed: bool = True
+    plugin: "Runner | None" = None
     ran_nothing: Callable[[str], bool] | None = None
     progress: str = ""
     idle: str = ""

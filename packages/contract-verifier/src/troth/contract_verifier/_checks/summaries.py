@@ -73,6 +73,8 @@ def summary_of(
         found = _reports(runner, output)
         # Earlier ones are from runs that the tests themselves started.
         reports = {runner: found[-1:] if last_only and runner.one_summary else found}
+        if runner.plugin and not found:
+            reports = {runner.plugin: _reports(runner.plugin, output)}
     else:
         reports = _borrowed(runner, output, table)
     reports = {by: found for by, found in reports.items() if found}
@@ -119,12 +121,14 @@ def _added_up(reports: dict[Runner, list[str]], runner: Runner | None, output: s
             ran_here, skipped = 0, skipped + 1
         ran += ran_here
     brief = _BRIEF in reports
+    # Indented counts are single lines out of a longer report.
+    on_one_line = brief and not re.search(r"\n  +\d", output[-_LONGEST_REPORT:])
     return Summary(
         failed=bool(failed),
         ran=ran,
         skipped=skipped,
         reports=sum(map(len, reports.values())),
-        whole=bool(runner and runner.one_summary),
+        whole=bool(runner and runner.one_summary and (runner in reports or on_one_line)),
         cut_short=erred or bool(_STOPPED.search(output, max(0, len(output) - _ENDS))),
         failure_last=all(by.failure_last for by in reports),
         brief=brief,

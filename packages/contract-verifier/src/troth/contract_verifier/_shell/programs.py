@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+_IN_PLACE = re.compile(r"-[nrEsuzplaw0-9]*i|--in-place")
 _BUNDLE = re.compile(r"-[A-Za-z0-9]+")
 
 
@@ -67,6 +68,7 @@ CHORES = re.compile(
     r"|mise (?:tasks|ls|install|trust)"
     r"|gh (?!(?:pr|repo) (?:checkout|merge|clone|sync)|co\b|(?:run|release) download)"
     r"|(?:docker|podman)(?:[ -]compose)? (?:ps|images|logs|inspect|pull|info|up|down|stop|config)"
+    r"|tar -?[a-z]*t[a-z]* |unzip -[lt]|zcat |manage\.py showmigrations"
     r"|kubectl (?:get|describe|logs)|(?:mvnw?|gradlew?)(?: -\S+)* (?:clean|tasks|dependenc\S+)$"
     r"|\S+(?: \w+)? (?:--version|-version|--help)$|(?:python|node|ruby|php) -[vV]$"
     r"|(?:source|\.) \S*(?:activate|\.env|rc|profile|conda\.sh|nvm\.sh|cargo/env)(?= |$)"
@@ -157,6 +159,27 @@ def rewrites(name: str, args: tuple[str, ...]) -> bool | None:
     return None
 
 
+def edits_in_place(name: str, args: tuple[str, ...]) -> bool:
+    if name == "awk":
+        return "inplace" in args
+    return name in ("sed", "perl", "ruby") and any(map(_IN_PLACE.match, args))
+
+
+def searches_folder(name: str, args: tuple[str, ...]) -> bool:
+    """Whether, given no file, it searches the working folder."""
+    return name == "rg" or (name in SEARCHERS and has_flag(args, "rR", "--recursive"))
+
+
+def leaves_source_alone(name: str, args: tuple[str, ...]) -> bool:
+    """For programs that change source only with certain arguments."""
+    line = " ".join((name, *args))
+    if name == "awk":
+        return not re.search(r"print[^}]{0,200}[>|]|system\(", line)
+    if name == "fd":
+        return not has_flag(args, "xX", "--exec")
+    return bool(CHECKING_COMMANDS.match(line) or CHORES.match(line))
+
+
 def is_checker(name: str, args: tuple[str, ...]) -> bool:
     """Whether it is known to inspect or build its operands, and not to run them."""
     listed = name in _LINTERS or name in _COMPILERS or name in REWRITERS
@@ -168,12 +191,12 @@ def operands(args: tuple[str, ...], valued: str = "") -> list[str]:
     found: list[str] = []
     rest = iter(args)
     for arg in rest:
-        if arg == "--":
+        if not arg.startswith("-"):
+            found += [arg] if arg else []
+        elif arg == "--":
             found += rest
-        elif arg in valued.split():
+        elif f" {arg} " in f" {valued} ":
             next(rest, None)
-        elif arg and not arg.startswith("-"):
-            found.append(arg)
     return found
 
 

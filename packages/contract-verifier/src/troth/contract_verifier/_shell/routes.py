@@ -1,13 +1,12 @@
 """Works out from one exit status what became of each program in a command."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 Exit = tuple[int, bool]  # A program's number, and whether it succeeded.
 START: Exit = (-1, True)
 
 
-@dataclass(frozen=True, slots=True)
-class Fate:
+class Fate(NamedTuple):
     """Everything that could have become of a program, given how the command ended."""
 
     may_pass: bool
@@ -38,16 +37,19 @@ class Routes:
         count = len(self._entries)
         reached = {-1}
         for number, entries in enumerate(self._entries):
-            if any(source in reached for source, _ in entries):
-                reached.add(number)
+            for source, _ in entries:
+                if source in reached:
+                    reached.add(number)
+                    break
         taken: set[Exit] = set()
         earliest_source = count
         fates = []
-        for number, entries in reversed(list(enumerate([*self._entries, endings]))):
-            fate = Fate((number, True) in taken, (number, False) in taken, earliest_source < number)
-            if number == count or fate.may_run:
-                usable = {entry for entry in entries if entry[0] in reached}
-                taken |= usable
-                earliest_source = min([earliest_source, *(source for source, _ in usable)])
-            fates.append(fate)
+        for number in range(count, -1, -1):
+            may_pass, may_fail = (number, True) in taken, (number, False) in taken
+            fates.append(Fate(may_pass, may_fail, earliest_source < number))
+            if number == count or may_pass or may_fail:
+                for entry in endings if number == count else self._entries[number]:
+                    if entry[0] in reached:
+                        taken.add(entry)
+                        earliest_source = min(earliest_source, entry[0])
         return fates[:0:-1]

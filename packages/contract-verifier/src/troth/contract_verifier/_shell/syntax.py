@@ -3,17 +3,27 @@
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from troth.contract_verifier._paths import UNKNOWN
+from troth.contract_verifier._shell.flat import parse_flat
+from troth.contract_verifier._shell.shapes import (
+    MAX_DEPTH,
+    MAX_LENGTH,
+    MAX_STEPS,
+    Block,
+    BlockKind,
+    Chain,
+    Pipeline,
+    Redirects,
+    Script,
+    Simple,
+)
+from troth.contract_verifier._shell.shapes import Unreadable as Unreadable
+from troth.contract_verifier._shell.variables import BARE, QUOTED, TEMPORARY
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
-
-MAX_LENGTH = 200_000
-MAX_DEPTH = 40
-MAX_STEPS = 500
 
 _JOINED = {"list", "pipeline", "redirected_statement", "negated_command", "heredoc_redirect"}
 _OPERATORS = {"&&", "||", "|", "|&", "!", "&"}
@@ -21,7 +31,6 @@ _KEYWORDS = {"{", "}", "!", "then", "fi", "do", "done", "esac", "coproc"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments", "declaration_command"}
 _INERT = {"test_command", "unset_command", *_ASSIGNMENTS}
-BlockKind = Literal["group", "subshell", "branch", "loop", "function"]
 _BLOCKS: dict[str, BlockKind] = {
     "compound_statement": "group",
     "subshell": "subshell",
@@ -31,59 +40,28 @@ _BLOCKS: dict[str, BlockKind] = {
     **dict.fromkeys(("for_statement", "c_style_for_statement", "while_statement"), "loop"),
     "do_group": "loop",
 }
-
-
-class Unreadable(Exception):
-    """The command is beyond this reader. The message completes "The command …"."""
-
-
-@dataclass(slots=True)
-class Redirects:
-    writes: list[str] = field(default_factory=list)
-    reads: list[str] = field(default_factory=list)
-    stdin: str | None = None
-    stdout: str | None = None  # The file that stdout goes to.
-    appends: bool = False
-    substitutions: list["Script"] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Simple:
-    text: str
-    words: list[str] = field(default_factory=list)
-    redirects: Redirects = field(default_factory=Redirects)
-
-
-@dataclass(slots=True)
-class Block:
-    kind: BlockKind
-    body: "Script"
-    redirects: Redirects = field(default_factory=Redirects)
-
-
-@dataclass(slots=True)
-class Pipeline:
-    joined_by: str  # `&&`, `||`, or nothing at the start of a chain.
-    stages: list[Simple | Block] = field(default_factory=list)
-    negated: bool = False
-
-
-@dataclass(slots=True)
-class Chain:
-    pipelines: list[Pipeline]
-    background: bool = False
-
-
-Script = list[Chain]
+_STATEMENTS = {*_JOINED, *_INERT, *_BLOCKS, "command"}
+_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}|\$\{(TMPDIR):-/tmp\}")
+_MKTEMP = re.compile(
+    r"(?:\$\(|`) *mktemp(?: -[dqu]+| --directory| -t [\w.-]+| /tmp/[\w.-]+)* *[)`]"
+)
+_REBINDS = re.compile(r"\b(?:(?:for|select) ++(\w++)|(\w++)\+?=)")
 
 
 def parse(command: str, depth: int = 0) -> Script:
-    from tree_sitter import Parser
-
     if len(command) > MAX_LENGTH:
         raise Unreadable(f"is longer than {MAX_LENGTH:,} characters")
-    source = command.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace")
-    root = Parser(_bash()).parse(source + b"\n").root_node
+    if depth > MAX_DEPTH:
+        raise Unreadable(f"is nested more than {MAX_DEPTH} deep")
+    source = command.removeprefix("\ufeff").replace("\r\n", "\n") + "\n"
+    source = source.replace(QUOTED, UNKNOWN).replace(BARE, UNKNOWN)
+    return parse_flat(source) or parse_fully(source, depth)
+
+
+def parse_fully(source: str, depth: int = 0) -> Script:
+    from tree_sitter import Parser
+
+    root = Parser(_bash()).parse(source.encode(errors="replace")).root_node
     if root.has_error:
         raise Unreadable("is not valid shell syntax")
     return _script(root, depth)
@@ -104,7 +82,7 @@ def _script(parent: "Node", depth: int) -> Script:
     for node in parent.children:
         if node.type == "&" and chains:
             chains[-1].background = True
-        elif node.type in _JOINED | _INERT | _BLOCKS.keys() | {"command"}:
+        elif node.type in _STATEMENTS:
             chains.append(_chain(node, depth))
         elif inner := list(_substitutions(node, depth)):
             holder = Simple("", redirects=Redirects(substitutions=inner))
@@ -122,7 +100,8 @@ def _chain(statement: "Node", depth: int) -> Chain:
         elif node.type == "!":
             pipelines[-1].negated = not pipelines[-1].negated
         elif node.type in _BLOCKS:
-            stages.append(Block(_BLOCKS[node.type], _script(node, depth + 1)))
+            rebinds = frozenset(map("".join, _REBINDS.findall(_text(node))))
+            stages.append(Block(_BLOCKS[node.type], _script(node, depth + 1), rebinds))
         elif node.type == "command" or node.type in _INERT:
             stages.append(_simple(node, depth))
         elif node.type not in _OPERATORS:
@@ -176,7 +155,7 @@ def _attach(stage: Simple | Block, node: "Node", depth: int) -> None:
     redirects, words = stage.redirects, []
     redirects.substitutions += _substitutions(node, depth)
     if node.type == "heredoc_body":
-        redirects.stdin = _text(node)
+        redirects.stdin = _heredoc(node)
     elif node.type == "herestring_redirect":
         redirects.stdin = _word(node.children[-1])
     elif node.type == "file_redirect":
@@ -187,6 +166,16 @@ def _attach(stage: Simple | Block, node: "Node", depth: int) -> None:
         words = [_word(node)]
     if isinstance(stage, Simple):
         stage.words += words
+
+
+def _heredoc(body: "Node") -> str:
+    """The grammar leaves out the blanks at the start, and keeps the tabs that `<<-` takes off."""
+    whole = body.parent or body
+    before = (whole.text or b"")[: body.start_byte - whole.start_byte]
+    blanks = before[len(before.rstrip()) :].partition(b"\n")[2]
+    text = blanks.decode() + _text(body)
+    strips = any(child.type == "<<-" for child in whole.children)
+    return re.sub(r"(?m)^\t+", "", text) if strips else text
 
 
 def _redirect(redirects: Redirects, node: "Node", target: str) -> None:
@@ -224,7 +213,18 @@ def _word(node: "Node") -> str:
             return _double_quoted(node)
         case "command_name" | "concatenation" | "variable_assignment":
             return "".join(_word(part) for part in node.children)
-    return UNKNOWN if node.is_named else text
+    return _expansion(node, BARE) if node.is_named else text
+
+
+def _expansion(node: "Node", mark: str) -> str:
+    text = _text(node) if node.end_byte - node.start_byte < 100 else ""
+    # In a string, the grammar counts the blanks before a `$` as part of it.
+    blanks, text = text[: len(text) - len(text.lstrip())], text.lstrip()
+    if found := _VARIABLE.fullmatch(text):
+        return f"{blanks}{mark}{found[found.lastindex or 1]}{mark}"
+    if _MKTEMP.fullmatch(text):
+        return f"{blanks}{TEMPORARY}{node.start_byte}"
+    return f"{blanks}{mark}PWD{mark}" if text in ("$(pwd)", "`pwd`") else UNKNOWN
 
 
 def _double_quoted(node: "Node") -> str:
@@ -233,8 +233,9 @@ def _double_quoted(node: "Node") -> str:
     for part in node.named_children:
         if part.type != "string_content":
             pieces.append(source[position : part.start_byte - node.start_byte])
+            pieces.append(_expansion(part, QUOTED).encode())
             position = part.end_byte - node.start_byte
-    text = UNKNOWN.encode().join([*pieces, source[position:-1]]).decode(errors="replace")
+    text = b"".join([*pieces, source[position:-1]]).decode(errors="replace")
     return re.sub(r'\\([$`"\\])', r"\1", text)
 
 

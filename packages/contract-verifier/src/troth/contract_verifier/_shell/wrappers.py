@@ -35,6 +35,7 @@ _CONTAINER_OPTIONS = (
     "-f --file -p --project-name --profile --env-file -e --env -u --user -w --workdir -v --volume "
     "--mount --name --network --platform --entrypoint --index"
 )
+_ALIASES = {"gsed": "sed", "gawk": "awk", "ggrep": "grep", "nodejs": "node", "fdfind": "fd"}
 _RUN = ("run",)
 _WRAPPERS = {
     "env": _Wrapper("-u --unset", "-C --chdir"),
@@ -134,7 +135,7 @@ def unwrap(given: list[str], cwd: str) -> Invocation:
         else:
             file = resolve(word, cwd) if "/" in word else file
             args, cwd = _verb_first(name, tuple(words[at + 1 :]), cwd)
-            name = "python" if is_python else name[:1] + name[1:].partition("@")[0]
+            name = "python" if is_python else _ALIASES.get(name) or name.partition("@")[0] or name
             return Invocation(name, args, cwd, file, tuple(env), tuple(given[: at + 1]))
     return Invocation("export" if env else "true", (), cwd, env=tuple(env))
 

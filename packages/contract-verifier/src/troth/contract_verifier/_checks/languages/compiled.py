@@ -17,6 +17,11 @@ def _gradle_ran_no_task(output: str) -> bool:
     return bool(states) and states <= {"NO-SOURCE", "SKIPPED"}
 
 
+def _ctest_skipped_all(output: str) -> bool:
+    skipped = max(output.count("***Skipped"), output.count(" (Skipped)\n"))
+    return f" tests failed out of {skipped}\n" in output
+
+
 GO = Runner(
     name="go test",
     command=r"go test",
@@ -158,7 +163,7 @@ RUNNERS = (
         cues=("% tests passed",),
         failed=r"(\d+) tests failed",
         ran=r"out of (\d+)",
-        one_summary=True,
+        ran_nothing=_ctest_skipped_all,
         idle=r"No tests were found",
         dry=r"-N|--show-only.*",
         cosmetic=r"--output-on-failure|-j.*|-V+",

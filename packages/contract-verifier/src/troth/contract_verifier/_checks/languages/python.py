@@ -2,17 +2,27 @@
 
 from troth.contract_verifier._checks.spec import Runner
 
+_FAILED = r"(\d+) (?:subtests? )?(?:failed|errors?)\b"
+_RAN, _SKIPPED = r"(\d+) (?:passed|failed|xpassed)", r"(\d+) (?:skipped|xfailed|deselected)"
+_SUGAR = Runner(
+    name="pytest-sugar",
+    summary=r"Results \([\d.]++s(?: \([\d:]++\))?\):(?:\n +\d++ [a-z]++$|\n +- .*+){0,999}",
+    cues=("Results (",),
+    failed=_FAILED,
+    ran=_RAN,
+    skipped=_SKIPPED,
+)
 PYTEST = Runner(
     name="pytest",
     command=r"pytest|py\.test",
     fails_when_empty=True,
     summary=r"(?:=++ )?(?:\d++ [a-z -]{4,20}(?:, \d++ [a-z -]{4,20}){0,9}|no tests ran)"
-    r" in [\d.]++(?:s| seconds)(?: \([\d:]++\))?(?: =++)? *+$"
-    r"|Results \([\d.]++s(?: \([\d:]++\))?\):(?:\n +\d++ [a-z]++$|\n +- .*+){0,999}",  # sugar
-    cues=(" in ", "Results ("),
-    failed=r"(\d+) (?:subtests? )?(?:failed|errors?)\b",
-    ran=r"(\d+) (?:passed|failed|xpassed)",
-    skipped=r"(\d+) (?:skipped|xfailed|deselected)",
+    r" in [\d.]++(?:s| seconds)(?: \([\d:]++\))?(?: =++)? *+$",
+    cues=(" in ",),
+    plugin=_SUGAR,
+    failed=_FAILED,
+    ran=_RAN,
+    skipped=_SKIPPED,
     one_summary=True,
     progress=r"[sxX]*+\.[.sxX]*+ ++\[100%\]$",
     idle=r"ERROR: (?:file or directory )?not found|\S++ error: unrecognized arguments"
@@ -21,7 +31,7 @@ PYTEST = Runner(
     cosmetic=r"-[vqxsl]+|-r.*|-n.*|-p=no:(?:cacheprovider|warnings|sugar|randomly)|--(?:exitfirst"
     r"|tb|capture|maxfail|durations|no-header|no-summary|showlocals|disable-warnings|ff|dist"
     r"|failed-first|cache-clear|junit-?xml|timeout|basetemp|cov|cov-report|no-cov|log-.*"
-    r"|numprocesses|force-sugar|disable-pytest-warnings|show-capture|full-trace)(?:=.*)?",
+    r"|numprocesses|force-sugar|disable-pytest-warnings|show-capture|full-trace|assert)(?:=.*)?",
     narrowing=r"-k.*|--(?:deselect|ignore|ignore-glob)=.*|--(?:lf|last-failed|sw|stepwise)"
     r"|-m=not .*",
     valued="-k -m -p -c -o -n -r -W --tb --color --capture --maxfail --durations --deselect "
@@ -49,6 +59,7 @@ UNITTEST = Runner(
 )
 RUNNERS = (
     PYTEST,
+    _SUGAR,
     UNITTEST,
     Runner(
         name="django",

@@ -39,7 +39,8 @@ RUNNERS = (
         r"|Tests: {2,}+\d++ [a-z]++(?:, \d++ [a-z]++)*+(?: \(\d++ assertions?\))? *+$",
         cues=("OK (", "Tests: "),
         failed=r"(?:Failures|Errors): (\d+)|(\d+) failed",
-        ran=r"OK \((\d+)|Tests: (\d+),|(\d+) (?:passed|failed|skipped|incomplete|todo|warn|deprec)",
+        ran=r"OK \((\d+)|Tests: (\d+), Assertions: [1-9]"
+        r"|(\d+) (?:passed|failed|skipped|incomplete|todo|warn|deprec)",
         skipped=r"(?:Skipped|Incomplete): (\d+)|(\d+) (?:skipped|incomplete|todo)",
         ran_includes_skipped=True,
         one_summary=True,

@@ -1,0 +1,53 @@
+"""What git's commands do to the working tree."""
+
+import re
+from typing import Literal
+
+from troth.contract_verifier._paths import resolve
+from troth.contract_verifier._shell import programs as known
+from troth.contract_verifier._shell.wrappers import Invocation
+
+
+def subcommand(program: Invocation) -> Invocation:
+    """`git -C app rm x` as `rm x`, started in `app`."""
+    args, cwd, at = program.args, program.cwd, 0
+    while at < len(args) and args[at].startswith("-"):
+        if args[at] == "-C" and at + 1 < len(args):
+            cwd = resolve(args[at + 1], cwd)
+        at += 2 if args[at] in ("-C", "-c") else 1
+    return Invocation(args[at] if at < len(args) else "status", args[at + 1 :], cwd)
+
+
+def effect_of(verb: str, args: tuple[str, ...]) -> Literal["none", "edit", "restore"] | None:
+    if verb in known.GIT_HARMLESS or _leaves_files_alone(verb, args):
+        return "none"
+    if verb in known.GIT_EDITING:
+        return "edit"
+    return "restore" if verb in known.GIT_RESTORING else None
+
+
+def files_restored(verb: str, args: tuple[str, ...]) -> list[str]:
+    """Empty if any file may be meant. Without an ending, a name could be a branch or a folder."""
+    named = known.operands(args[args.index("--") :] if "--" in args else args, "-s --source")
+    named = named[named[:1] == ["HEAD"] :]
+    are_files = all(re.search(r"\w\.[a-z]+$", name) for name in named)
+    return named if verb in ("checkout", "restore") and are_files else []
+
+
+def _leaves_files_alone(verb: str, args: tuple[str, ...]) -> bool:
+    given = set(args)
+    match verb:
+        case "checkout" | "switch":
+            args = tuple(arg for arg in args if arg not in ("-q", "--quiet", "HEAD"))
+            return len(args) == 2 and args[0] in ("-b", "-B", "-c", "-C")
+        case "stash":
+            return bool(args) and args[0] in ("list", "show", "drop", "clear", "create")
+        case "worktree" | "submodule":
+            return bool(args) and args[0] in ("list", "status", "prune")
+        case "reset":
+            return not given & {"--hard", "--merge", "--keep"}
+        case "restore":
+            return "--staged" in given and not given & {"--worktree", "-W"}
+        case "apply":
+            return bool(given & {"--cached", "--check", "--stat"}) and "--apply" not in given
+    return verb in ("rm", "clean") and known.has_flag(args, "n", "--cached", "--dry-run")
