@@ -8,7 +8,7 @@ from typing import Literal
 from troth.contract_verifier._paths import resolve
 from troth.contract_verifier._story import Change
 
-_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: *(.*\S)")
+_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: *+(.*\S)")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _GIT_NAMES = re.compile(r'diff --git "?(?:a/)?(.{1,1000}?)"? "?(?:b/)?\1"?$')
 _KINDS: dict[str, Literal["create", "modify", "delete"]] = {

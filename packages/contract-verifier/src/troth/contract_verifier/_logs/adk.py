@@ -54,7 +54,7 @@ class _Reader:
         parts = shapes.entries(content.get("parts"))
         words = "".join(string(part.get("text")) for part in parts if not part.get("thought"))
         if event.get("author", content.get("role")) == "user" and words:
-            timeline.asked()
+            timeline.asked(words)
         else:
             timeline.say(words)
         if any(_either(part, "function_call") for part in parts):
@@ -95,12 +95,12 @@ class _Reader:
                 del ids[0]
             call_id = ids[0] if ids else name
         step = timeline.result(call_id, reply.get("response"))
-        actions = shapes.entry(event.get("actions"))
-        is_last_word = _either(actions, "skip_summarization") and not actions.get("escalate")
-        if step and step.status == "ok" and is_last_word:
-            timeline.ending = Answer(unwrapped(reply.get("response")))
-        elif name == "exit_loop" and timeline.ending is WORKING:
-            timeline.ending = Answer(timeline.last_words)
+        actions = shapes.entry(event.get("actions") or event.get("options"))
+        if step and step.status == "ok" and _either(actions, "skip_summarization"):
+            # No model speaks after such a response, so it ends the turn.
+            only_steers = actions.get("escalate") or name.startswith("transfer_to")
+            response = unwrapped(reply.get("response"))
+            timeline.ending = Answer(timeline.last_words if only_steers else response)
 
     def _take_grounding(self, grounding: object) -> None:
         """The model's own search leaves no call, only a list of what it found."""

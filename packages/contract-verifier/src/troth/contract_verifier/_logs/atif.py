@@ -46,7 +46,7 @@ class _Reader:
         calls = shapes.entries(step.get("tool_calls"))
         results = shapes.entries(shapes.entry(step.get("observation")).get("results"))
         if speaker == "user" and not calls:
-            timeline.asked()
+            timeline.asked(shapes.text(step.get("message")))
         if speaker != "agent" and not calls:
             return
         timeline.new_turn()

@@ -42,7 +42,7 @@ def story_of(rows: Sequence[Row], source: str) -> Story:
 class _Reader:
     def __init__(self, timeline: Timeline, has_main: bool) -> None:
         self._timeline, self._has_main = timeline, has_main
-        self._seen: set[str] = set()
+        self._seen: dict[str, object] = {}
         self._called: set[str] = set()
         self._calls_in: Counter[str] = Counter()
         self._folders: dict[str, str] = {}
@@ -65,10 +65,10 @@ class _Reader:
             self._take_bookkeeping(kind, line)
 
     def _take_turn(self, line: Entry, lane: str) -> None:
-        if (uuid := string(line.get("uuid"))) and uuid in self._seen:
-            return  # A resumed session repeats its history.
-        self._seen.add(uuid)
         timeline, message = self._timeline, shapes.entry(line.get("message"))
+        if (uuid := string(line.get("uuid"))) and self._seen.get(uuid) == message:
+            return  # A resumed session repeats its history.
+        self._seen[uuid] = message
         if not lane:
             timeline.work_in(peek_text(line, "cwd"))
         if line["type"] == "assistant":
@@ -98,7 +98,9 @@ class _Reader:
             if message_id != self._message_id:
                 timeline.new_turn()
             self._message_id = message_id
-            timeline.say(words, final=reason != "tool_use")
+            # Many versions give no reason, and a line that ends in a colon leads up to a call.
+            leads_on = reason == "tool_use" or (reason is None and words.rstrip().endswith(":"))
+            timeline.say(words, final=not leads_on)
         for block in blocks:
             call_id = key(block.get("id"))
             if block.get("type") == "tool_use" and timeline.waiting(call_id) is None:
@@ -139,8 +141,7 @@ class _Reader:
     def _take_words(self, words: str, *, is_aside: bool) -> None:
         timeline = self._timeline
         if words.startswith("[Request interrupted by user"):
-            timeline.new_turn()
-            timeline.ending = Aborted("was interrupted by the user")
+            timeline.interrupt()
         elif "<task-notification>" in words[:500]:
             self._take_notice(words)
         elif words.startswith("<bash-input>"):  # The user's own command changes files too.
@@ -149,7 +150,7 @@ class _Reader:
             timeline.done("Bash", {"command": command}, None)
             timeline.ending = ending
         elif not is_aside and not words.startswith(_NO_REQUEST):
-            timeline.asked()
+            timeline.asked(words)
 
     def _take_notice(self, words: str) -> None:
         for process, status, code in _NOTICE.findall(words[:20_000]):

@@ -68,13 +68,13 @@ class _Reader:
         elif item.get("role") == "user":
             words = shapes.text(item.get("content")).lstrip()
             if not words.startswith(_NO_REQUEST):
-                timeline.asked()
+                timeline.asked(words)
 
     def _take_event(self, event: Entry) -> None:
         timeline = self._timeline
         match event.get("type"):
             case "turn_aborted":
-                self._abort("was interrupted", event.get("reason"))
+                timeline.interrupt()
             case "error":
                 self._abort("ended on an error", event.get("message"))
             case "task_complete" | "turn_complete" if not isinstance(timeline.ending, Aborted):

@@ -171,7 +171,7 @@ class MessageReader:
         if is_tool and not nests_results:
             self._take_result(message)
         elif not [block for block in shapes.blocks(content) if self._take_block(block)]:
-            self._timeline.asked()
+            self._timeline.asked(shapes.text(content))
 
     def _take_result(self, reply: Entry) -> None:
         timeline = self._timeline

@@ -70,6 +70,7 @@ class _Reader:
         if step is None:
             if said.startswith(_RESULTS):
                 raise Malformed("has a result whose command is not in the log")
+            timeline.requests.append(said)
         elif peek(extra, "returncode") is not None and peek(extra, "raw_output") is not None:
             code, output = peek(extra, "returncode"), peek(extra, "raw_output")
             timeline.result("", {"output": output, "exit_code": code})

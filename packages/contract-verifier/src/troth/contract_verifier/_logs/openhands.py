@@ -87,7 +87,7 @@ class _Reader:
         if speaker == "agent":
             self._timeline.say(words)
         elif speaker == "user":
-            self._timeline.asked()
+            self._timeline.asked(words)
             if uploaded := _UPLOADED.match(words):
                 self._timeline.work_in(uploaded[1])
 

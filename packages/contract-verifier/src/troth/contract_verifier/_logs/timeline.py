@@ -24,9 +24,10 @@ from troth.contract_verifier._story import (
 from troth.contract_verifier._tools.data import Fields, parsed, posix, squashed, unwrapped
 from troth.contract_verifier._tools.outcome import says_refused
 
-WORKING = Unfinished("stops in the middle of its work, with no final answer")
+WORKING = Unfinished("stops in the middle of its work")
 _WAITING = Unfinished("stops on a call that has no result")
 _ASKED = Unfinished("stops before the agent answered")
+_INTERRUPTED = Aborted("was interrupted")
 _FINISHERS = (
     "finish", "finalanswer", "attemptcompletion", "marktaskcomplete", "taskdone", "submit",
     "setmodelresponse", "finalresult",
@@ -49,6 +50,8 @@ class Timeline:
         self.folder: str | None = None
         self.cwd: str | None = None
         self.ending: Ending = _ASKED
+        self._before_request: Ending = _ASKED
+        self.requests: list[str] = []
         self.running = Running()
         self._in_turn, self._clock, self.last_words = in_turn, 0, ""
         self._told: list[Step | Gap | Read | Change] = []
@@ -160,10 +163,19 @@ class Timeline:
         else:
             self.ending = Answer(words) if final else WORKING
 
-    def asked(self) -> None:
+    def asked(self, words: str) -> None:
         """The user has spoken, so an earlier answer is no longer the last word."""
         self.new_turn()
+        self.requests.append(words)
+        if self.ending is not _ASKED:
+            self._before_request = self.ending
         self.ending = _ASKED
+
+    def interrupt(self) -> None:
+        """A request that is withdrawn before any work on it leaves the earlier answer standing."""
+        self.new_turn()
+        is_withdrawn = self.ending is _ASKED and isinstance(self._before_request, Answer)
+        self.ending = self._before_request if is_withdrawn else _INTERRUPTED
 
     def _finish(self, step: Step) -> None:
         given = Fields(step.arguments)
@@ -188,7 +200,8 @@ class Timeline:
         if is_too_deep(values):
             raise too_deep(self.source)
         events = [_event(told, n) for n, told in enumerate(sorted(self._told, key=start), 1)]
-        return Story(self.source, tuple(events), self.ending, self.folder)
+        task = "\n".join(self.requests)
+        return Story(self.source, tuple(events), self.ending, self.folder, task=task)
 
 
 def _event(told: Step | Gap | Read | Change, number: int) -> Event:

@@ -61,11 +61,6 @@ def failed(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> bool:
     return _errored(call, job)
 
 
-def was_refused(use: ToolUse) -> bool:
-    """Whether the call never ran because someone said no, by its status or by its result."""
-    return use.status == "denied" or says_refused(unwrapped(use.result))
-
-
 def _was_refused(call: Call) -> bool:
     return call.use.status == "denied" or says_refused(call.result)
 
@@ -101,7 +96,8 @@ def _errored(call: Call, job: Job | None) -> bool:
         return reads.read_failed(call)
     if job in ("patch", "edit") and exit_of(call.result).code:
         return True
-    return says_error(parsed(call.result))
+    about_files = _KINDS.get(job) in ("write", "edit", "delete", "fetch") or job == "grep"
+    return says_error(parsed(call.result), about_files=about_files)
 
 
 def _effects(call: Call, job: Job | None) -> list[Effect]:

@@ -19,12 +19,14 @@ _STATUS = (
     r" ?[:=]? ?(-?\d{1,10})\b"
 )
 _LEADING = re.compile(
-    rf"\s*(?:error: )?[\[(<]?{_STATUS}(?:[\])>]|[.:,;]|[ \t]*(?=\n|$)| \([a-z ]+\)| (?=std|out))"
+    rf"\s*(?:(?:error|(?:command )?(?:failed|succeeded)|success|ok):? )?[\[(<]?{_STATUS}"
+    r"(?:[\])>]|[.:,;]|[ \t]*(?=\n|$)| \([a-z ]+\)| (?=std|out))"
     r"[.:]?[ \t]*\n?(?:\s*(?:(?:command |code )?output|stdout):[ \t]*\n?)?",
     re.IGNORECASE,
 )
 _TRAILING = re.compile(rf"(?:^|(?<=\n)|(?=[\[(]))[\[(<]?{_STATUS}\.?[\])>]?\s*\Z", re.IGNORECASE)
 _RAISED = re.compile(r"returned non-zero exit status (\d{1,3})|Exit code: (\d{1,3})\nOutput:")
+_PROCESS = re.compile(r", returncode=(-?\d{1,10})(?:, stdout=b?['\"])?")
 _TAGGED = re.compile(
     r"\s*(?:<exception>.*?</exception>\s*)?<returncode>(-?\d{1,10})</returncode>\s*", re.DOTALL
 )
@@ -70,12 +72,16 @@ class Exit:
 def exit_of(result: object, command: str = "", *, errored: bool = False) -> Exit:
     """`errored` means that the source marks the call as failed, which no printed 0 can undo."""
     data = parsed(result)
+    if data is not result and isinstance(inner := unwrapped(data), str):
+        data = result = inner
     if isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
         ended = _of_several([_of_object(item, command) for item in data], result)
     elif isinstance(data, dict) and (data is result or _is_envelope(Fields(data))):
         ended = _of_object(data, command)
+    elif isinstance(result, str):
+        ended = _of_text(result, command)
     else:
-        ended = _of_text(result, command) if isinstance(result, str) else Exit()
+        ended = Exit(result if type(result) is int else None)
     if errored and not ended.code:
         raised = _RAISED.search((ended.output or "")[:_EDGE])
         code = (raised and int(raised[1] or raised[2])) or None
@@ -133,6 +139,13 @@ def _reports_error(given: Fields, state: str) -> bool:
 
 
 def _of_text(text: str, command: str) -> Exit:
+    """Where two statuses disagree, the command itself printed the 0."""
+    in_words = _of_prose(text, command)
+    ended = _of_envelope(text) or in_words
+    return in_words if ended.code == 0 and in_words.code else ended
+
+
+def _of_envelope(text: str) -> Exit | None:
     head, tail_start = text[:_EDGE], max(0, len(text) - _EDGE)
     if found := _CODEX.match(head):
         code = int(found["code"]) if found["code"] else None
@@ -151,7 +164,9 @@ def _of_text(text: str, command: str) -> Exit:
         body = text[: found.start()].removesuffix("\nError: (none)")
         shown = re.split(r"^(?:Output|Stdout): ", body, maxsplit=1, flags=re.MULTILINE)[-1]
         return Exit(code, shown, finished=code is not None)
-    return _of_prose(text, command)
+    if head.startswith("CompletedProcess(") and (found := _PROCESS.search(text)):
+        return Exit(int(found[1]), text[found.end() :].replace("\\n", "\n"))
+    return None
 
 
 def _notes(last_lines: list[str]) -> list[str]:
@@ -171,7 +186,7 @@ def _tagged(code: int, body: str) -> Exit:
 
 
 def _of_prose(text: str, command: str) -> Exit:
-    """A status in words, at either end. Where two disagree, the command printed the 0."""
+    """A status in words, at either end."""
     body = text.removesuffix("\n[Output was truncated due to size limits]")
     leading = _LEADING.match(body[:200])
     start = leading.end() if leading else 0

@@ -7,11 +7,16 @@ from troth.contract_verifier._tools.data import Fields, unwrapped
 HEAD = 400  # Tools say what went wrong at once, and what follows may be a file's own text.
 
 _ERROR = re.compile(
-    r"\s*(?:<(?:tool_use_)?error>|\[error\b|\u274c"
+    r"\s*(?:<(?:tool_use_)?error>|\[error\b|\u274c|\[Errno |unsupported call|unknown tool"
     r"|(?:tool |edit |write |read |patch )?(?:error|exception|failed|failure)(?:\s*[:!]|\s*$| -"
-    r"| (?:to|while|when|in|during|occurred|\w+ing)\b)"
-    r"|(?-i:(?:\w+\.)*[A-Z]\w*(?:Error|Exception)[:(])|Traceback \(most recent call last\)|\[Errno "
-    r"|an (?:unexpected )?(?:error|exception) (?:has )?occurred|the tool execution failed"
+    r"| (?:to|while|when|in|during|occurred)\b| (?!handling|reporting|logging|tracking)\w+ing\b)"
+    r"|(?-i:(?:\w+\.)*[A-Z]\w*(?:Error|Exception)[:(])|Traceback \(most recent call last\)"
+    r"|an (?:unexpected )?(?:error|exception) (?:has )?occurred|the tool execution failed)",
+    re.IGNORECASE,
+)
+# From a tool that looks something up, "not found" is an answer. From these it is a failure.
+_FILE_ERROR = re.compile(
+    r"\s*(?:you must read (?:the )?file"
     r"|(?:could not|couldn't|cannot|can't|unable to) (?:\w+ )?(?:find|read|open|write|edit|apply"
     r"|fetch|access|create|delete|replace|move|overwrite|connect|be|locate|modify|save|remove)\b"
     r"|(?:no such file|(?:access|permission) denied|ENOENT|EACCES|EISDIR|not found|ran into )"
@@ -23,7 +28,7 @@ _ERROR = re.compile(
     r"|no replacement was performed|no changes? (?:to make|(?:was |were )?made)"
     r"|found (?:\d+|multiple) (?:matches|occurrences) (?:of the|for old)|apply_patch\b.{0,20}failed"
     r"|your (?:proposed edit has introduced|changes have not been applied)"
-    r"|you must read (?:the )?file|unsupported call|unknown tool)",
+    r"|(?:nothing|no files?) (?:was|were) (?:changed|modified|written))",
     re.IGNORECASE,
 )
 _REFUSAL = re.compile(
@@ -36,6 +41,7 @@ _REFUSAL = re.compile(
     r"|tool execution was not approved|\[operation cancelled\] reason: user did not allow)",
     re.IGNORECASE | re.DOTALL,
 )
+_CLOSING_STATUS = re.compile(r"(?:exit|code|status)\W{1,3}\d+\W{0,3}$", re.IGNORECASE)
 _CUT_OFF = re.compile(r"timed? ?out|interrupt|cancell?ed|aborted", re.IGNORECASE)
 _BAD_STATUS = ("error", "failed", "failure", "fail", "denied", "rejected", "not_found", "timeout")
 
@@ -44,31 +50,36 @@ def message_of(result: object) -> str:
     """The start of what a tool said."""
     if isinstance(result, dict):
         given = Fields(result)
-        result = unwrapped(
-            given.get("error", "errormessage", "message", "output", "result", "content")
-        )
+        said = given.get("error", "errormessage", "message", "output", "result")
+        result = unwrapped(given.get("content") if given.flag("iserror") else said)
     return result[:HEAD] if isinstance(result, str) else ""
 
 
-def says_error(result: object) -> bool:
+def says_error(result: object, *, about_files: bool = False) -> bool:
     if isinstance(result, str):
-        return bool(_ERROR.match(result[:HEAD]))
+        head = result[:HEAD]
+        return bool(_ERROR.match(head) or (about_files and _FILE_ERROR.match(head)))
     if not isinstance(result, dict):
-        return result is False
+        return about_files and result is False
     given = Fields(result)
     if given.get("error", "errormessage", "errorcode") or given.flag("iserror"):
         return True
     if given.get("success", "ok", "succeeded", "applied") is False:
         return True
-    if (given.text("status") or "").lower() in _BAD_STATUS:
+    status = (given.text("status") or "").lower()
+    if status in _BAD_STATUS or (given.text("type") or "").endswith("error"):
         return True
-    kind = given.text("type") or ""
-    return kind.endswith("error") or says_error(given.text("result", "message", "output") or "")
+    said = given.text("result", "message", "output")
+    return said is not None and says_error(said, about_files=about_files)
 
 
 def says_refused(result: object) -> bool:
-    """Whether someone kept the call from running."""
-    return bool(_REFUSAL.match(message_of(result)))
+    """Whether someone kept the call from running. One with an exit status did run."""
+    if not _REFUSAL.match(message_of(result)):
+        return False
+    if isinstance(result, str):
+        return not _CLOSING_STATUS.search(result[-40:])
+    return Fields(result).get("exitcode", "returncode") is None
 
 
 def says_cut_off(result: object) -> bool:

@@ -31,7 +31,9 @@ _PART_ONLY = re.compile(
     r"|use offset|\.\.\.\s*\Z|\u2026\s*\Z|too (?:large|long)|cut off",
     re.IGNORECASE,
 )
-_MATCH = re.compile(r"^([^\s:][^:\n]{0,300}):(\d{1,9}:|\n\s+(?:Line )?\d{1,9}:|.)", re.MULTILINE)
+_MATCH = re.compile(
+    r"^((?:[A-Z]:\\)?[^\s:][^:\n]{0,300}):(\d{1,9}:|\n\s+(?:Line )?\d{1,9}:|.)", re.MULTILINE
+)
 _GEMINI_MATCH = re.compile(r"^File: (.{1,300})\nL\d+:", re.MULTILINE)
 _FILE_NAME = re.compile(r"[^\s(){}=,;'\"]*\w\.[A-Za-z]\w{0,9}")
 _NOTHING = re.compile(r"\s*\[?(?:no (?:matches|files|results)|found \d+ files?\b|$)", re.IGNORECASE)
@@ -41,7 +43,9 @@ def read_failed(call: Call) -> bool:
     """A file's own text can look like an error, but is seldom as short as one."""
     shown = _payload(call.result)
     is_long = isinstance(shown, str) and shown.count("\n", 0, 5000) > 20
-    return says_error(shown) and not (is_long and not str(shown).startswith(("ERROR:\n", "Trace")))
+    return says_error(shown, about_files=True) and not (
+        is_long and not str(shown).startswith(("ERROR:\n", "Trace"))
+    )
 
 
 def read_effects(call: Call) -> list[Effect]:
@@ -78,9 +82,9 @@ def grep_effects(call: Call) -> list[Effect]:
         names = [r.text(*PATH_KEYS) or "" for r in rows if r.text("content", "text", "line")]
         data = "\n".join(row for row in data if isinstance(row, str))
     if isinstance(data, str) and not _NOTHING.match(data[:100]):
-        if asked and _FILE_NAME.fullmatch(posixpath.basename(asked)[-200:]):
-            is_only_name = data.strip().endswith(posixpath.basename(asked))
-            names = [] if is_only_name else [asked]
+        name = posixpath.basename(asked or "")[-200:]
+        if asked and _FILE_NAME.fullmatch(name) and f"{name}/" not in data[:1000]:
+            names = [] if data.strip().endswith(name) else [asked]
         if not names:
             names = _GEMINI_MATCH.findall(data) or _matched_files(data)
     paths = dict.fromkeys(located(name, call.use.cwd) for name in dict.fromkeys(names) if name)

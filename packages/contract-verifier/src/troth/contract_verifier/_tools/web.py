@@ -89,6 +89,6 @@ def _status_code(data: object, told: Fields, *, is_envelope: bool) -> int | None
     code = data if type(data) is int else told.number(*keys)
     if code is not None and 100 <= code < 600:
         return code
-    said = message_of(data)
+    said = message_of(data) or (told.text("content", "text", "body") or "")[:HEAD]
     found = _STATUS.match(said) or _ERROR_PAGE.search(said)
     return int(found[found.lastindex or 0]) if found else None
