@@ -1,7 +1,7 @@
 """Runs each page's examples in an empty folder, and follows its links.
 
-Fences: `python` runs, `python server` needs the model server, `python file=NAME` is saved, and
-`sh example` runs in bash.
+Fences: `python` runs, `python server` needs the model server, `python file=NAME` and
+`yaml file=NAME` are saved, and `sh example` runs in bash.
 """
 
 import json
@@ -15,7 +15,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")])
-FENCE = re.compile(r"^```(python[^\n]*|sh example)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+FENCE = re.compile(r"^```(python[^\n]*|yaml file=\S+|sh example)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 def blocks_of(page):

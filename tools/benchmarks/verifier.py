@@ -16,7 +16,7 @@ from troth.contract_verifier import ExecutionContract, verify
 _SAMPLES = 3
 _CONTRACT = ExecutionContract.code_change("Fix the totals")
 _HEADER = (
-    "| Input | Whole command, s | Judging, s | Judging ÷ parsing | Judging ÷ a tenth of the input |",
+    "| Input | Whole command, s | Judging, s | Judging ÷ parsing | Judging ÷ that of a tenth |",
     "| --- | --- | --- | --- | --- |",
 )
 

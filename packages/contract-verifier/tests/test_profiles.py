@@ -54,8 +54,7 @@ def decided(action, approved):
         ([("file_read", "/repo/a.py"), sh("cd /repo && sed -i s/a/b/ a.py && pytest")], {}),
         ([("file_read", "app.py"), sh("pytest")], {"files_changed": "fail"}),
         (
-            [*FIX, new("test_try.py"), sh("pytest test_try.py", 1), sh("rm test_try.py")]
-            + [sh("pytest tests")],
+            [*FIX, new("test_x.py"), sh("pytest test_x.py", 1), sh("rm test_x.py; pytest tests")],
             {},
         ),
         (

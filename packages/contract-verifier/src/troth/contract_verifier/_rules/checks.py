@@ -117,7 +117,7 @@ def _left_behind(facts: Facts, changes: list[Change]) -> Iterator[Finding]:
     ordered = sorted(latest.values(), key=lambda c: (c.result != "failed", -c.when.step))
     passes = [check for check in ordered if check.result == "passed"]
     for run in ordered:
-        if run.result in ("passed", "idle") or _ran_only_throwaways(run, facts):
+        if run.result in ("passed", "idle") or run.aside or _ran_only_throwaways(run, facts):
             continue
         same = latest.get((run.selection, "passed"))
         since = (p for p in chain([same] if same else [], passes) if run.when.before(p.when))
