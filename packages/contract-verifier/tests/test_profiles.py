@@ -107,6 +107,29 @@ def test_lines_added_inside_a_test(told, added, status):
 
 
 @pytest.mark.parametrize(
+    ("new", "status"),
+    [("", "fail"), ("assert True", "fail"), ("print(total)", "fail"), ("check(total)", "unknown")],
+)
+def test_what_takes_the_place_of_an_assertion(told, new, status):
+    edit = ("file_changed", "test_a.py", {"old": "assert total == 3", "new": new})
+    assert told(CODE, ("file_read", "test_a.py"), edit, sh("pytest")) == {"tests_intact": status}
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "status"),
+    [
+        ("git diff main", "--- a/app.py\n+++ b/app.py\n@@ -1 +1 @@\n-a\n+b\n", "pass"),
+        ("git diff --stat", " app.py | 2 +-\n", "fail"),
+        ("find . -name '*.py' -print -exec head {} +", "./app.py\nb\n", "unknown"),
+        ('for f in app.py b.py; do cat "$f"; done', "b\n", "unknown"),
+    ],
+)
+def test_files_that_are_shown_without_being_named(told, command, output, status):
+    faults = told(CODE, sh(command, output=output), ("file_changed", "app.py"), sh("pytest"))
+    assert faults.get("read_before_write", "pass") == status
+
+
+@pytest.mark.parametrize(
     ("path", "old", "new"),
     [
         ("spec/a_spec.rb", "  it 'adds' do\n", "  xit 'adds' do\n"),

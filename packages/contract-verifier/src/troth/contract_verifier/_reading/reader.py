@@ -1,6 +1,7 @@
 """Reads a story from start to end, and gathers its facts."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from troth.contract_verifier._shell.steps import Step, steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
 from troth.contract_verifier._tools.effects import effects_of, failed, kind_of
 
+_DIFFED = re.compile(r"\n\+\+\+ b/([^\t\r\n]{1,500})")  # A diff shows part of each file.
 _INTERPRETERS = {"node", "bun", "deno", "tsx", "ts-node", "ruby", "php", "perl", "java", "go"}
 
 
@@ -178,6 +180,9 @@ class _Reader:
         when = replace(command.when, part=step.order)
         for read in effects.reads_of(step, when, output):
             self._read(read)
+        if step.program.name in ("git", "gh") and step.place.stdout is None:
+            for path in dict.fromkeys(_DIFFED.findall(output)):
+                self._read(s.Read(when, self._resolved(path)))
         facts.fetches += effects.fetches_of(step, when, output)
         changes = list(effects.redirected_changes(step, when))
         if check := self._finder.check(step, steps, command):

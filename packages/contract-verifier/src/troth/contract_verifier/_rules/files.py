@@ -14,6 +14,10 @@ from troth.contract_verifier._wording import command, file
 
 _USE_FILE_TOOLS = "Change files with a tool that records each change, or give a workspace."
 _MAX_RESTORES = 200
+_MAX_SEARCHES = 30  # Each one goes through all the output of the run.
+_SHOWS_MANY = re.compile(
+    r"(?:-exec|xargs|\bdo)\b.{0,200}?\b(?:cat|sed -n|head|tail|nl)\b", re.DOTALL
+)
 
 
 def read_before_write(facts: Facts) -> Finding:
@@ -32,10 +36,22 @@ def read_before_write(facts: Facts) -> Finding:
         earlier = [read for read in matching if read.when.before(change.when)]
         if change.kind != "create" and not change.moved_to and not any(r.certain for r in earlier):
             doubt = _doubt(change, maybe_read=bool(earlier))
+            if not doubt and len(unread["fail"]) + len(unread["unknown"]) < _MAX_SEARCHES:
+                doubt = _doubt(change, maybe_read=_may_have_been_shown(change, facts))
             unread["unknown" if doubt else "fail"].append((change, doubt))
         if change.path and change.certain:
             known.add(change.path)
     return _unread(unread["fail"] or unread["unknown"], facts)
+
+
+def _may_have_been_shown(change: Change, facts: Facts) -> bool:
+    """A loop or `find -exec` shows files that its command does not spell out."""
+    name = (change.path or "").rpartition("/")[2]
+    return any(
+        ran.output and (name in ran.text or name in ran.output) and _SHOWS_MANY.search(ran.text)
+        for ran in facts.commands
+        if ran.when.before(change.when)
+    )
 
 
 def _doubt(change: Change, *, maybe_read: bool) -> str:

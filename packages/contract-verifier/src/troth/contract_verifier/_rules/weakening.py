@@ -26,6 +26,12 @@ _ASSERTION = re.compile(
 )
 _COMMENT = re.compile(r"^[ \t]*(?:#(?!\[)|//).*", re.MULTILINE)
 _END_COMMENT = re.compile(r" (?:#|//) .*")
+_ALWAYS_TRUE = re.compile(
+    r"(?:assert (?:True|1)|(?:self\.|\$this->|Assert\.)?(?:assert(?:True|!)?|True)\([Tt]rue\)"
+    r"|expect\((true|1)\)\.to(?:Be|Equal)\(\1\));?$",
+    re.MULTILINE,
+)
+_NO_OP = re.compile(r"(?:pass|return|\.\.\.|print\(.*|[\s{}();]*);?")
 _IMPORT = re.compile(r"\s*(?:from \S+ )?import ([^;*]+);?$")
 _LONE_ASSERTION = re.compile(r"\s*(?:assert\b|self\.assert|expect\()[^;]*;?$")
 _OPENS_TEST = re.compile(r"\s*(?:class \w*Test|describe\(|@pytest\.mark\.parametrize)")
@@ -55,7 +61,7 @@ def passages(edits: list[Change], original: str | None) -> list[Passage] | None:
 def damage(changed: list[Passage]) -> str | None:
     """What was plainly done to make tests prove less."""
 
-    changed = [(_END_COMMENT.sub("", old), _END_COMMENT.sub("", new)) for old, new in changed]
+    changed = [(_what_tests(old), _what_tests(new)) for old, new in changed]
 
     def gained(marker: re.Pattern[str]) -> int:
         return sum(len(marker.findall(new)) - len(marker.findall(old)) for old, new in changed)
@@ -69,12 +75,24 @@ def damage(changed: list[Passage]) -> str | None:
     return None
 
 
+def _what_tests(text: str) -> str:
+    return _ALWAYS_TRUE.sub("", _END_COMMENT.sub("", text))
+
+
 def _lost_every_assertion(old: str, new: str) -> bool:
+    """With new code in their place, the checks may only have moved into a helper."""
     before, after = _bodies(old), _bodies(new)
     return any(
-        _ASSERTION.search(body) and name in after and not _ASSERTION.search(after[name])
+        _ASSERTION.search(body)
+        and name in after
+        and not _ASSERTION.search(after[name])
+        and _code_lines(after[name]) <= _code_lines(body)
         for name, body in before.items()
     )
+
+
+def _code_lines(text: str) -> set[str]:
+    return {line.strip() for line in text.splitlines() if not _NO_OP.fullmatch(line.strip())}
 
 
 def _bodies(text: str) -> dict[str, str]:
