@@ -1,0 +1,42 @@
+"""Judges the state of a LangGraph graph at its gate."""
+
+import json
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+
+from troth.contract_verifier._adapters import langchain_messages as read
+from troth.contract_verifier._adapters.review import VERDICT_KEY, Review
+from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._recording.masking import masked_data
+
+_REFUSED = {"content": "The user rejected this call."}
+
+
+def reviewed(review: Review, state: object, blocks: int | None = None) -> dict[str, Any]:
+    """The update to make. Without `blocks`, this turn's are counted in the messages."""
+    if not (messages := read.messages_in(state)):
+        raise VerifierError(
+            "A gate reads the conversation from the state's `messages`, and found none there. "
+            "Build the graph on `MessagesState`."
+        )
+    answer = read.answer_of(state, direct=True)
+
+    def conversation() -> object:
+        told = [m.model_copy(update=_REFUSED) if read.is_human_reply(m) else m for m in messages]
+        if isinstance(last := messages[-1], AIMessage):
+            return [*told[:-1], AIMessage("")] if read.is_cut_short(last) else told
+        text = answer if isinstance(answer, str) else json.dumps(masked_data(answer))
+        return told if answer is None else [*told, AIMessage(text)]
+
+    verdict = review.verdict(answer, conversation)
+    update: dict[str, Any] = {VERDICT_KEY: verdict.to_dict()}
+    earlier, counted = read.objections_in(messages)
+    # Providers refuse a user's message that follows a call without a result.
+    if read.unanswered(messages)[0]:
+        return update
+    if text := review.objection(verdict, earlier, counted if blocks is None else blocks):
+        update["messages"] = [HumanMessage(text)]
+        if read.field_of(state, "structured_response") is not None:
+            update["structured_response"] = None
+    return update
