@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from troth.contract_verifier import ToolMeaning
 from troth.contract_verifier._patches import patch_changes
 from troth.contract_verifier._story import Change, Fetch, Moment, Read, Retrieval, ToolUse
-from troth.contract_verifier._tools.effects import effects_of, failed, kind_of
+from troth.contract_verifier._tools.effects import effects_of, explain, failed, kind_of
 
 WHEN = Moment(1, 1, 2)
 EDIT = {"path": "a.py", "old_string": "x", "new_string": "y"}
@@ -177,7 +177,6 @@ def test_edits_keep_their_old_and_new_passages(name, arguments, passages):
         "Could not find the exact text in a.py.",
         "old_string not found in a.py",
         "apply_patch verification failed: Failed to find expected lines",
-        '{"output": "bad", "metadata": {"exit_code": 1}}',
         '{"success": false}',
         "{'status': 'error'}",
     ],
@@ -307,6 +306,11 @@ def test_a_unified_diff_gives_each_files_changes(newline):
     ]
 
 
+def test_a_patch_whose_tool_exits_with_an_error_changed_nothing():
+    result = '{"output": "bad", "metadata": {"exit_code": 1}}'
+    assert did("apply_patch", "*** Delete File: a.py", result) == []
+
+
 def test_a_patch_that_cannot_be_read_may_have_changed_anything():
     assert [(c.path, c.certain) for c in did("apply_patch", {"input": "?"})] == [(None, False)]
 
@@ -332,7 +336,7 @@ NAMES += "python fetch web_search retrieve task write_stdin delete_file other"
 def test_any_arguments_and_result_can_be_read(arguments, result, status):
     for name in NAMES.split():
         use = ToolUse(WHEN, name, arguments, result, status)
-        effects = effects_of(use, {})
-        assert failed(use, {}) in (True, False)
+        kind, effects, broke = explain(use, {})
+        assert (kind, broke) == (kind_of(use, {}), failed(use, {}))
         if status != "ok":
             assert not any(isinstance(e, Read) or getattr(e, "certain", False) for e in effects)

@@ -12,6 +12,7 @@ from troth.contract_verifier._tools.data import decoded
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 100
 _MAX_BROKEN_LINES = 1000
+_NESTS = (dict, list)
 
 
 class NotALog(VerifierError):
@@ -58,7 +59,7 @@ def too_deep(source: str) -> VerifierError:
 def is_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        nests = {id(item): item for item in level if isinstance(item, dict | list)}
+        nests = {id(item): item for item in level if isinstance(item, _NESTS)}
         if not nests:
             return False
         level = [

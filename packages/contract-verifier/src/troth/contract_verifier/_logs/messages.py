@@ -134,8 +134,9 @@ class MessageReader:
     def _note_stop(self, message: Entry) -> None:
         timeline, metadata = self._timeline, message.get("response_metadata")
         names = ("finish_reason", "stop_reason", "stopReason")
-        reasons = [peek(place, name) for place in (message, metadata) for name in names]
-        if cut := next((reason for reason in reasons if reason in _CUT_OFF), None):
+        places = (message, metadata) if isinstance(metadata, dict) else (message,)
+        reasons = [place[name] for place in places for name in names if name in place]
+        if cut := next((each for each in reasons if each in _CUT_OFF), None):
             timeline.ending = Aborted(f"ended with the model's reply cut off ({cut})")
         elif message.get("status") in ("incomplete", "in_progress"):
             timeline.ending = WORKING
@@ -175,8 +176,8 @@ class MessageReader:
 
     def _take_result(self, reply: Entry) -> None:
         timeline = self._timeline
-        names = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId")
-        call_id = key(next((reply[name] for name in names if reply.get(name)), None))
+        snake_id = reply.get("tool_call_id") or reply.get("tool_use_id")
+        call_id = key(snake_id or reply.get("toolCallId") or reply.get("toolUseId"))
         is_error = reply.get("is_error") or reply.get("isError") or reply.get("status") == "error"
         status: Status = "error" if is_error else "ok"
         result = reply.get("content", reply.get("output", reply.get("result")))

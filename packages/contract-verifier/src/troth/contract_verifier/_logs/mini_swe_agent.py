@@ -30,7 +30,7 @@ def story_of(rows: Sequence[Row], source: str, run: Entry) -> Story:
     reader = _Reader(timeline)
     timeline.read(rows, reader.take)
     status = peek_text(info, "exit_status") or reader.exit_status
-    if status == "Submitted" or (not status and reader.has_submitted):
+    if status.strip().lower() == "submitted" or (not status and reader.has_submitted):
         timeline.ending = Answer(peek_text(info, "submission").strip() or reader.words)
     elif status:
         timeline.ending = Aborted(f"ended without submitting{shapes.brief(status)}")

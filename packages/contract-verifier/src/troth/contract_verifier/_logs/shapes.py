@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from troth.contract_verifier._tools.data import whole_number
+
 Entry = dict[str, Any]
 Row = tuple[str, object]  # How a person finds an entry, and the entry.
 
@@ -47,11 +49,15 @@ def string(value: object) -> str:
 
 def key(value: object) -> str:
     """An id, which some formats write as a number."""
-    return str(value) if type(value) is int else string(value)
+    if isinstance(value, str):
+        return value
+    return string(value) if (number := whole_number(value)) is None else str(number)
 
 
 def blocks(content: object) -> list[Entry]:
     """A message's content, which is text or a list of blocks, as blocks."""
+    if not content and content != 0:
+        return []
     listed = [content] if isinstance(content, str | dict) else items(content)
     return [{"type": "text", "text": b} if isinstance(b, str) else entry(b) for b in listed]
 

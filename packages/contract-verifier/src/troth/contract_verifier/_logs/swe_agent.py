@@ -55,7 +55,7 @@ def story_of(run: Entry, source: str) -> Story:
 
 
 def _ending(info: object, thought: str) -> Ending:
-    status = peek_text(info, "exit_status")
+    status = peek_text(info, "exit_status").strip().lower()
     if status == "submitted":
         return Answer(thought.strip() or peek_text(info, "submission"))
     if status.startswith("submitted"):

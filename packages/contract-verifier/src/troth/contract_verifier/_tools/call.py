@@ -8,7 +8,7 @@ from troth.contract_verifier._tools.meaning import ToolMeaning
 from troth.contract_verifier._tools.names import PATH_KEYS, names_files
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     """A `ToolUse` as the readers of each kind of tool need it.
 

@@ -51,8 +51,11 @@ class Fields:
     def texts(self, *names: str) -> list[str]:
         """The first field that holds text or a list of texts."""
         for name in names:
-            value = self.values.get(name)
-            items = value if isinstance(value, list | tuple) else [value]
+            if not (value := self.values.get(name)):
+                continue
+            if isinstance(value, str):
+                return [value]
+            items = value if isinstance(value, list | tuple) else ()
             if found := [item for item in items if isinstance(item, str) and item]:
                 return found
         return []
@@ -64,6 +67,8 @@ class Fields:
         return None
 
     def flag(self, *names: str) -> bool:
+        if self.values.keys().isdisjoint(names):
+            return False
         return any(self.values.get(name) in (True, "true", "True") for name in names)
 
 
@@ -117,7 +122,7 @@ def _literal(text: str) -> object:
 
 def unwrapped(result: object) -> object:
     """A result without the wrappers of its protocol: content blocks, MCP's and ADK's."""
-    for _ in range(_MAX_WRAPPERS):
+    for _ in range(0 if isinstance(result, str) else _MAX_WRAPPERS):
         if isinstance(result, dict) and len(result) == 1 and "result" in result:
             result = result["result"]
         elif isinstance(result, dict) and _is_mcp_success(result):
@@ -152,5 +157,6 @@ def posix(path: str) -> str:
     return path if "/" in path else path.replace("\\", "/")
 
 
+@lru_cache(maxsize=1024)
 def located(path: str, cwd: str | None) -> str:
     return resolve(posix(path), posix(cwd or ""))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from troth.contract_verifier._story import Change, Effect, ToolUse
 from troth.contract_verifier._tools import commands, edits, reads, web
@@ -33,15 +34,27 @@ _USUAL_JOBS: dict[Kind, Job] = {
 _READ_ONLY_AGENTS = ("explore", "explorer", "plan", "claudecodeguide")
 
 
+class Explanation(NamedTuple):
+    kind: Kind | None
+    effects: list[Effect]
+    failed: bool
+
+
+def explain(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Explanation:
+    """What `kind_of`, `effects_of` and `failed` give, for half the work of calling each."""
+    call, job = _understood(use, meanings)
+    kind = _KINDS.get(job)
+    if _was_refused(call):
+        return Explanation(kind, [], False)
+    if kind in ("shell", "check"):
+        return Explanation(kind, _numbered(_ran(call, job)), _shell_broke(call))
+    errored = _errored(call, job)
+    return Explanation(kind, _numbered(_did(call, job, errored=errored)), errored)
+
+
 def effects_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> list[Effect]:
     """What the call did, or may have done. The user's `meanings` win over well-known names."""
-    call, job = _understood(use, meanings)
-    if job == "ignore" or _was_refused(call):
-        return []
-    effects = _effects(call, job)
-    if len(effects) < 2:
-        return effects
-    return [replace(each, when=replace(use.when, part=n)) for n, each in enumerate(effects)]
+    return explain(use, meanings).effects
 
 
 def kind_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Kind | None:
@@ -52,17 +65,27 @@ def kind_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Kind | None:
 def failed(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> bool:
     """Whether the tool itself went wrong. A refusal is no failure, nor is a command's status."""
     call, job = _understood(use, meanings)
-    if use.status == "unfinished" or _was_refused(call):
+    if _was_refused(call):
         return False
-    if _KINDS.get(job) in ("shell", "check"):
-        ended = exit_of(call.result, errored=use.status == "error")
-        is_bad = use.status == "error" or (not ended.finished and says_error(parsed(call.result)))
-        return is_bad and ended.code is None
-    return _errored(call, job)
+    return _shell_broke(call) if _KINDS.get(job) in ("shell", "check") else _errored(call, job)
+
+
+def _numbered(effects: list[Effect]) -> list[Effect]:
+    for part, effect in enumerate(effects[1:], 1):
+        effects[part] = replace(effect, when=replace(effect.when, part=effect.when.part + part))
+    return effects
 
 
 def _was_refused(call: Call) -> bool:
     return call.use.status == "denied" or says_refused(call.result)
+
+
+def _shell_broke(call: Call) -> bool:
+    is_marked = call.use.status == "error"
+    if not is_marked and (call.use.status != "ok" or not says_error(parsed(call.result))):
+        return False
+    ended = exit_of(call.result, errored=is_marked)
+    return ended.code is None and not ended.finished
 
 
 def _understood(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> tuple[Call, Job | None]:
@@ -90,31 +113,36 @@ def _meaning(name: str, meanings: Mapping[str, ToolMeaning]) -> ToolMeaning | No
 
 
 def _errored(call: Call, job: Job | None) -> bool:
-    if call.use.status == "error":
-        return True
+    if call.use.status != "ok":
+        return call.use.status == "error"
     if job == "read":
         return reads.read_failed(call)
-    if job in ("patch", "edit") and exit_of(call.result).code:
+    if job == "patch" and exit_of(call.result).code:  # Codex runs its patches as a command.
         return True
     about_files = _KINDS.get(job) in ("write", "edit", "delete", "fetch") or job == "grep"
     return says_error(parsed(call.result), about_files=about_files)
 
 
-def _effects(call: Call, job: Job | None) -> list[Effect]:
+def _ran(call: Call, job: Job | None) -> list[Effect]:
     match job:
-        case "shell":
-            return commands.shell_effects(call)
         case "check":
             return commands.check_effects(call)
         case "code":
             return commands.code_effects(call)
         case "input":
             return commands.typed_effects(call)
+    return commands.shell_effects(call)
+
+
+def _did(call: Call, job: Job | None, *, errored: bool) -> list[Effect]:
+    match job:
+        case "ignore":
+            return []
         case "fetch":
-            return web.fetch_effects(call, errored=_errored(call, job))
+            return web.fetch_effects(call, errored=errored)
         case "subagent":
             return _delegated(call)
-    errored, is_open = _errored(call, job), call.use.status == "unfinished"
+    is_open = call.use.status == "unfinished"
     if job in ("read", "grep", "websearch", "retrieve"):
         return [] if errored or is_open else _seen(call, job)
     if errored and not says_cut_off(parsed(call.result)):

@@ -190,7 +190,8 @@ def _of_prose(text: str, command: str) -> Exit:
     body = text.removesuffix("\n[Output was truncated due to size limits]")
     leading = _LEADING.match(body[:200])
     start = leading.end() if leading else 0
-    trailing = _TRAILING.search(body, max(start, len(body) - 100))
+    ends_in_number = body[-100:].rstrip(" \t\r\n.])>")[-1:].isdecimal()
+    trailing = _TRAILING.search(body, max(start, len(body) - 100)) if ends_in_number else None
     if trailing and not trailing[0].startswith(("[", "(")) and _echoes_status(command):
         trailing = None
     codes = [int(found[1]) for found in (leading, trailing) if found]

@@ -111,6 +111,7 @@ def words_of(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _WORD.findall(own_name(name)))
 
 
+@lru_cache(maxsize=1024)
 def own_name(name: str) -> str:
     """Without a namespace, as in `mcp__files__read` and `functions.read`."""
     return re.split(r"__|[.:/]", name[-200:])[-1]
@@ -122,6 +123,7 @@ def _named_job(name: str) -> Job | None:
     return _JOBS.get(own) or _JOBS.get(own.removesuffix("tool"))
 
 
+@lru_cache(maxsize=1024)
 def names_files(name: str) -> bool:
     return bool(words_of(name) & {"file", "files"})
 
