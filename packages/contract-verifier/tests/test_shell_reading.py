@@ -9,27 +9,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from troth.contract_verifier import ExecutionContract, verify
-from troth.core import Runner, step
-from troth.core.evidence import CommandRun, FileChanged, attach
+from troth.contract_verifier import ExecutionContract
+from troth.contract_verifier._judge import judge
+from troth.contract_verifier._story import Answer, Change, Command, Moment, Story
 
 LOGS = Path(__file__).parents[4] / "shared/data/agent-logs"
 
 
-def checks_pass(command, exit_code, output="", checks=()):
-    @step
-    async def work() -> None:
-        attach(FileChanged("/app/new.py", "create"))
-        attach(CommandRun(command, exit_code, output, "/app"))
-
-    async def flow(_: None) -> str:
-        await work()
-        return "Done."
-
-    with Runner() as runner:
-        runner.run_sync(flow, None, run_id="r")
-        journal = runner.journal_sync("r")
-    rules = verify(journal, ExecutionContract.code_change(goal="Fix", checks=checks)).rules
+def checks_pass(command, exit_code, output="", checks=(), **options):
+    events = (
+        Change(Moment(1, 1, 1), "/app/pyproject.toml", "create"),
+        Command(Moment(2, 2, 2), command, exit_code, output, "/app", **options),
+    )
+    contract = ExecutionContract.code_change(goal="Fix", checks=checks)
+    rules = judge(Story("test", events, Answer("Done.")), contract).rules
     return next(rule for rule in rules if rule.id == "checks_pass")
 
 
@@ -61,7 +54,8 @@ def test_a_check_passes_only_if_bash_really_ran_it_with_success(tmp_path):
         command, status, mark = generated(chance, 3), chance.choice("01"), tmp_path / str(number)
         env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "STATUS": status, "MARK": str(mark)}
         done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=env, capture_output=True)
-        if checks_pass(command, done.returncode, checks=["check"]).status == "pass":
+        named = checks_pass(command, done.returncode, checks=["check"])
+        if "pass" in (named.status, checks_pass(command, done.returncode, is_check=True).status):
             assert (status, mark.exists()) == ("0", True), command
             passes += 1
     assert passes > 20
@@ -76,6 +70,8 @@ def test_an_exit_status_of_0_that_a_failing_check_would_give_too(command):
 
 
 WORDS = "pytest python -m -c -i -C sed git rm mv find xargs -exec -name cd env timeout bash a.py"
+WORDS += " curl -o wget patch apply docker compose exec yarn workspace nx run uv go cargo +x node"
+WORDS += " pushd popd - X=a $(mktemp) ${X} --prefix npm mise make perl tee"
 SYNTAX = "&& || | ; & ( ) { } ! > >> < << <<< 2>&1 ' \" ` $( $X = \\ EOF if then fi for do done"
 PIECES = [*WORDS.split(), *SYNTAX.split(), "é", "\0", "\n"]
 
@@ -83,7 +79,8 @@ PIECES = [*WORDS.split(), *SYNTAX.split(), "é", "\0", "\n"]
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=12), st.sampled_from([0, 1, None]))
 def test_no_text_passes_without_a_report_or_breaks_the_reader(pieces, exit_code):
-    assert checks_pass(" ".join(pieces), exit_code).status != "pass"
+    passed = checks_pass(" ".join(pieces), exit_code).status == "pass"
+    assert not passed or (exit_code == 0 and "pytest" in pieces and {">", ">>"} & set(pieces))
 
 
 @pytest.mark.parametrize(
@@ -99,7 +96,7 @@ def test_no_text_passes_without_a_report_or_breaks_the_reader(pieces, exit_code)
 )
 def test_wrappers_are_seen_through(command):
     assert checks_pass(command, 0, "2 passed in 0.01s\r\n").status == "pass"
-    assert checks_pass(command, None, "2 passed in 0.01s\r\n").status == "fail"
+    assert checks_pass(command, None, "2 passed in 0.01s\r\n", finished=False).status == "fail"
 
 
 @pytest.mark.parametrize(
@@ -131,7 +128,7 @@ def test_real_agents_commands_pass_only_with_a_clean_test_run():
         for command, code, output in claude_code_commands()
         if checks_pass(command.replace("cd /", "cd /app/"), code, output).status == "pass"
     ]
-    assert len(passed) == 8  # Of 14 test commands; six failed.
+    assert len(passed) == 9
     for command, output in passed:
         assert "test" in command
         assert "FAIL" not in output

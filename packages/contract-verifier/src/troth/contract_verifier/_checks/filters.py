@@ -38,7 +38,7 @@ def is_trusted(shown: Shown, runs: list[Step], steps: list[Step]) -> bool:
     summary = shown.summary
     # A commit hook may run tests of its own, so the runner's last words have to be there.
     hooked = any(s.program.name == "git" and {"commit", "push"} & {*s.program.args} for s in steps)
-    if hooked and any(p.name not in ("cat", "tee", "tail") for r in runs for p in r.place.piped_to):
+    if hooked and not all(_keeps_the_end(p) for run in runs for p in run.place.piped_to):
         return False
     orders = {id(run) for run in runs}
     logs = {run.place.stdout for run in runs if not run.appends}
@@ -53,6 +53,10 @@ def is_trusted(shown: Shown, runs: list[Step], steps: list[Step]) -> bool:
             if id(step) not in orders
         )
     )
+
+
+def _keeps_the_end(program: Invocation) -> bool:
+    return program.name in ("cat", "tee", "tail") or known.has_flag(program.args, "v")
 
 
 def _reaches_output(run: Step, steps: list[Step], shown: Shown) -> bool:

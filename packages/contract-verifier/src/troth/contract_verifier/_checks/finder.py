@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from troth.contract_verifier._checks.failures import Failures
 from troth.contract_verifier._checks.footprint import Footprint
@@ -11,6 +12,7 @@ from troth.contract_verifier._checks.required import required_steps
 from troth.contract_verifier._checks.results import HIDDEN, Check, Transcript
 from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
+from troth.contract_verifier._paths import UNKNOWN
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.changes import works_in_mktemp
 from troth.contract_verifier._shell.steps import Step
@@ -37,7 +39,8 @@ class CheckFinder:
         self._table, self._files = Table(runners), files
         self._footprint = Footprint(folder, files)
         self._failures = Failures()
-        self._selections: dict[Invocation, Selection | None] = {}
+        self._related: set[Selection] = set()
+        self._selections: dict[Invocation, Selection | Literal[False] | None] = {}
         self._transcript: Transcript | None = None
         programs = [
             (s.text, s.program) for check in checks for s in required_steps(check, folder or ".")
@@ -52,8 +55,8 @@ class CheckFinder:
             if not (self.required or command.is_check):
                 return None
             selection = selection_of(program, None)
-        named = any(selection.covers(wanted) for _, wanted in self.required)
-        marked = command.is_check and self._takes_mark(program, selection)
+        named = self._is_required(selection)
+        marked = command.is_check and self._takes_mark(step, selection)
         counts = selection.runner.counts if selection.runner else "never"
         if not (named or marked) and (counts == "never" or program.file in self._files):
             return None
@@ -78,13 +81,15 @@ class CheckFinder:
 
     def _selection(self, program: Invocation) -> Selection | None:
         """None unless the program is a runner."""
-        if program not in self._selections:
+        selection = self._selections.get(program, False)
+        if selection is False:
             call = self._table.call_of(program)
-            self._selections[program] = call and selection_of(program, call)
-        return self._selections[program]
+            selection = self._selections[program] = call and selection_of(program, call)
+        return selection
 
-    def _takes_mark(self, program: Invocation, selection: Selection) -> bool:
-        if program.file in self._files:
+    def _takes_mark(self, step: Step, selection: Selection) -> bool:
+        program = step.program
+        if program.file in self._files or step.place.background or step.place.stdout == UNKNOWN:
             return False
         if selection.runner and selection.runner.counts == "always":
             return True
@@ -97,19 +102,28 @@ class CheckFinder:
     def _transcript_of(self, command: Command, steps: list[Step]) -> Transcript:
         last = self._transcript
         if last is None or last.command is not command or last.steps is not steps:
-            runs = steps if len(steps) == 1 else [s for s in steps if self._reports(s, command)]
+            found = steps if len(steps) == 1 else [s for s in steps if self._reports(s, command)]
+            selections = ((step, self._selection(step.program)) for step in found)
+            runs = [
+                (step, selection.runner if selection else None) for step, selection in selections
+            ]
             self._transcript = last = Transcript(command, steps, runs, self._table.runners)
         return last
 
     def _reports(self, step: Step, command: Command) -> bool:
         """Whether a report in the output may be this step's."""
         program = step.program
-        selection = self._selection(program) or selection_of(program, None)
-        if selection.runner and selection.runner.counts != "never":
+        selection = self._selection(program)
+        if selection and selection.runner and selection.runner.counts != "never":
             return True
-        if any(selection.covers(wanted) for _, wanted in self.required):
-            return True
-        return command.is_check and self._takes_mark(program, selection)
+        if not (self.required or command.is_check):
+            return False
+        selection = selection or selection_of(program, None)
+        is_marked = command.is_check and self._takes_mark(step, selection)
+        return is_marked or self._is_required(selection)
+
+    def _is_required(self, selection: Selection) -> bool:
+        return bool(self.required) and any(selection.covers(each) for _, each in self.required)
 
     def _doubt(self, check: Check, *, named: bool, marked: bool) -> str | None:
         """Why a run that looks like a pass may be none, given the rest of the story."""
@@ -131,6 +145,8 @@ class CheckFinder:
     def _elsewhere(self, check: Check) -> str | None:
         """Why a pass may say nothing of the change."""
         selection, program = check.selection, check.step.program
+        if selection in self._related:
+            return None
         if self._footprint.is_outside(selection, program):
             return "passed, but outside the working folder"
         # Tests that failed before the change, and pass now, evidently have to do with it.
@@ -138,4 +154,6 @@ class CheckFinder:
             selection
         ):
             return "passed, but in another part of the project than the changed files"
+        if self._footprint.has_code():  # Until then, every check counts as related.
+            self._related.add(selection)
         return None

@@ -15,7 +15,7 @@ from troth.contract_verifier._story import Change
 # Folders that serve the project around them, and those that hold one project each.
 _OF_THE_PROJECT = re.compile(
     r"(?i)[\w.-]*(?:tests?|testing|specs?)|tests?[\w.-]*|__tests__|t|it|e2e|integration|unit|qa"
-    r"|functional|acceptance|checks|features|cypress|src|lib|app|build[\w.-]*|bin|scripts?|docs?"
+    r"|functional|acceptance|checks|features|cypress|src|lib|app|build[\w.-]*|bin"
 )
 _OF_PROJECTS = {"packages", "apps", "services", "libs", "crates", "modules", "projects", "plugins"}
 _MANIFEST = re.compile(
@@ -50,6 +50,10 @@ class Footprint:
         self._searched[names] = len(self._names), found
         return found
 
+    def has_code(self) -> bool:
+        self._catch_up()
+        return bool(self._above)
+
     def has_created(self, program: Invocation) -> bool:
         """Whether one of the program's operands is a file or a class that the run made."""
         self._catch_up()
@@ -71,8 +75,7 @@ class Footprint:
 
     def is_beside(self, selection: Selection, program: Invocation) -> bool:
         """Whether the tests are those of another part of the project than any changed file."""
-        self._catch_up()
-        if not self._above or IN_CONTAINER in program.env:
+        if not self.has_code() or IN_CONTAINER in program.env:
             return False
         home = self._home(selection.cwd)
         is_below = home != self._folder and paths.contains(self._folder, home)
@@ -89,6 +92,8 @@ class Footprint:
 
     def _home(self, folder: str) -> str:
         """The project that a folder belongs to: `a` for `a/tests/unit`."""
+        if folder == self._folder:
+            return folder
         parts = paths.relative(folder, self._folder).split("/")
         own = next((i for i, part in enumerate(parts) if _OF_THE_PROJECT.fullmatch(part)), None)
         if own is None or not parts[0]:

@@ -11,6 +11,8 @@ def can_check(program: Invocation) -> bool:
     name = program.name
     if name == "test" and (program.file or not program.args):
         return True  # The shell's own fails without arguments, so this is a script or a tool.
+    if name == "pre-commit":
+        return program.args[:1] == ("run",)  # It fails if it has changed a file.
     if UNKNOWN in name or name in known.EVERYDAY or known.rewrites(name, program.args):
         return False
     if task := task_of(program):

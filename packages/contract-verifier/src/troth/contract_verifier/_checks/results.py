@@ -1,8 +1,7 @@
 """Decides how one run of a check went, from the exit status and the runner's report."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from troth.contract_verifier._checks.filters import Shown, is_trusted
@@ -61,16 +60,22 @@ class Check:
 class Transcript:
     """A command's output and exit status, which all of its `steps` share.
 
-    `runs` are the steps that may print a report. The output is searched once for each runner,
-    however many steps ask.
+    `runs` are the steps that may print a report, each with its runner. The output is searched
+    once for each runner, however many steps ask.
     """
 
     def __init__(
-        self, command: Command, steps: list[Step], runs: list[Step], table: Sequence[Runner]
+        self,
+        command: Command,
+        steps: list[Step],
+        runs: list[tuple[Step, Runner | None]],
+        table: tuple[Runner, ...],
     ) -> None:
         self.command, self.steps = command, steps
         self.output = plain(command.output or "")
-        self._runs, self._table = runs, table
+        self._runs, self._table = [step for step, _ in runs], table
+        of_tests = (step.order for step, by in runs if by and by.counts == "always")
+        self._last_of_tests = max(of_tests, default=0)
         self._summaries: dict[tuple[Runner | None, bool], Summary | None] = {}
         self._trusted: dict[Runner | None, bool] = {}
 
@@ -79,16 +84,13 @@ class Transcript:
         runner, alone = selection.runner, len(self._runs) <= 1
         summary = self._summary(runner, last_only=alone and step.fate.passed)
         if summary and summary.failed and any(map(_FAIL_FAST.fullmatch, step.program.args)):
-            summary = replace(summary, cut_short=True)
-        # In a command with a test runner, the reports are not a linter's.
-        if not alone and not (runner and runner.counts == "always") and step.fate.passed:
-            summary = None
+            summary = summary._replace(cut_short=True)
         if selection.dry:
             outcome: _Outcome | None = "idle", "tests nothing with these options"
         elif not self.command.finished or step.place.background:
             outcome = "unfinished", "was not seen to finish"
         elif summary and summary.failed and (alone or not step.fate.passed or self._all_passed()):
-            outcome = "failed", "failed"
+            outcome = self._at_failure(step, runner)
         else:
             outcome = self._without_tests(step, runner, summary)
         result, how = outcome or self._by_status(step, runner, summary, vouched=vouched)
@@ -102,6 +104,13 @@ class Transcript:
             self._summaries[key] = summary_of(runner, self.output, self._table, last_only=last_only)
         return self._summaries[key]
 
+    def _at_failure(self, step: Step, runner: Runner | None) -> _Outcome:
+        """In `lint && test`, a report of failed tests is not the linter's."""
+        may_run_tests = runner is not None and runner.counts != "never"
+        if step.fate.may_pass and not may_run_tests and step.order < self._last_of_tests:
+            return "idle", "was followed by tests that failed"
+        return "failed", "failed"
+
     def _all_passed(self) -> bool:
         """Whether no other step can answer for a failure in the output."""
         return all(run.fate.passed for run in self._runs)
@@ -111,8 +120,7 @@ class Transcript:
     ) -> _Outcome | None:
         if summary and summary.ran:
             return None
-        may_be_linter = len(self._runs) > 1 and not (runner and runner.counts == "always")
-        if not may_be_linter and shows_idle(runner, step.program.name, self.output, self._table):
+        if shows_idle(runner, step.program.name, self.output, self._table):
             return "idle", "did not start, or found no tests"
         if summary is None:
             return None

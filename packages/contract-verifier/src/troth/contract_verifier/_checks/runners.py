@@ -10,6 +10,7 @@ from troth.contract_verifier._checks.languages import compiled, javascript, pyth
 from troth.contract_verifier._checks.languages.compiled import GO, GOTESTSUM
 from troth.contract_verifier._checks.languages.python import PYTEST, UNITTEST
 from troth.contract_verifier._checks.spec import Runner, RunnerSpec, pattern, runner_from
+from troth.contract_verifier._shell.programs import EVERYDAY
 from troth.contract_verifier._shell.tasks import Task, purpose_of, task_of
 from troth.contract_verifier._shell.wrappers import Invocation
 
@@ -29,7 +30,8 @@ __all__ = [
 # Only their names say that these run tests, so they have to show some runner's report.
 SCRIPT = Runner(
     name="script",
-    command=r"(?:run[_-]?(?:all[_-]|unit[_-]?)?tests?)(?:\.\w+)?|tests?\.(?:sh|bash)",
+    command=r"(?:run[_-]?(?:all[_-]|unit[_-]?)?tests?)(?:\.\w+)?|tests?\.(?:sh|bash)"
+    r"|setup\.py test",
 )
 TEST_FILE = Runner(
     name="test file",
@@ -52,12 +54,14 @@ RUNNERS = (
     TEST_FILE,
 )
 _COMMAND_WORDS = 8
+_NO_RUNNERS = EVERYDAY - {"test"}
 _MISSING_TASK = (
     r"make\S*+ (?:\*\*\* No rule to make target '[^'\n]*+'\.  Stop|Nothing to be done for .test)"
     r"|npm (?:ERR!|error) (?:Missing script|enoent .*package\.json)|ERR_PNPM_(?:\w+_)?NO_SCRIPT"
     r"|error:? (?:Justfile does not contain|No justfile found|(?:Script|Command) .{0,60}not found)"
     r"|Don't know how to build task|task: Task .{0,60} does not exist|Error: no test specified"
-    r"|No projects matched the filters|(?:NX ++)?No tasks were (?:executed|run)"
+    r"|No projects matched the filters|None of the selected packages"
+    r"|(?:NX ++)?No tasks were (?:executed|run)"
     r"|[>$] (?:echo [^&;|\n]*+|true|exit 0)$"
 )
 
@@ -89,6 +93,8 @@ class Table:
         for runner in self._own:
             if (args := _after_own_command(runner, program)) is not None:
                 return Call(runner, (runner.name,), args, program.cwd)
+        if program.name in _NO_RUNNERS:
+            return None
         return _built_in(program) or _task_call(task_of(program))
 
 
@@ -132,6 +138,8 @@ def _task_call(task: Task | None) -> Call | None:
         return None
     purposes = {purpose_of(name) for name in task.names}
     counts = "always" if "tests" in purposes else "with_report" if "maybe" in purposes else "never"
+    if counts == "always" and "--if-present" in task.args:
+        counts = "with_report"
     runner = _task_runner(task.defined_in, counts)
     return Call(runner, (task.family,), task.args, task.cwd, task.names)
 
@@ -143,10 +151,10 @@ def _task_runner(defined_in: str, counts: str) -> Runner:
         counts=counts,  # type: ignore[arg-type]
         status_suffices=True,
         idle=_MISSING_TASK,
-        dry=r"-n|--dry.*|--just-print|--recon|--list.*|--summary|--show|-u|--collect-only",
-        cosmetic=rf"-[skxB]|-j.*|--(?:jobs|output-logs|output-style|loglevel|tb)=.*|--force"
+        dry=r"--dry.*|--just-print|--recon|--list.*|--summary|--show|-u|--collect-only",
+        cosmetic=rf"-[skxB]|-[jn].*|--(?:jobs|output-logs|output-style|loglevel|tb)=.*|--force"
         rf"|--(?:no-print-directory|skip-nx-cache|if-present)|{javascript.COSMETIC}",
         narrowing=rf"-k.*|{javascript.NARROWING}",
-        valued=f"-k --tb {javascript.VALUED}",
+        valued=f"-k -n --tb {javascript.VALUED}",
         defined_in=defined_in,
     )

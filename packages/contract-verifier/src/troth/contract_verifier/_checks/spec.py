@@ -152,5 +152,8 @@ def pattern(text: str) -> re.Pattern[str]:
 
 @functools.cache
 def line_pattern(text: str) -> re.Pattern[str]:
-    """For text in which every line follows a line break. `re` skips to those, but not to `^`."""
-    return re.compile(rf"\n[ \t]*+(?:{text})" if text else r"\A(?!)", re.MULTILINE)
+    """For text in which every line follows a line break. `re` skips to those, but not to `^`.
+
+    Its one group leaves out the line break and the indent.
+    """
+    return re.compile(rf"\n[ \t]*+({text})" if text else r"\A(?!)", re.MULTILINE)

@@ -1,9 +1,9 @@
 """Reads a test runner's own report out of a command's output."""
 
+import functools
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from troth.contract_verifier._checks.spec import Runner, line_pattern, pattern
 
@@ -13,6 +13,7 @@ _LABEL = re.compile(r"\n[\w@./-]{1,80}+[: ]test[\w:-]{0,40}?: ?(?![\w-]++:)")
 _STOPPED = re.compile(r"\n!++ .{0,99}(?:stopping after|Interrupt|Exit)")
 _ENDS = 10_000  # How far from either end of the output a runner says that it did nothing.
 _LONGEST_REPORT = 2_000
+_LONGEST_REMEMBERED = 500
 _COUNT = (
     r"\d++ (?:tests? )?(?:passed|passing|failed|failing|failures?|skipped|errors?|pending|ignored"
     r"|xfailed|xpassed|deselected|total|warnings?)"
@@ -30,8 +31,7 @@ _BRIEF = Runner(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(NamedTuple):
     """One or more reports, added up.
 
     Attributes:
@@ -66,7 +66,7 @@ def ends(output: str) -> str:
 
 
 def summary_of(
-    runner: Runner | None, output: str, table: Sequence[Runner], *, last_only: bool
+    runner: Runner | None, output: str, table: tuple[Runner, ...], *, last_only: bool
 ) -> Summary | None:
     """A runner with no report of its own, such as `make`, may show that of any in `table`."""
     if runner and runner.reports_itself:
@@ -84,7 +84,7 @@ def summary_of(
 
 
 def _borrowed(
-    runner: Runner | None, output: str, table: Sequence[Runner]
+    runner: Runner | None, output: str, table: tuple[Runner, ...]
 ) -> dict[Runner, list[str]]:
     if runner and runner.defined_in and _LABEL.search(ends(output)):
         output = _LABEL.sub("\n", output)
@@ -92,7 +92,20 @@ def _borrowed(
         failures = _count(runner.failed, output)
         return {runner: [output]} if failures else {}
     # A contract's patterns are written for one runner's output, and may be too loose for others.
-    return {by: _reports(by, output) for by in table if by.summary and by.borrowed}
+    cued = {by for cue, by in _cues(table) if cue in output}
+    return {by: _reports(by, output) for by in cued}
+
+
+@functools.lru_cache(maxsize=8)
+def _cues(table: tuple[Runner, ...]) -> list[tuple[str, Runner]]:
+    return [(cue, by) for by in table if by.borrowed for cue in by.cues]
+
+
+@functools.lru_cache(maxsize=64)
+def _idle(runner: Runner | None, table: tuple[Runner, ...]) -> re.Pattern[str]:
+    others = [] if runner and runner.reports_itself else [by for by in table if not by.defined_in]
+    idle = [by.idle for by in ([runner, *others] if runner else others) if by.idle]
+    return line_pattern("|".join([*idle, r"(?:Ran|collected) 0 \w+$"]))
 
 
 def _reports(runner: Runner, output: str) -> list[str]:
@@ -101,49 +114,55 @@ def _reports(runner: Runner, output: str) -> list[str]:
         return [output] if any(pattern(text).search(output) for text in counted) else []
     for cue in runner.cues or ("",):
         if cue in output:
-            return [text.lstrip() for text in line_pattern(runner.summary).findall(output)]
+            found = line_pattern(runner.summary).findall(output)
+            return [text[:_LONGEST_REPORT] for text in found]
     return []
 
 
 def _added_up(reports: dict[Runner, list[str]], runner: Runner | None, output: str) -> Summary:
-    failed = ran = skipped = 0
-    erred = False
+    failed = ran = skipped = count = 0
+    erred, failure_last = False, True
     for by, found in reports.items():
-        ran_here = 0
-        for text, times in Counter(found).items() if len(found) > 1 else [(found[0], 1)]:
-            text = text if by.spec else text[:_LONGEST_REPORT]
-            bad, done, left = (_count(p, text) for p in (by.failed, by.ran, by.skipped))
-            done += bad * by.ran_excludes_failed - left * by.ran_includes_skipped
-            failed, skipped = failed + bad, skipped + left * times
-            ran_here += max(0, done) * times
-            erred |= bool(bad) and "error" in text and " 0 error" not in text
-        if ran_here and by.ran_nothing and by.ran_nothing(output):
-            ran_here, skipped = 0, skipped + 1
-        ran += ran_here
+        text = "\n".join(found)
+        bad, done, left = (_remembered if len(text) < _LONGEST_REMEMBERED else _counts)(by, text)
+        if done and by.ran_nothing and by.ran_nothing(output):
+            done, left = 0, left + 1
+        failed, ran, skipped, count = failed + bad, ran + done, skipped + left, count + len(found)
+        erred = erred or (bool(bad) and "error" in text and " 0 error" not in text)
+        failure_last = failure_last and by.failure_last
     brief = _BRIEF in reports
     # Indented counts are single lines out of a longer report.
     on_one_line = brief and not re.search(r"\n  +\d", output[-_LONGEST_REPORT:])
+    whole = bool(runner and runner.one_summary and (runner in reports or on_one_line))
+    stopped = "\n!" in output and _STOPPED.search(output, max(0, len(output) - _ENDS))
     return Summary(
-        failed=bool(failed),
-        ran=ran,
-        skipped=skipped,
-        reports=sum(map(len, reports.values())),
-        whole=bool(runner and runner.one_summary and (runner in reports or on_one_line)),
-        cut_short=erred or bool(_STOPPED.search(output, max(0, len(output) - _ENDS))),
-        failure_last=all(by.failure_last for by in reports),
-        brief=brief,
+        bool(failed), ran, skipped, count, whole, erred or bool(stopped), failure_last, brief
     )
 
 
+def _counts(by: Runner, report: str) -> tuple[int, int, int]:
+    """How many tests failed, ran and were skipped."""
+    failed, ran, skipped = (_count(text, report) for text in (by.failed, by.ran, by.skipped))
+    ran += failed * by.ran_excludes_failed - skipped * by.ran_includes_skipped
+    return failed, max(0, ran), skipped
+
+
+_remembered = functools.lru_cache(maxsize=1024)(_counts)
+
+
 def _count(text: str, report: str) -> int:
+    compiled = pattern(text)
+    found = compiled.findall(report) if text else []
+    if not compiled.groups:
+        return len(found)
     total = 0
-    for match in pattern(text).finditer(report) if text else ():
-        number = next((group for group in match.groups() if group and group.isdecimal()), "1")
-        total += int(number[:9])
+    for groups, times in Counter(found).items():
+        numbers = filter(str.isdecimal, [groups] if compiled.groups == 1 else groups)
+        total += int(next(numbers, "1")[:9]) * times
     return total
 
 
-def shows_idle(runner: Runner | None, name: str, output: str, table: Sequence[Runner]) -> bool:
+def shows_idle(runner: Runner | None, name: str, output: str, table: tuple[Runner, ...]) -> bool:
     """Whether the output says that the program was not there, or found nothing to test."""
     if runner and runner.spec and pattern(runner.spec.no_tests).search(output):
         return True
@@ -158,6 +177,4 @@ def shows_idle(runner: Runner | None, name: str, output: str, table: Sequence[Ru
         return True
     if runner and runner.spec:
         return False
-    others = [] if runner and runner.reports_itself else [by for by in table if not by.defined_in]
-    idle = [by.idle for by in ([runner, *others] if runner else others) if by.idle]
-    return bool(line_pattern("|".join([*idle, r"(?:Ran|collected) 0 \w+$"])).search(output))
+    return bool(_idle(runner, table).search(output))

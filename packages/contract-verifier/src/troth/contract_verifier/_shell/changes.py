@@ -29,6 +29,8 @@ _MAX_NESTING = 4
 
 
 def redirected_changes(step: Step, when: Moment) -> Iterator[Change]:
+    if not step.writes:
+        return
     text = _printed(step) if len(step.writes) == 1 and not step.appends else None
     for path in step.writes:
         template = Change(when, None, "write", certain=not step.fate.may_skip, by=step.text)

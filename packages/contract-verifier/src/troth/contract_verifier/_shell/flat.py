@@ -61,7 +61,7 @@ def parse_flat(source: str) -> Script | None:
                     return None
                 simple.text = source[start:end].strip()
                 _append(chains, joint, simple)
-            elif simple != Simple("") or operator != "\n" or joint not in ";\n":
+            elif source[start:at].strip() or operator != "\n" or joint not in ";\n":
                 return None
             if heredoc and operator == "\n":
                 if (at := _read_heredoc(source, at, *heredoc)) < 0:

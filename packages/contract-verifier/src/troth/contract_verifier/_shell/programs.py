@@ -51,6 +51,7 @@ CHECKING_COMMANDS = re.compile(
     r"|(?:ruby|perl) -w?c"
     r"|(?:vite|next|astro|bun|uv|poetry|hatch|bazel|docker|docker compose|mkdocs) build|next lint"
     r"|(?:manage\.py|django-admin|poetry|twine) check|terraform validate|mix compile"
+    r"|setup\.py build\w*"
     r"|mvnw?(?: -\S+| clean)* (?:compile|test-compile|validate|\w+:check)"
     r"|gradlew?(?: -\S+| clean)* \S*(?:assemble|compile|[cC]lasses|lint|[jJ]ar|Check)\w*)(?= |$)"
 )
@@ -69,6 +70,7 @@ CHORES = re.compile(
     r"|gh (?!(?:pr|repo) (?:checkout|merge|clone|sync)|co\b|(?:run|release) download)"
     r"|(?:docker|podman)(?:[ -]compose)? (?:ps|images|logs|inspect|pull|info|up|down|stop|config)"
     r"|tar -?[a-z]*t[a-z]* |unzip -[lt]|zcat |manage\.py showmigrations"
+    r"|setup\.py (?:install|develop|clean|egg_info)|pre-commit install"
     r"|kubectl (?:get|describe|logs)|(?:mvnw?|gradlew?)(?: -\S+)* (?:clean|tasks|dependenc\S+)$"
     r"|\S+(?: \w+)? (?:--version|-version|--help)$|(?:python|node|ruby|php) -[vV]$"
     r"|(?:source|\.) \S*(?:activate|\.env|rc|profile|conda\.sh|nvm\.sh|cargo/env)(?= |$)"

@@ -83,6 +83,7 @@ class Step(NamedTuple):
     decides: bool = False
 
 
+_unwrapped = functools.lru_cache(maxsize=1024)(unwrap)
 _TOP = Place()
 _LONE_FATES = {
     True: Fate(may_pass=True, may_fail=False, may_skip=False),
@@ -98,18 +99,34 @@ class _Shell:
     errexit: bool = False
     pipefail: bool = False
     variables: Variables = field(default_factory=dict)  # Replaced, never changed in place.
+    previous: str = UNKNOWN
+    pushed: tuple[str, ...] = ()
     left: _Exits = field(default_factory=lambda: (set(), set()))
 
     def child(self) -> "_Shell":
-        return _Shell(self.cwd, self.env, self.errexit, self.pipefail, self.variables)
+        options = self.errexit, self.pipefail
+        return _Shell(self.cwd, self.env, *options, self.variables, self.previous, self.pushed)
 
     def path(self, word: str) -> str:
         return resolve(expand(word, self.variables, self.cwd), self.cwd)
 
     def program(self, stage: Simple | Block) -> Invocation:
         words = stage.words if isinstance(stage, Simple) else [UNKNOWN]
-        program = unwrap(expand_all(words, self.variables, self.cwd), self.cwd)
+        words = expand_all(words, self.variables, self.cwd)
+        is_short = sum(map(len, words)) <= _LONGEST_REMEMBERED
+        program = _unwrapped(tuple(words), self.cwd) if is_short else unwrap(words, self.cwd)
         return program._replace(env=(*self.env, *program.env)) if self.env else program
+
+    def change_folder(self, name: str, args: tuple[str, ...]) -> None:
+        folders = [arg for arg in args if not arg.startswith(("-", "+"))]
+        if name == "popd" and self.pushed and not args:
+            target, self.pushed = self.pushed[-1], self.pushed[:-1]
+        elif args == ("-",):
+            target = self.previous
+        else:
+            target = resolve(folders[0] if folders else UNKNOWN, self.cwd)
+            self.pushed += (self.cwd,) if name == "pushd" else ()
+        self.previous, self.cwd = self.cwd, target
 
     def set_options(self, args: tuple[str, ...]) -> None:
         for flag, value in zip(args, [*args[1:], ""], strict=False):
@@ -341,8 +358,7 @@ class _Walk:
         name, args = program.name, program.args
         may_pass, may_fail = name != "false", name not in _NEVER_FAIL
         if name in ("cd", "pushd", "popd"):
-            folders = [arg for arg in args if not arg.startswith("-")]
-            shell.cwd = resolve(folders[0] if folders else UNKNOWN, shell.cwd)
+            shell.change_folder(name, args)
             may_fail = self._cd_failed or name != "cd"
         elif name == "set":
             shell.set_options(args)

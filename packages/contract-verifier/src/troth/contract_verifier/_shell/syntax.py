@@ -162,6 +162,8 @@ def _attach(stage: Simple | Block, node: "Node", depth: int) -> None:
         # The grammar takes the arguments after a redirect for more destinations.
         target, *words = [_word(n) for n in node.children_by_field_name("destination")] or ["-"]
         _redirect(redirects, node, target)
+        if words and isinstance(stage, Simple) and _REBINDS.match(stage.text):
+            stage.words = stage.words[stage.words[:1] == ["export"] :]  # `A=1 > f program`
     elif node.type not in ("file_descriptor", "comment"):
         words = [_word(node)]
     if isinstance(stage, Simple):

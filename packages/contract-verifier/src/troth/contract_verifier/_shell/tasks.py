@@ -51,6 +51,7 @@ class _Tool:
     several: bool = False  # Every operand is a task.
     default: str = ""
     family: str = ""
+    idle: str = ""  # Options beside `-n` with which its exit status says nothing of the tasks.
 
 
 _NOT_BUILT_IN = (
@@ -65,6 +66,7 @@ _MAKE = _Tool(
     several=True,
     default="all",
     family="make",
+    idle="-i --ignore-errors -t --touch -q --question",
 )
 _TOOLS = {
     "make": _MAKE,
@@ -161,6 +163,8 @@ def _split(tool: _Tool, args: tuple[str, ...], cwd: str) -> tuple[list[str], lis
         option, joined, value = arg.partition("=")
         if arg == "--":
             options += rest
+        elif (tool.several or not words) and (arg == "-n" or arg in tool.idle.split()):
+            options.append("--dry-run")
         elif option in chdir:
             cwd = resolve(value if joined else next(rest, "."), cwd)
         elif arg in valued:

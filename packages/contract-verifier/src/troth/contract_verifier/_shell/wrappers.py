@@ -1,6 +1,7 @@
 """Finds the program behind `env`, `timeout`, `uv run`, `python -m` and their like."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -111,7 +112,7 @@ def is_interpreter(program: Invocation) -> bool:
     return program.name in _INTERPRETERS or program.name in ("python", "eval", "ipython")
 
 
-def unwrap(given: list[str], cwd: str) -> Invocation:
+def unwrap(given: Sequence[str], cwd: str) -> Invocation:
     env: list[str] = []
     words, file, at = list(given), None, 0
     while at < len(words):

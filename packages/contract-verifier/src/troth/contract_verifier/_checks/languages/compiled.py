@@ -28,8 +28,8 @@ GO = Runner(
     summary=r"(?:ok|FAIL|\?)[ \t]++\S++[ \t]++(?:[\d.]++s|\(cached\)|\[).*|FAIL$|--- FAIL.*"
     r'|\{"Time":"[^"\n]*+","Action":"output","Package":"[^"\n]*+","Output":"(?:ok  |FAIL|\?   ).*',
     cues=("ok ", "ok\t", "FAIL", "[no test files]"),
-    failed=r'(?:\A|"Output":")(?:--- )?FAIL',
-    ran=r'(?:\A|"Output":")ok(?!.*no tests to run)',
+    failed=r'(?:^|"Output":")(?:--- )?FAIL',
+    ran=r'(?:^|"Output":")ok(?!.*no tests to run)',
     failure_line="FAIL",
     ran_nothing=_go_skipped_all,
     idle=r"testing: warning: no tests to run|no packages to test|go: warning: \S++ matched no pack"
