@@ -311,6 +311,12 @@ def test_a_file_that_is_cut_short_is_never_verified(form, tmp_path):
         assert is_refused or found in (["PARTIAL"], ["BLOCKED"])
 
 
+@pytest.mark.parametrize("form", [chat, responses, anthropic, langchain, adk])
+def test_an_empty_last_reply_is_an_empty_answer(form):
+    log = json.loads(json.dumps(form(GOOD)).replace(json.dumps(ANSWER), '""'))
+    assert stories_of_data(log, "log")[0].ending == Answer("")
+
+
 def test_a_result_without_its_call_is_a_gap():
     log = chat([*GOOD, GOOD[1]])
     del log[-3]

@@ -55,6 +55,8 @@ class _Reader:
         words = "".join(string(part.get("text")) for part in parts if not part.get("thought"))
         if event.get("author", content.get("role")) == "user" and words:
             timeline.asked(words)
+        elif [part.get("text") for part in parts] == [""]:
+            timeline.fall_silent()
         else:
             timeline.say(words)
         if any(_either(part, "function_call") for part in parts):

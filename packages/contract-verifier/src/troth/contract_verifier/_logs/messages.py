@@ -118,7 +118,10 @@ class MessageReader:
         listed = {key(call.get("id")) for call in calls}
         is_final = message.get("phase") != "commentary"
         words: list[str] = []
-        for block in shapes.blocks(message.get("content")):
+        blocks = shapes.blocks(message.get("content"))
+        if not calls and all("text" in block for block in blocks):
+            timeline.fall_silent()
+        for block in blocks:
             if block.get("type") in (None, "text", "output_text") and "text" in block:
                 words.append(string(block["text"]))
             elif key(block.get("call_id") or block.get("id")) not in listed:

@@ -92,7 +92,8 @@ class Running:
         if news.code is not None and not step.interrupted:
             step.result = {"exit_code": news.code}
             if isinstance(step.arguments, dict):
-                step.arguments = {k: v for k, v in step.arguments.items() if "background" not in k}
+                given = step.arguments.items()
+                step.arguments = {k: v for k, v in given if "background" not in str(k)}
 
     def _polled(self, poll: Step, *, stops: bool) -> None:
         given = Fields(parsed(poll.arguments))

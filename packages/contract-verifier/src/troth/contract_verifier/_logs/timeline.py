@@ -163,6 +163,11 @@ class Timeline:
         else:
             self.ending = Answer(words) if final else WORKING
 
+    def fall_silent(self) -> None:
+        """A whole reply had nothing in it, which is an empty answer unless one came before."""
+        if not isinstance(self.ending, Answer):
+            self.ending = Answer("")
+
     def asked(self, words: str) -> None:
         """The user has spoken, so an earlier answer is no longer the last word."""
         self.new_turn()

@@ -16,6 +16,7 @@ _NOT_SELECTING = {
     *_FOLDER_KEYS, "timeout", "timeoutms", "timeoutseconds", "description", "explanation",
     "reason", "verbose", "summary", "securityrisk",
 }  # fmt: skip
+_MAX_SPLIT = 10_000  # The time that `shlex` takes grows with the square of a word's length.
 _SHELLS = re.compile(r"(?:.*/)?(?:ba|z|da)?sh")
 _ESCAPES_PYTHON = re.compile(
     r"^[ \t]*(?:!|%%?(?:writefile|bash|sh|run)\b)|\b(?:file_editor|(?:edit|create|append|write)"
@@ -126,7 +127,7 @@ def _with_arguments(command: str, call: Call) -> str:
 
 def _split(words: str) -> list[str]:
     try:
-        return shlex.split(words)
+        return shlex.split(words) if len(words) <= _MAX_SPLIT else [words]
     except ValueError:
         return [words]
 
