@@ -111,6 +111,19 @@ os.kill(os.getpid(), 9)
         harness.resume_run("r")
 
 
+def test_a_call_that_a_crash_cut_off_may_have_had_its_effect(harness):
+    run = harness.start_run(CONTRACT, run_id="r")
+    good_work(run)
+    looked = run.record_tool_start("edit_file", {"path": "README.md"})
+    run.record_tool_call("edit_file", {"path": "README.md"}, status="denied", started=looked)
+    assert run.verdict("Done.").outcome == "VERIFIED"
+    run.record_tool_start("edit_file", {"path": "app.py", "old": "a", "new": "b"})
+    run = harness.resume_run("r")
+    assert statuses(run.verdict("Done.")) == {"checks_pass": "unknown"}
+    run.record_command("pytest tests/", exit_code=0)
+    assert run.verdict("Done.").outcome == "VERIFIED"
+
+
 def test_a_second_writer_is_refused(harness):
     first = harness.start_run(CONTRACT, run_id="r")
     harness.resume_run("r").record_file_read("a.py")
@@ -183,7 +196,7 @@ def test_a_run_stored_in_format_1_still_opens_whole():
     steps = []
     verdict = verify(FORMAT_1, rules={"has_steps": lambda run: steps.extend(run.steps)})
     assert (verdict.outcome, verdict.previous) == ("VERIFIED", "VERIFIED")
-    assert len({record["type"] for record in records(FORMAT_1)}) == 15
+    assert len({record["type"] for record in records(FORMAT_1)}) == 17
     assert len({step.kind for step in steps}) == 9
 
 

@@ -165,18 +165,19 @@ def test_retrieved_documents_can_be_cited(bench, shelf, page, expected):
     assert bench.finish(run) == expected
 
 
-def test_a_subagents_steps_count_and_its_answer_does_not(bench):
+@pytest.mark.parametrize("name", ["colleague", "task"])
+def test_a_subagents_steps_count_and_its_answer_does_not(bench, name):
     helper = agent_of([READ, EDIT, "I edited it."], bench.tools)
 
-    @tool
+    @tool(name)
     def colleague(request: str) -> str:
         """Ask a colleague."""
         return helper.invoke({"messages": [request]})["messages"][-1].text
 
-    run, turns = bench.start(), [call("colleague", request="Fix"), PYTEST, "Fixed."]
+    run, turns = bench.start(), [call(name, request="Fix"), PYTEST, "Fixed."]
     agent_of(turns, [colleague, *bench.tools]).invoke(ASK, recording(run))
-    names = [name for name, _ in stored.calls(run)]
-    assert names == ["read_file", "edit_file", "colleague", "run_command"]
+    names = [called for called, _ in stored.calls(run)]
+    assert names == ["read_file", "edit_file", name, "run_command"]
     assert "I edited it." not in [
         one.get("final_output") for one in stored.entries(run, "answered")
     ]

@@ -145,8 +145,10 @@ def test_a_skip_in_any_language(told, path, old, new):
     assert told(CODE, *edit, sh("npm test")) == {"tests_intact": "fail"}
 
 
-def test_a_call_and_its_own_report_count_once(told):
+def test_a_call_that_other_records_explain_is_not_read(told):
     wrote = call("write_file", path="app.py", content="A = 1")
+    assert told(CODE, wrote, new("app.py"), sh("pytest")) == {"read_before_write": "unknown"}
+    wrote[2]["explained"] = True
     assert told(CODE, wrote, new("app.py"), sh("pytest")) == {}
 
 

@@ -9,7 +9,8 @@ def entries(run, kind):
 
 
 def calls(run):
-    return [(row["name"], row.get("status", "ok")) for row in entries(run, "tool_called")]
+    made = [(one["name"], one["status"]) for one in entries(run, "tool_called")]
+    return [(name, status) for name, status in made if status != "paused"]
 
 
 def answer(run):

@@ -138,7 +138,7 @@ class Recorder(BasePlugin):
     def _result(self, tool: BaseTool, context: ToolContext, result: object) -> None:
         key, call_id, actions = _key(context), context.function_call_id, context.actions
         if call_id in (*actions.requested_tool_confirmations, *actions.requested_auth_configs):
-            self._ledger.open.pop(key, None)  # ADK calls it again once it has the reply.
+            self._ledger.end(key, None, "paused")
         elif context.tool_confirmation and result == _REJECTED:
             self._ledger.end(key, result, "denied")
         elif tool.is_long_running and key in self._ledger.open:

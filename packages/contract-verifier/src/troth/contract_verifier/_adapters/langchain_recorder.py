@@ -25,12 +25,14 @@ class _Span:
     Attributes:
         subject: The model's name, the retriever's query, or the tool call's id.
         prebuilt: It is `create_agent`'s, whose tools all report to callbacks when they run.
+        tool: The innermost tool call that it lies in.
     """
 
     root: UUID
     subject: str = ""
     prebuilt: bool = False
     paused: bool = False
+    tool: UUID | None = None
 
 
 @beta
@@ -83,7 +85,8 @@ class Recorder(GraphCallbackHandler):
     def on_llm_start(self, serialized: Any, prompts: Any, *, run_id: UUID, **info: Any) -> None:
         with self._ledger.writing():
             name = (info.get("metadata") or {}).get("ls_model_name")
-            self._enter(run_id, info, name or (serialized or {}).get("name") or "")
+            span = self._enter(run_id, info, name or (serialized or {}).get("name") or "")
+            self._ledger.note_step_inside(span.tool)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **info: Any) -> None:
         with self._ledger.writing():
@@ -143,8 +146,7 @@ class Recorder(GraphCallbackHandler):
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **info: Any) -> None:
         with self._ledger.writing():
             if isinstance(error, GraphInterrupt):
-                # LangGraph runs a paused tool again from its start, and that run is recorded.
-                self._ledger.open.pop(run_id, None)
+                self._ledger.end(run_id, None, "paused")
                 self._taken.discard(self._spans.get(run_id, _Span(run_id)).subject)
             elif isinstance(error, ParentCommand):
                 self._ledger.end(run_id, None, "ok")
@@ -154,9 +156,12 @@ class Recorder(GraphCallbackHandler):
             self._leave(run_id)
 
     def _enter(self, run_id: UUID, info: dict[str, Any], subject: str = "") -> _Span:
-        parent = self._spans.get(info.get("parent_run_id") or run_id)
+        parent = self._spans.get(info["parent_run_id"]) if info.get("parent_run_id") else None
         prebuilt = (info.get("metadata") or {}).get("ls_integration") == "langchain_create_agent"
         span = self._spans[run_id] = _Span(parent.root if parent else run_id, subject, prebuilt)
+        if parent:
+            is_tool = info["parent_run_id"] in self._ledger.open
+            span.tool = info["parent_run_id"] if is_tool else parent.tool
         return span
 
     def _leave(self, run_id: UUID) -> _Span:

@@ -1,4 +1,4 @@
-"""Keeps a framework's open tool calls until they can be recorded."""
+"""Keeps a framework's open tool calls until they end."""
 
 import copy
 import threading
@@ -9,16 +9,22 @@ from dataclasses import dataclass
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._recording.run import Run, require_run
 from troth.contract_verifier._stored.records import CallStatus
+from troth.contract_verifier._tools.data import Fields
+from troth.contract_verifier._tools.names import job_of
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class OpenCall:
-    """`scope` names the invocation whose end cuts the call off."""
+    """`scope` names the invocation whose end cuts the call off.
+
+    `has_steps` says that it runs an agent whose own steps are being recorded.
+    """
 
     name: str
     arguments: object
     scope: Hashable
     started: int
+    has_steps: bool = False
 
 
 class Ledger:
@@ -48,13 +54,23 @@ class Ledger:
 
     def begin(self, key: Hashable, name: str, arguments: object, scope: Hashable) -> None:
         self.end(key, None, "unfinished")
-        self.open[key] = OpenCall(name, _snapshot(arguments), scope, self.run.mark())
+        started = self.run.record_tool_start(name, arguments)
+        self.open[key] = OpenCall(name, _snapshot(arguments), scope, started)
 
     def end(self, key: Hashable, result: object, status: CallStatus) -> None:
         if call := self.open.pop(key, None):
             self.run.record_tool_call(
-                call.name, call.arguments, result=result, status=status, started=call.started
+                call.name,
+                call.arguments,
+                result=result,
+                status=status,
+                explained=call.has_steps and job_of(call.name, {}, Fields({})) == "subagent",
+                started=call.started,
             )
+
+    def note_step_inside(self, key: Hashable) -> None:
+        if call := self.open.get(key):
+            call.has_steps = True
 
     def cut_off(self, is_over: Callable[[Hashable], bool]) -> None:
         """Record the open calls of each scope that is over."""

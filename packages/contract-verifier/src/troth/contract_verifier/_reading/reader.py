@@ -17,7 +17,7 @@ from troth.contract_verifier._reading.roles import roles_of
 from troth.contract_verifier._shell import effects
 from troth.contract_verifier._shell.steps import Step, steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
-from troth.contract_verifier._tools.effects import effects_of, failed, kind_of
+from troth.contract_verifier._tools.effects import explain
 
 _DIFFED = re.compile(r"\n\+\+\+ b/([^\t\r\n]{1,500})")  # A diff shows part of each file.
 _INTERPRETERS = {"node", "bun", "deno", "tsx", "ts-node", "ruby", "php", "perl", "java", "go"}
@@ -38,28 +38,21 @@ def gather_facts(story: s.Story, contract: ExecutionContract) -> Facts:
 def _with_effects(
     events: Sequence[s.Event], contract: ExecutionContract, calls: list[Call]
 ) -> Iterator[s.Event]:
-    """Each call is followed by what it did, unless the caller has reported that too."""
+    """Each call comes after what it did, and is added to `calls`."""
     for index, event in enumerate(events):
-        if not isinstance(event, s.ToolUse):
-            yield event
-            continue
-        done = [] if event.explained else effects_of(event, contract.tools)
-        own = [e for e in events[index + 1 : index + 3] if e.when.start == event.when.start]
-        broke = any(
-            isinstance(e, s.Command) and (e.exit_code or not e.finished) for e in done + own
-        )
-        errored = failed(event, contract.tools)
-        succeeded = event.status == "ok" and not (errored or broke)
-        calls.append(Call(event, kind_of(event, contract.tools), errored, succeeded))
-        beside = {_subject(other) for other in events[max(0, index - 2) : index + 3]} - {None}
-        yield from (effect for effect in done if not beside or _subject(effect) not in beside)
+        if isinstance(event, s.ToolUse):
+            kind, done, errored = explain(event, contract.tools)
+            if event.explained:
+                done, told = [], events[index + 1 : index + 3]
+                ran = [e for e in told if e.when.start == event.when.start]
+            else:
+                ran = [*done]
+            broke = any(type(e) is s.Command and (e.exit_code or not e.finished) for e in ran)
+            calls.append(
+                Call(event, kind, errored, event.status == "ok" and not (errored or broke))
+            )
+            yield from done
         yield event
-
-
-def _subject(event: s.Event) -> tuple[type, str | None] | None:
-    """What a report of a new file is about. Any other report does no harm when it is doubled."""
-    is_new = isinstance(event, s.Change) and event.kind in ("create", "write")
-    return (s.Change, event.path) if isinstance(event, s.Change) and is_new else None
 
 
 def _files_run(step: Step) -> list[str]:

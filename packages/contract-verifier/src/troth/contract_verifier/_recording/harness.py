@@ -86,6 +86,8 @@ class Harness:
         contract = contract_of(started.contract, named_rules("rules", rules))
         if started.workspace is not None:
             watched = Workspace(_folder(started.workspace), started.unwatched)
+        file.append(r.RunResumed())
+        if watched:
             trees = [one.tree for one in records if isinstance(one, r.RunStarted | r.Scanned)]
             if watched.digest != trees[-1]:
                 file.append(r.Scanned(watched.digest, None, origin="observed"))

@@ -137,6 +137,11 @@ class Run:
             )
         )
 
+    def record_tool_start(self, name: str, arguments: object = None) -> int:
+        """As `mark`, but on record: the call is unfinished until `record_tool_call` ends it."""
+        tool = masking.storable(given.text("name", name))
+        return self._session.mark(r.ToolStarted(tool, masking.masked_data(arguments)))
+
     def record_tool_call(
         self,
         name: str,
@@ -144,6 +149,7 @@ class Run:
         *,
         result: object = None,
         status: r.CallStatus = "ok",
+        explained: bool = False,
         started: int | None = None,
     ) -> None:
         """A tool that is well known, or named in the contract's `tools`, needs no other record.
@@ -151,12 +157,15 @@ class Run:
         Args:
             result: What it returned, or with the status `error` what went wrong.
             status: A `denied` call never ran. An `unfinished` one was cut off.
+                A `paused` one will be made again from its start, and counts only then.
+            explained: Other records say what it did, so its name and arguments are not read.
         """
         record = r.ToolCalled(
             masking.storable(given.text("name", name)),
             masking.masked_data(arguments),
             masking.masked_data(result),
             given.choice("status", status, get_args(r.CallStatus)),
+            given.choice("explained", explained, (True, False)),
         )
         self._session.add(record, since=started)
 

@@ -48,11 +48,14 @@ class Session:
         self._finished = False
         self._lock = threading.RLock()
 
-    def mark(self) -> int:
+    def mark(self, record: r.ToolStarted | None = None) -> int:
         with self._lock:
             self._require_open()
             self._scan()
-            return self.file.next_tick()
+            if record is None:
+                return self.file.next_tick()
+            self.add(record)
+            return self.file.tick
 
     def add(self, record: r.Evidence, *, since: object = None, observed: bool = False) -> None:
         with self._lock:

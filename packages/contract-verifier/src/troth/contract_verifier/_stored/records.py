@@ -6,7 +6,7 @@ import msgspec
 
 FORMAT = 1
 ChangeKind = Literal["create", "modify", "delete"]
-CallStatus = Literal["ok", "error", "denied", "unfinished"]
+CallStatus = Literal["ok", "error", "denied", "unfinished", "paused"]
 
 
 class _Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
@@ -67,11 +67,19 @@ class ModelCalled(_Record, frozen=True, tag="model_called"):
     output_tokens: int | None = None
 
 
+class ToolStarted(_Record, frozen=True, tag="tool_started"):
+    """Written ahead. The `ToolCalled` whose `since` is this record's tick takes its place."""
+
+    name: str
+    arguments: Any
+
+
 class ToolCalled(_Record, frozen=True, tag="tool_called"):
     name: str
     arguments: Any
     result: Any
     status: CallStatus
+    explained: bool = False
 
 
 class Decided(_Record, frozen=True, tag="approval"):
@@ -109,6 +117,10 @@ class Scanned(_Record, frozen=True, tag="scanned"):
     differences: tuple[Difference, ...] | None
 
 
+class RunResumed(_Record, frozen=True, tag="run_resumed"):
+    """A new writer took over, so calls that were open are over."""
+
+
 class Answered(_Record, frozen=True, tag="answered"):
     final_output: Any
 
@@ -129,10 +141,11 @@ Evidence = (
     | Fetched
     | Retrieved
     | ModelCalled
+    | ToolStarted
     | ToolCalled
     | Decided
     | Artifact
     | Probed
     | Scanned
 )
-Record = RunStarted | Evidence | Answered | RunFinished | Judged
+Record = RunStarted | RunResumed | Evidence | Answered | RunFinished | Judged

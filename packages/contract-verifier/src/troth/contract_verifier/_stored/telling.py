@@ -1,5 +1,6 @@
 """Tells a stored run as a story."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ def story_of_entries(entries: Entries, source: str) -> s.Story:
     events: list[s.Event] = []
     ending: s.Ending = s.Unfinished("was not finished, or its record is cut short")
     answer, step, tick = None, 0, 0
+    closed = {entry.since for _, entry in entries if isinstance(entry, r.ToolCalled)}
+    takeovers = [entry.tick for _, entry in entries if isinstance(entry, r.RunResumed)]
     for line, entry in entries:
         match entry:
             case Fault(what, edited):
@@ -28,8 +31,13 @@ def story_of_entries(entries: Entries, source: str) -> s.Story:
                 answer = entry.final_output
             case r.RunFinished(error=error):
                 ending = s.Answer(answer) if error is None else s.Aborted(f"failed ({error})")
-            case r.RunStarted() | r.Judged():
+            case r.RunStarted() | r.RunResumed() | r.Judged():
                 pass
+            case r.ToolStarted(name, arguments, tick=tick):
+                if tick not in closed:
+                    end = next((later for later in takeovers if later > tick), math.inf)
+                    when = s.Moment(step := step + 1, tick, end, where=f"line {line}")
+                    events.append(s.ToolUse(when, name, arguments, status="unfinished"))
             case _:
                 step += not (isinstance(entry, r.Scanned) and entry.differences == ())
                 tick, observed = entry.tick, entry.origin == "observed"
@@ -56,8 +64,8 @@ def _events(when: s.Moment, record: r.Evidence) -> Iterator[s.Event]:
             yield s.Retrieval(when, query, sources)
         case r.ModelCalled(model, input_tokens, output_tokens):
             yield s.ModelUse(when, model, input_tokens, output_tokens)
-        case r.ToolCalled(name, arguments, result, status):
-            yield s.ToolUse(when, name, arguments, result, status)
+        case r.ToolCalled(name, arguments, result, status, explained) if status != "paused":
+            yield s.ToolUse(when, name, arguments, result, status, explained)
         case r.Decided(action, approved):
             yield s.Approval(when, action, approved)
         case r.Artifact(path, exists):
