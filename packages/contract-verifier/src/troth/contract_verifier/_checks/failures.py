@@ -17,13 +17,16 @@ class Failures:
         self._failed: set[Selection] = set()
         # For each failed run of a whole folder: how many tests ran, and the files that failed.
         self._whole: dict[Selection, tuple[int, set[str]]] = {}
+        self._searched = "", set[str]()
 
     def note(self, check: Check, output: str) -> None:
         selection = check.selection
         self._failed.add(selection)
         if selection.runner is PYTEST and selection.targets == {selection.cwd}:
+            if output is not self._searched[0]:  # The runs of one command share an output.
+                self._searched = output, {a or b for a, b in _FAILED_IN.findall(output)}
             ran, named = self._whole.setdefault(selection, (0, set()))
-            named.update(resolve(a or b, selection.cwd) for a, b in set(_FAILED_IN.findall(output)))
+            named.update(resolve(path, selection.cwd) for path in self._searched[1])
             self._whole[selection] = max(ran, check.summary.ran if check.summary else 0), named
 
     def has_failed(self, selection: Selection) -> bool:

@@ -17,7 +17,7 @@ def can_check(program: Invocation) -> bool:
         return False
     if task := task_of(program):
         return any(purpose_of(each) not in ("prepares", "rewrites") for each in task.names)
-    line = " ".join((name, *program.args[:4]))
+    line = known.line_of(name, program.args)
     if known.CHECKING_COMMANDS.match(line):
         return True
     return not (is_interpreter(program) or known.CHORES.match(line))

@@ -24,9 +24,9 @@ _BRIEF = Runner(
     summary=rf"(?=.{{0,200}}(?:pass|fail|skip|pending|ignored|deselected))(?:=++ )?(?:Tests?:? ++)?"
     rf"{_COUNT}(?:(?:[,;]| \|| and)? {_COUNT}){{0,9}}"
     r"(?: in [\d.]++ ?\w{0,7}| \([\w. ]{1,20}\))?\.?(?: =++)? *+$",
-    failed=r"(\d+) (?:tests? )?(?:fail|error)",
-    ran=r"(\d+) (?:tests? )?(?:pass|fail|xpassed)",
-    skipped=r"(\d+) (?:tests? )?(?:skipped|pending|ignored|xfailed|deselected)",
+    failed=r"\b(\d+) (?:tests? )?(?:fail|error)",
+    ran=r"\b(\d+) (?:tests? )?(?:pass|fail|xpassed)",
+    skipped=r"\b(\d+) (?:tests? )?(?:skipped|pending|ignored|xfailed|deselected)",
     failure_last=False,
 )
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 _IN_PLACE = re.compile(r"-[nrEsuzplaw0-9]*i|--in-place")
+_LONGEST_LINE = 1_000
 _BUNDLE = re.compile(r"-[A-Za-z0-9]+")
 
 
@@ -151,12 +152,19 @@ GIT_RESTORING = _names("checkout switch restore reset stash revert clean")
 GIT_EDITING = _names("apply am merge rebase pull cherry-pick")
 
 
+def line_of(name: str, args: tuple[str, ...]) -> str:
+    """The start of a command, short enough for any pattern."""
+    line = " ".join((name, *args[:_LONGEST_LINE]))
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
+
+
 def rewrites(name: str, args: tuple[str, ...]) -> bool | None:
     """Whether a formatter or a package manager changes files. None for any other program."""
-    given = " ".join(args[:50])
+    given = " ".join(args)
     if rewriter := REWRITERS.get(name):
         return bool(re.search(rewriter.when, given)) and not re.search(rewriter.unless, given)
-    if _FORMATTING.match(f"{name} {given}") or _CHANGING_DEPENDENCIES.match(f"{name} {given}"):
+    line = line_of(name, args)
+    if _FORMATTING.match(line) or _CHANGING_DEPENDENCIES.match(line):
         return not _ONLY_CHECKING.search(given)
     return None
 
@@ -174,9 +182,9 @@ def searches_folder(name: str, args: tuple[str, ...]) -> bool:
 
 def leaves_source_alone(name: str, args: tuple[str, ...]) -> bool:
     """For programs that change source only with certain arguments."""
-    line = " ".join((name, *args))
     if name == "awk":
-        return not re.search(r"print[^}]{0,200}[>|]|system\(", line)
+        return not re.search(r"print[^}]{0,200}[>|]|system\(", " ".join(args))
+    line = line_of(name, args)
     if name == "fd":
         return not has_flag(args, "xX", "--exec")
     return bool(CHECKING_COMMANDS.match(line) or CHORES.match(line))
@@ -185,7 +193,7 @@ def leaves_source_alone(name: str, args: tuple[str, ...]) -> bool:
 def is_checker(name: str, args: tuple[str, ...]) -> bool:
     """Whether it is known to inspect or build its operands, and not to run them."""
     listed = name in _LINTERS or name in _COMPILERS or name in REWRITERS
-    return listed or bool(CHECKING_COMMANDS.match(" ".join((name, *args[:4]))))
+    return listed or bool(CHECKING_COMMANDS.match(line_of(name, args)))
 
 
 def operands(args: tuple[str, ...], valued: str = "") -> list[str]:

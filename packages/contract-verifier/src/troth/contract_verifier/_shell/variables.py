@@ -12,7 +12,7 @@ TEMPORARY = "/tmp/mktemp."  # How a name that `mktemp` made begins.
 QUOTED, BARE = "\ue000", "\ue001"
 _REFERENCE = re.compile(f"([{QUOTED}{BARE}])(\\w+)\\1")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
-_LONGEST_VALUE = 2_000  # Each `a=$a$a` doubles a value.
+_LONGEST_VALUE = 500  # Each `a=$a$a` doubles a value.
 
 
 def expand(word: str, variables: Variables, cwd: str) -> str:

@@ -37,6 +37,7 @@ _CONTAINER_OPTIONS = (
     "--mount --name --network --platform --entrypoint --index"
 )
 _ALIASES = {"gsed": "sed", "gawk": "awk", "ggrep": "grep", "nodejs": "node", "fdfind": "fd"}
+_LONGEST_OPTION = 300
 _RUN = ("run",)
 _WRAPPERS = {
     "env": _Wrapper("-u --unset", "-C --chdir"),
@@ -114,7 +115,12 @@ def is_interpreter(program: Invocation) -> bool:
 
 def unwrap(given: Sequence[str], cwd: str) -> Invocation:
     env: list[str] = []
-    words, file, at = list(given), None, 0
+    # Patterns for options may take time that grows with the square of their length.
+    words = [
+        w if len(w) < _LONGEST_OPTION or w[0] != "-" else w[:_LONGEST_OPTION] + UNKNOWN
+        for w in given
+    ]
+    file, at = None, 0
     while at < len(words):
         word = words[at]
         name = word.rpartition("/")[2]

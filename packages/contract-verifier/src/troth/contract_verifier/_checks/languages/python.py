@@ -2,8 +2,8 @@
 
 from troth.contract_verifier._checks.spec import Runner
 
-_FAILED = r"(\d+) (?:subtests? )?(?:failed|errors?)\b"
-_RAN, _SKIPPED = r"(\d+) (?:passed|failed|xpassed)", r"(\d+) (?:skipped|xfailed|deselected)"
+_FAILED = r"\b(\d+) (?:subtests? )?(?:failed|errors?)\b"
+_RAN, _SKIPPED = r"\b(\d+) (?:passed|failed|xpassed)", r"\b(\d+) (?:skipped|xfailed|deselected)"
 _SUGAR = Runner(
     name="pytest-sugar",
     summary=r"Results \([\d.]++s(?: \([\d:]++\))?\):(?:\n +\d++ [a-z]++$|\n +- .*+){0,999}",
@@ -72,9 +72,9 @@ RUNNERS = (
         name="sympy",
         summary=r"(?:=++ )?tests finished: \d++ passed[^=]{0,200}?seconds",
         cues=("tests finished: ",),
-        failed=r"(\d+)\s+(?:failed|exceptions)",
-        ran=r"(\d+)\s+(?:passed|failed|exceptions)",
-        skipped=r"(\d+)\s+(?:skipped|expected\s+to\s+fail\b(?!\s+but))",
+        failed=r"\b(\d+)\s+(?:failed|exceptions)",
+        ran=r"\b(\d+)\s+(?:passed|failed|exceptions)",
+        skipped=r"\b(\d+)\s+(?:skipped|expected\s+to\s+fail\b(?!\s+but))",
     ),
     Runner(
         name="tox or nox",
