@@ -15,7 +15,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")])
-FENCE = re.compile(r"^```(python[^\n]*|yaml file=\S+|sh example)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+FENCE = re.compile(
+    r"^```(python[^\n]*|yaml file=\S+|sh example)\n(.*?)^```$", re.DOTALL | re.MULTILINE
+)
 
 
 def blocks_of(page):

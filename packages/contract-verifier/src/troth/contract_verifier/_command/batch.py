@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from troth.contract_verifier._command.reports import Report
 from troth.contract_verifier._command.terms import Terms
 from troth.contract_verifier._errors import VerifierError
-from troth.contract_verifier._logs import NotALog
-from troth.contract_verifier._sources.any import MAX_BYTES, read_file, told_in
+from troth.contract_verifier._logs import MAX_BYTES, NotALog
+from troth.contract_verifier._sources.any import read_file, told_in
 from troth.contract_verifier._verdict import Verdict
 from troth.contract_verifier._verify import verdict_on
 

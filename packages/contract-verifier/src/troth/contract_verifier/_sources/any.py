@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._logs import MAX_BYTES, stories_in, stories_of_data
 from troth.contract_verifier._sources.export import is_export, story_of_export
 from troth.contract_verifier._sources.journal import story_of
 from troth.contract_verifier._stored.chain import is_stored_run, read_chain
@@ -14,8 +15,6 @@ from troth.contract_verifier._stored.telling import start_of, story_of_entries
 from troth.contract_verifier._story import Story
 from troth.contract_verifier._verdict import Outcome
 from troth.core.journal import Journal
-
-MAX_BYTES = 500_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +36,6 @@ def told_by(source: object) -> list[Told]:
             "Expected a log's path, a list of messages, or a journal from "
             f"`await runner.journal(run_id)`; got {type(source).__name__}."
         )
-    from troth.contract_verifier._logs import stories_of_data
-
     return [Told(story) for story in stories_of_data(as_data(source), "(in memory)")]
 
 
@@ -77,6 +74,4 @@ def told_in(data: bytes, source: str) -> list[Told]:
         return [Told(story_of_entries(entries, source), start_of(entries).contract, outcome)]
     if is_export(data):
         return [Told(story_of_export(data, source))]
-    from troth.contract_verifier._logs import stories_in
-
     return [Told(story) for story in stories_in(data, source)]
