@@ -1,11 +1,11 @@
 """Claude Code's Stop hook: hands a BLOCKED verdict back to the agent."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from troth.contract_verifier._adapters.claude_transcript import Transcript, read_transcript
 from troth.contract_verifier._adapters.review import turn_objection
@@ -108,7 +108,7 @@ def _verdict_on_turn(transcript: Transcript, contract: ExecutionContract) -> Ver
         excused.add("checks_pass")
     verdict = judge(transcript.session, contract)
     rules = [r for r in verdict.rules if r.status == "pass" or r.id not in excused]
-    return replace(verdict, rules=tuple(rules))
+    return Verdict(verdict.source, tuple(rules))
 
 
 def _note(verdict: Verdict) -> str:

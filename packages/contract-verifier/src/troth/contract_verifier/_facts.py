@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from troth.contract_verifier import _story as s
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.selection import Selection
@@ -10,8 +12,7 @@ from troth.contract_verifier._paths import Role
 from troth.contract_verifier._tools.meaning import Kind
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     """A use of a tool.
 
     Attributes:

@@ -1,7 +1,8 @@
 """Middleware that hands a BLOCKED verdict back to the agent."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._contracts.contract import ExecutionContract, require_contract
 from troth.contract_verifier._judge import judge

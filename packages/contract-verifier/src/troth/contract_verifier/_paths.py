@@ -35,6 +35,7 @@ _DOCUMENT = re.compile(
 _DOCS_ASSET = re.compile(r"(?:^|/)docs?/.*\.(?:png|jpe?g|gif|svg)$|^docs?/(?!.*req).*\.txt$", re.I)
 
 
+@functools.lru_cache(maxsize=4096)
 def resolve(path: str, cwd: str) -> str:
     return posixpath.normpath(path if path.startswith(UNKNOWN) else posixpath.join(cwd, path))
 

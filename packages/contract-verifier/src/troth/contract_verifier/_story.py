@@ -1,11 +1,11 @@
 """What happened in a run, in terms that no framework owns. Every source is told as a `Story`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+
+class Moment(Struct, frozen=True):
     """When something happened. Calls can overlap, so neither of two moments may come first.
 
     Attributes:
@@ -37,8 +37,7 @@ class Moment:
         return self.end < other.start
 
 
-@dataclass(frozen=True, slots=True)
-class Read:
+class Read(Struct, frozen=True):
     """A file's contents were shown. `text` is all of them, where the source has that."""
 
     when: Moment
@@ -48,8 +47,7 @@ class Read:
     certain: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     """A file changed, or may have.
 
     Attributes:
@@ -80,8 +78,7 @@ class Change:
     by: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(Struct, frozen=True):
     """A shell command.
 
     Attributes:
@@ -102,8 +99,7 @@ class Command:
     is_check: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Fetch:
+class Fetch(Struct, frozen=True):
     """A URL was requested. `ok` is None if the source does not show whether a page came."""
 
     when: Moment
@@ -112,8 +108,7 @@ class Fetch:
     status_code: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Retrieval:
+class Retrieval(Struct, frozen=True):
     """A search or a lookup gave results. `sources` are documents whose text it gave."""
 
     when: Moment
@@ -121,8 +116,7 @@ class Retrieval:
     sources: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Product:
+class Product(Struct, frozen=True):
     """A file was put forward as a result. `exists` is None if nobody looked."""
 
     when: Moment
@@ -130,8 +124,7 @@ class Product:
     exists: bool | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ToolUse:
+class ToolUse(Struct, frozen=True):
     """A call of a tool.
 
     Attributes:
@@ -151,16 +144,14 @@ class ToolUse:
     cwd: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ModelUse:
+class ModelUse(Struct, frozen=True):
     when: Moment
     model: str
     input_tokens: int | None = None
     output_tokens: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Approval:
+class Approval(Struct, frozen=True):
     """Someone allowed or refused an action: a tool's name, a command or a path."""
 
     when: Moment
@@ -168,8 +159,7 @@ class Approval:
     approved: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Probe:
+class Probe(Struct, frozen=True):
     """The verifier checked something. `fault` completes a sentence about `subject`, if it failed.
 
     A later probe with the same `question` takes its place.
@@ -181,8 +171,7 @@ class Probe:
     fault: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Scan:
+class Scan(Struct, frozen=True):
     """Every difference in the workspace since the scan before.
 
     Attributes:
@@ -195,8 +184,7 @@ class Scan:
     tight: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Struct, frozen=True):
     """Part of the record is missing or unreadable. `what` is a sentence that says which.
 
     Attributes:
@@ -208,20 +196,17 @@ class Gap:
     edited: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     value: object
 
 
-@dataclass(frozen=True, slots=True)
-class Aborted:
+class Aborted(Struct, frozen=True):
     """The run ended without an answer. `how` completes "The run …"."""
 
     how: str
 
 
-@dataclass(frozen=True, slots=True)
-class Unfinished:
+class Unfinished(Struct, frozen=True):
     """The run may yet go on. `how` completes "The run …"."""
 
     how: str
@@ -232,8 +217,7 @@ Event = Effect | ToolUse | ModelUse | Approval | Probe | Scan | Gap
 Ending = Answer | Aborted | Unfinished
 
 
-@dataclass(frozen=True, slots=True)
-class Story:
+class Story(Struct, frozen=True):
     """One run.
 
     Attributes:

@@ -1,7 +1,6 @@
 """Reads a Claude Code transcript while the session is still writing it."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -17,8 +16,7 @@ _FEEDBACK = re.compile(r"\s*(?:<system-reminder>\s*)?(?:Subagent)?Stop hook")
 _NO_REQUEST = ("<task-notification>", "<system-reminder>")
 
 
-@dataclass(frozen=True, slots=True)
-class Transcript:
+class Transcript(msgspec.Struct, frozen=True):
     """A session, and its latest turn: all that followed the user's last request.
 
     Attributes:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.runners import PYTEST

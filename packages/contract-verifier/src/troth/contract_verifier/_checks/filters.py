@@ -1,7 +1,8 @@
 """Whether a report in a command's output can be trusted to be a runner's own, and complete."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from troth.contract_verifier._checks.summaries import Summary
 from troth.contract_verifier._shell import programs as known
@@ -20,8 +21,7 @@ _FAILURE_WORDS = re.compile(r"(?i)fail|err|panic|result|\*\*\*|^\W*\w?\w?\W*$")
 _BUILDS = re.compile(r"go (?:build|vet)|cargo (?:build|check|clippy|fmt)")
 
 
-@dataclass(frozen=True, slots=True)
-class Shown:
+class Shown(Struct, frozen=True):
     """What a command printed.
 
     Attributes:

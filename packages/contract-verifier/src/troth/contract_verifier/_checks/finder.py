@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._checks.failures import Failures
 from troth.contract_verifier._checks.footprint import Footprint
@@ -36,7 +37,7 @@ class CheckFinder:
         runners: Sequence[RunnerSpec],
         files: Mapping[str, Sequence[Change]],
     ) -> None:
-        self._table, self._files = Table(runners), files
+        self._table, self._folder, self._files = Table(runners), folder, files
         self._footprint = Footprint(folder, files)
         self._failures = Failures()
         self._related: set[Selection] = set()
@@ -46,6 +47,11 @@ class CheckFinder:
             (s.text, s.program) for check in checks for s in required_steps(check, folder or ".")
         ]
         self.required = [(text, selection_of(p, self._table.call_of(p))) for text, p in programs]
+
+    def reindex(self) -> None:
+        """Call this after taking files out of `files`."""
+        self._footprint = Footprint(self._folder, self._files)
+        self._related.clear()
 
     def check(self, step: Step, steps: list[Step], command: Command) -> Check | None:
         """How `step`, one of the `steps` of `command`, went. None if it is no check."""

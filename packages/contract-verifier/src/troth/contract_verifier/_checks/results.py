@@ -1,8 +1,9 @@
 """Decides how one run of a check went, from the exit status and the runner's report."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from troth.contract_verifier._checks.filters import Shown, is_trusted
 from troth.contract_verifier._checks.selection import Selection
@@ -36,8 +37,7 @@ _BEGAN = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(Struct, frozen=True):
     """One run of a check. `how` completes a sentence that begins with its command.
 
     Attributes:

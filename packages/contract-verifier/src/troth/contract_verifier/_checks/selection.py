@@ -3,7 +3,8 @@
 import functools
 import posixpath
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from troth.contract_verifier._checks.runners import GO, GOTESTSUM, PYTEST, UNITTEST, Call
 from troth.contract_verifier._checks.spec import Runner, pattern
@@ -15,8 +16,7 @@ _DRY = re.compile(r"-h|--help|--version|--dry-run|--?update|--updateSnapshot|--s
 _NOTHING = frozenset[str]()
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """A check, with its spelling taken away.
 
     Attributes:

@@ -2,8 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from troth.contract_verifier._tools.data import Fields, parsed, squashed, unwrapped
 from troth.contract_verifier._tools.exits import Exit, exit_of
@@ -24,8 +25,7 @@ _POLLED_END = re.compile(r"<status>(?:completed|failed|killed|stopped)</status>"
 _INTERRUPTS = ("\x03", "\x1a", "C-c", "C-z")
 
 
-@dataclass(slots=True)
-class Step:
+class Step(Struct):
     """Becomes a `ToolUse`.
 
     Attributes:

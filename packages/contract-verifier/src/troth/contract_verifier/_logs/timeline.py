@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._logs.decoding import Broken, is_too_deep, too_deep
 from troth.contract_verifier._logs.shapes import Entry, Malformed, Row, entry

@@ -21,14 +21,14 @@ _TEST_AFFIX = re.compile(r"^test_?|_(?:tests?|spec)$|Tests?$")
 
 class Novelty:
     def __init__(self, task: str) -> None:
-        self._shown: list[str] = [task]
+        self._shown: list[object] = [task]
         self._looks = 0
         self._has_looked_around = False
 
     def show(self, text: object, *, of_project: bool = False) -> None:
         """Note what the agent saw. `of_project` text came from its files or their listing."""
         if text:
-            self._shown.append(text if isinstance(text, str) else str(text))
+            self._shown.append(text)
             self._has_looked_around |= of_project
 
     def is_new(self, path: str) -> bool:
@@ -40,7 +40,8 @@ class Novelty:
         self._looks += 1
         # Whoever has seen `calc.py` can guess `test_calc.py`.
         names = [stem, _TEST_AFFIX.sub("", stem) + "."] if is_test_file(path) else [stem]
-        return not any(_has_word(text, name) for text in self._shown for name in names)
+        self._shown = [shown := "\n".join(map(str, self._shown))]
+        return not any(_has_word(shown, name) for name in names)
 
 
 def _has_word(text: str, name: str) -> bool:

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier import _story as s
@@ -64,8 +65,8 @@ def _files_run(step: Step) -> list[str]:
 
 class _Reader:
     def __init__(self, facts: Facts, task: str) -> None:
-        self._facts = facts
-        self._finder = self._new_finder()
+        self._facts, contract = facts, facts.contract
+        self._finder = CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
         self._logs: set[str] = set()  # Files that hold a check's output.
         self._scripts: set[str] = set()
         self._novelty = Novelty(task)
@@ -120,10 +121,6 @@ class _Reader:
         }
         facts.roles = roles_of(facts, self._logs, self._scripts)
         facts.required = list(self._finder.required)
-
-    def _new_finder(self) -> CheckFinder:
-        facts, contract = self._facts, self._facts.contract
-        return CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
 
     def _resolved(self, path: str) -> str:
         return paths.resolve(path, self._facts.folder)
@@ -211,7 +208,7 @@ class _Reader:
             for change in standing:
                 self._add(change)
             if {c.path for c in standing} - {None} != {c.path for c in window.changes} - {None}:
-                self._finder = self._new_finder()  # Its index only ever grows.
+                self._finder.reindex()
         self._window = Window(opened=scan.when.end)
 
     def _is_watched(self, path: str) -> bool:

@@ -1,10 +1,11 @@
 """The state of one run that is being recorded: its file, its workspace and its end."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from troth.contract_verifier._contracts.contract import ExecutionContract
 from troth.contract_verifier._errors import VerifierError

@@ -1,8 +1,9 @@
 """`checks_pass`: a real check passed after the last change, and none was left failing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts

@@ -1,7 +1,9 @@
 """What a rule gives back, and how it cites its evidence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from troth.contract_verifier import _story as s
 from troth.contract_verifier._checks.results import Check
@@ -17,8 +19,7 @@ _CALL_ENDS = {"denied": "was denied", "unfinished": "did not finish"}
 Cited = s.Effect | Check | Call | s.Approval | s.Probe | s.Gap
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     status: Status
     reason: str
     evidence: tuple[str, ...] = ()

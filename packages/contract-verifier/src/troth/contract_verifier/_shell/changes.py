@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._patches import patch_changes
 from troth.contract_verifier._paths import UNKNOWN, is_pattern, resolve

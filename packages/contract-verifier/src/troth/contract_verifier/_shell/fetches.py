@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from troth.contract_verifier._paths import UNKNOWN
 from troth.contract_verifier._shell.steps import Step
@@ -32,8 +33,7 @@ _LAST_NUMBER = re.compile(r"(?<![\d.])([1-5]\d\d|000)\W*\Z")
 _HEAD = 20_000  # Headers come before the page.
 
 
-@dataclass(frozen=True, slots=True)
-class _Request:
+class _Request(Struct, frozen=True):
     urls: list[str]
     options: list[tuple[str, str]]
 

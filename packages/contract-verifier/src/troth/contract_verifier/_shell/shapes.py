@@ -1,7 +1,8 @@
 """The few shapes of shell syntax that matter here."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 MAX_LENGTH = 200_000
 MAX_DEPTH = 40
@@ -14,8 +15,7 @@ class Unreadable(Exception):
     """The command is beyond this reader. The message completes "The command …"."""
 
 
-@dataclass(slots=True)
-class Redirects:
+class Redirects(Struct):
     writes: list[str] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)
     stdin: str | None = None
@@ -24,30 +24,26 @@ class Redirects:
     substitutions: list["Script"] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Simple:
+class Simple(Struct):
     text: str
     words: list[str] = field(default_factory=list)
     redirects: Redirects = field(default_factory=Redirects)
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct):
     kind: BlockKind
     body: "Script"
     rebinds: frozenset[str] = frozenset()  # The variables that it may set.
     redirects: Redirects = field(default_factory=Redirects)
 
 
-@dataclass(slots=True)
-class Pipeline:
+class Pipeline(Struct):
     joined_by: str  # `&&`, `||`, or nothing at the start of a chain.
     stages: list[Simple | Block] = field(default_factory=list)
     negated: bool = False
 
 
-@dataclass(slots=True)
-class Chain:
+class Chain(Struct):
     pipelines: list[Pipeline]
     background: bool = False
 

@@ -2,8 +2,9 @@
 
 import functools
 import re
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from troth.contract_verifier._paths import resolve
 
@@ -24,8 +25,7 @@ _MAYBE = re.compile(r"check|checks|ci|verify|validate|all|qa|cov|cover|coverage|
 _GENERATES = re.compile(r"gen|generate|codegen|migrate|seed|data|fixtures?|record|release|deploy")
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
+class Task(Struct, frozen=True):
     """A run of a task runner.
 
     Attributes:
@@ -41,8 +41,7 @@ class Task:
     defined_in: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Tool:
+class _Tool(Struct, frozen=True):
     defined_in: str
     valued: str = ""  # Options that take the next word.
     chdir: str = ""  # Those of them that name a working folder.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from troth.contract_verifier._paths import UNKNOWN, resolve
 from troth.contract_verifier._shell.tasks import purpose_of
@@ -20,8 +21,7 @@ _PACKAGE_PROGRAMS = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Wrapper:
+class _Wrapper(Struct, frozen=True):
     valued: str = ""  # Options that take the next word.
     chdir: str = ""  # Those of them that name a working folder.
     verbs: tuple[str, ...] = ("",)  # What may come next, with options around each word.

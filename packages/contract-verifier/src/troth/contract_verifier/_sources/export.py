@@ -1,9 +1,9 @@
 """Reads a Troth journal that was exported as JSON Lines, as by `troth show --json`."""
 
 import re
-from dataclasses import replace
 
 import msgspec
+from msgspec.structs import replace
 
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._sources.journal import story_of

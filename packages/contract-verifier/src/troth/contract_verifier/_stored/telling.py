@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from troth.contract_verifier import _story as s
 from troth.contract_verifier._stored import records as r

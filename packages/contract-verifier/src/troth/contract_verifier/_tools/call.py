@@ -1,6 +1,6 @@
 """One call of a tool, with its arguments and result made ready to read."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from troth.contract_verifier._story import ToolUse
 from troth.contract_verifier._tools.data import Fields, located, squashed
@@ -8,8 +8,7 @@ from troth.contract_verifier._tools.meaning import ToolMeaning
 from troth.contract_verifier._tools.names import PATH_KEYS, names_files
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     """A `ToolUse` as the readers of each kind of tool need it.
 
     Attributes:

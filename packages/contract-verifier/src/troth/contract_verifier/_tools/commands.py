@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._story import Change, Command, Effect
 from troth.contract_verifier._tools.call import Call

@@ -1,8 +1,9 @@
 """The changes that a writing, editing or patching tool made."""
 
 import re
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._patches import hunk_passages, patch_changes
 from troth.contract_verifier._story import Change

@@ -1,8 +1,9 @@
 """What a call of a tool did. Every source's calls are read here, so that all are judged alike."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._story import Change, Effect, ToolUse
 from troth.contract_verifier._tools import commands, edits, reads, web
@@ -98,7 +99,7 @@ def _understood(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> tuple[Call
     if job == "editor":
         job = edits.editor_job(given)
         if meaning and meaning.kind in ("edit", "write"):  # Its subcommands say more.
-            meaning = replace(meaning, kind=_KINDS[job])
+            meaning = ToolMeaning(_KINDS[job], meaning.argument)
     if meaning and _KINDS.get(job) != meaning.kind:
         is_web = meaning.kind == "search" and "web" in words_of(use.name)
         job = "websearch" if is_web else _USUAL_JOBS[meaning.kind]

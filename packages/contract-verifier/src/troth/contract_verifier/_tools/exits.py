@@ -1,7 +1,9 @@
 """Takes a shell tool's result apart: how the command ended, and what it printed."""
 
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from troth.contract_verifier._tools.data import Fields, parsed, unwrapped
 from troth.contract_verifier._tools.outcome import says_cut_off
@@ -57,8 +59,7 @@ _STILL_RUNNING = re.compile(
 _CUT_MARKS = (" truncated", "[Truncated", "[truncated", " characters cut]", "<response clipped>")
 
 
-@dataclass(frozen=True, slots=True)
-class Exit:
+class Exit(Struct, frozen=True):
     """How a command ended. `session` names a process that a later call can ask about."""
 
     code: int | None = None
