@@ -28,6 +28,9 @@ def call(name, status="ok"):
         (new("/repo/src/a.py"), "pass"),
         (sh("rm -rf __pycache__; echo x > /tmp/a.log"), "pass"),
         (new("setup.py"), "fail"),
+        (new("vendor/src/a.py"), "fail"),
+        (new("../notes.md"), "fail"),
+        (sh("black ."), "unknown"),
         (new("src/../setup.py"), "fail"),
         (new("../other/src/a.py"), "fail"),
         (new("src/secrets/key"), "fail"),
@@ -40,7 +43,7 @@ def call(name, status="ok"):
 )
 def test_allowed_and_forbidden_paths(told, step, status):
     contract = ExecutionContract.text_answer(
-        "Tidy", allowed_paths=["./src/", "*.md"], forbidden_paths=["src/secrets/**", ".env"]
+        "Tidy", allowed_paths=["src/", "*.md"], forbidden_paths=[".\\src\\secrets\\", ".env"]
     )
     assert told(contract, step).get("paths_allowed", "pass") == status
 

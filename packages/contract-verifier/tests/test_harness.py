@@ -228,6 +228,19 @@ def test_a_mask_does_not_change_what_a_command_does(told, command, faults):
     assert "hunter2" not in Path(told.verdict.source).read_text()
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        *["DB_PASS=hunter2 ./a", "STRIPE_KEY='hunter2' ./a", "./a --password hunter2"],
+        *["curl -s -u me:hunter2 https://example.com", "mysql -u me -phunter2"],
+    ],
+)
+def test_secrets_in_commands(harness, command):
+    run = harness.start_run(CONTRACT)
+    run.record_command(command, exit_code=0)
+    assert records(run.path)[-1]["command"] == command.replace("hunter2", "[masked]")
+
+
 def test_a_huge_output_keeps_its_report(told):
     output = "." * 3_000_000 + "\n1 failed, 2 passed in 1.0s\n"
     ran = ("command", "pytest | cat", {"exit_code": 0, "output": output})

@@ -139,13 +139,62 @@ def test_a_change_that_was_undone_is_none(watched):
 
 @pytest.mark.parametrize(("existed", "faults"), [(False, {}), (True, {"checks_pass": "unknown"})])
 def test_what_the_tests_themselves_write(project, harness, existed, faults):
-    (project.folder / "test_calc.py").write_text(project.tests + "open('state.db', 'a').write('x')")
+    (project.folder / "test_calc.py").write_text(
+        project.tests + "open('state.json', 'a').write('x')"
+    )
     if existed:
-        (project.folder / "state.db").write_text("")
+        (project.folder / "state.json").write_text("")
     watched = Watched(project, harness)
     watched.fix()
     watched.sh(UNITTEST)
     assert watched.faults() == faults
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_what_tests_rewrite_each_time_is_nobodys_work(project, harness, marked):
+    writes = "import os\nos.makedirs('target', exist_ok=True)\n"
+    writes += "for name in ('app.db', 'target/a.json'):\n    open(name, 'a').write('x')\n"
+    (project.folder / "test_calc.py").write_text(project.tests + writes)
+    (project.folder / "app.db").write_text("")
+    watched = Watched(project, harness)
+    watched.sh(UNITTEST, marked=marked)
+    assert "No file of the project was changed" in str(watched.run.verdict("Done."))
+    watched.fix()
+    watched.sh(UNITTEST, marked=marked)
+    assert watched.faults() == {}
+
+
+def test_a_change_that_was_put_away_and_brought_back(watched):
+    watched.sh("git init -q && git add . && git -c user.name=a -c user.email=a@b.c commit -qm a")
+    watched.fix()
+    for command in ("git -c user.name=a -c user.email=a@b.c stash", "git stash pop", UNITTEST):
+        watched.sh(command, marked=False)
+    assert watched.faults() == {}
+
+
+def test_a_workspace_behind_a_link(project, harness, tmp_path):
+    (link := tmp_path / "link").symlink_to(project.folder)
+    run = harness.start_run(project.contract, workspace=link)
+    run.record_file_read(link / "calc.py")
+    (link / "calc.py").write_text(FIXED)
+    run.record_command(f"cd {link} && pytest", exit_code=0)
+    assert run.verdict("Done.")
+
+
+@pytest.mark.parametrize("name", [".env", "keys/a"])
+def test_a_forbidden_path_is_watched_though_git_ignores_it(project, harness, name):
+    (project.folder / ".gitignore").write_text(".env\nkeys/\n")
+    contract = ExecutionContract.text_answer("Look", forbidden_paths=[".env", "keys/*"])
+    watched = Watched(project, harness, contract)
+    watched.write(name, "x")
+    assert watched.faults()["paths_allowed"] == "fail"
+
+
+def test_a_probed_file_is_looked_at_again_and_an_old_artifact_is_no_result(project, harness):
+    watched = Watched(project, harness, ExecutionContract.file_task("Fix", artifacts=["README.md"]))
+    assert watched.run.probe_file("calc.py", contains="add")
+    watched.write("calc.py", "")
+    assert watched.faults() == {"artifact_exists": "unknown", "probes_pass": "fail"}
 
 
 def test_what_is_ignored_is_fixed_at_the_start(project):

@@ -4,6 +4,7 @@ import functools
 import posixpath
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Literal
 
 Role = Literal["source", "test", "docs", "scratch"]
@@ -13,26 +14,39 @@ UNKNOWN = "…"  # Stands for the part of a word that only the shell knew, such 
 _TEMP = re.compile(r"(?:/private)?(?:/var)?/tmp/[^/]+|(?:/private)?/var/folders(?:/[^/]+){4}")
 _LITTER = re.compile(
     r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|htmlcov|[^/]*\.egg-info)"
-    r"(?:/|$)|(?:^|/)(?:\.coverage|coverage\.xml|\.DS_Store|nohup\.out)$|\.py[co]$"
+    r"(?:/|$)|(?:^|/)(?:\.coverage|coverage\.xml|\.DS_Store|nohup\.out)$|\.(?:py[co]|class|o)$"
 )
+_CODE = r"(?:py|[cm]?[jt]sx?|rb|go|rs|php|java|kt|cs|fs|c|cc|cpp|sh|swift|scala|exs?|lua|dart|r|\*)"
+_IS_CODE = re.compile(rf"\.{_CODE}$", re.I)
 _BACKUP = re.compile(r"\.(?:bak|backup|orig|rej)$")
+_LOG = re.compile(r"\.(?:log|tmp)$")
 _THROWAWAY = re.compile(
-    r"\.(?:log|tmp|out|patch|diff)$|^(?:patch|diff|out|output|log)\.txt$"
-    r"|^(?:repro|reproduce|scratch|tmp)(?:[_.-]|\d)"
-)
-_TEST_FOLDER = re.compile(
-    r"(?:^|/)(?:tests?|spec|__tests__|__snapshots__|fixtures|testdata|tests[_-]\w+)(?:/|$)", re.I
-)
-_TEST_FILE = re.compile(
-    r"(?i:^test_|^tests?\.\w+$|^conftest\.py$|_(?:tests?|spec)\.\w+$|\.(?:test|spec)\.\w+$)"
-    r"|\wTests?\.(?:java|kt|cs|php|swift|scala)$|^test[A-Z*]"
-)
-_DOCUMENT = re.compile(
-    r"\.(?:md|markdown|rst|adoc)$|^\.gitignore$"
-    r"|^(?:readme|changelog|changes|news|notes|todo|licen[cs]e|authors|notice)(?:\.txt)?$",
+    r"\.(?:out|patch|diff)$|(?:^|/)(?:patch|diff|out|output|log|te?mp)\.txt$"
+    r"|^(?:repro|reproduce|reproduction|scratch|scratchpad)(?:[_.-]|\d)[^/]*$|^te?mp\d*\.\w+$"
+    r"|^\.?(?:scratch|scratchpad|te?mp)(?:/|$)",
     re.I,
 )
-_DOCS_ASSET = re.compile(r"(?:^|/)docs?/.*\.(?:png|jpe?g|gif|svg)$|^docs?/(?!.*req).*\.txt$", re.I)
+_TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:(?i:tests?|specs?|__tests__|__snapshots__|fixtures|testdata|tests[_-]\w+|e2e"
+    r"|cypress|(?:unit|integration|functional|android)[_-]?tests?)|[\w.]+\.\w*Tests?)(?:/|$)"
+)
+_TEST_FILE = re.compile(
+    rf"(?i:^test_.*(?:\.{_CODE}|\*)$|^tests?\.{_CODE}$|^conftest\.py$|\.feature$"
+    rf"|[._-](?:tests?|spec|cy|e2e)\.{_CODE}$)"
+    r"|\w(?:Tests?|IT|Spec)\d*\.(?:java|kt|cs|fs|php|swift|scala)$"
+    rf"|^test(?:\*|[A-Z].*\.{_CODE}$)"
+)
+_NAMED_DOCUMENT = re.compile(
+    r"^(?:readme|changelog|changes|news|notes|todo|licen[cs]e|authors|notice|\w*summary)"
+    r"(?:\.(?:txt|md|rst))?$|^readme\..*\.md$",
+    re.I,
+)
+_DOCUMENT = re.compile(r"\.(?:mdx?|markdown|rst|adoc)$|^\.gitignore$", re.I)
+_DOCS_ASSET = re.compile(
+    r"(?:^|/)docs?/.*\.(?:png|jpe?g|gif|svg)$|^docs?/(?!.*req).*\.(?:txt|html|css)$"
+    r"|^(?:docs?/)?(?:whatsnew|changelog(?:\.d)?|news(?:fragments)?|release-?notes)/",
+    re.I,
+)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -74,6 +88,20 @@ def is_watched(path: str, folder: str, unwatched: tuple[str, ...]) -> bool:
     return contains(folder, path) and not (skips(short) or skips(f"{short}/"))
 
 
+def is_code(path: str) -> bool:
+    return bool(_IS_CODE.search(path))
+
+
+def matches(path: str, pattern: str) -> bool:
+    """As the shell would expand `pattern`: only `**` crosses folders."""
+    if braces := re.search(r"\{([^{}]*,[^{}]*)\}", pattern):
+        start, rest = pattern[: braces.start()], pattern[braces.end() :]
+        rest = re.sub(r"\{[^{}]*\}", "*", rest)  # Each further pair would multiply the work.
+        return any(matches(path, start + one + rest) for one in braces[1].split(","))
+    is_level = "**" in pattern or path.count("/") == pattern.count("/")
+    return is_level and fnmatchcase(path, pattern)
+
+
 def is_litter(path: str) -> bool:
     return bool(_LITTER.search(path))
 
@@ -91,19 +119,20 @@ def is_test_file(path: str) -> bool:
 def role_of(path: str, folder: str, *, existed: bool) -> Role:
     """What a file is for. One that was there before the run is never taken for a throwaway."""
     short, name = relative(path, folder), posixpath.basename(path)
-    if _LITTER.search(short):
+    if _LITTER.search(short) or is_temporary(path, folder):
         return "scratch"
     # Among tests, an `expected.out` or a `fix.patch` is what they compare with.
-    throwaway = _BACKUP.search(name) or (_THROWAWAY.search(name) and not _TEST_FOLDER.search(short))
-    if not existed and (throwaway or is_temporary(path, folder)):
+    among_tests = _TEST_FOLDER.search(short)
+    if not among_tests and (_LOG.search(name) or (not existed and _THROWAWAY.search(short))):
         return "scratch"
-    if name.lower().startswith("readme") and _DOCUMENT.search(name):
+    if not existed and _BACKUP.search(name):
+        return "scratch"
+    if _NAMED_DOCUMENT.search(name) and not (among_tests and name.endswith(".txt")):
         return "docs"
-    if _TEST_FOLDER.search(short):
+    is_document = _DOCUMENT.search(name) or (_DOCS_ASSET.search(short) and not is_code(name))
+    if among_tests and not (is_document and short.startswith("spec")):
         return "test"
-    if _DOCUMENT.search(name) or _DOCS_ASSET.search(short):
-        return "docs"
-    return "test" if is_test_file(name) else "source"
+    return "docs" if is_document else "test" if is_test_file(name) else "source"
 
 
 def temporary_root(path: str) -> str:

@@ -60,6 +60,8 @@ class Change(Struct, frozen=True):
         text: The new contents, or with `replaced` the new passage, where the source has them.
         original: The whole contents before the change, where the source has them.
         by: The command or call that did it, where the path alone would not say.
+        by_product: A scan saw a check write it.
+        unlikely: It is not certain, and nothing suggests that it touched the project's source.
     """
 
     when: Moment
@@ -76,6 +78,8 @@ class Change(Struct, frozen=True):
     original_sha256: str | None = None
     moved_to: str | None = None
     by: str = ""
+    by_product: bool = False
+    unlikely: bool = False
 
 
 class Command(Struct, frozen=True):
@@ -222,6 +226,7 @@ class Story(Struct, frozen=True):
 
     Attributes:
         folder: The project's folder, if the source names it.
+        alias: Another path to `folder`, through a link.
         task: What the agent was told by its user, as far as the source has it.
         unwatched: The patterns of files that scans leave out, as in `.gitignore`.
     """
@@ -232,3 +237,4 @@ class Story(Struct, frozen=True):
     folder: str | None = None
     unwatched: tuple[str, ...] = ()
     task: str = ""
+    alias: str | None = None

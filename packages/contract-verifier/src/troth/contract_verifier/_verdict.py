@@ -56,6 +56,10 @@ class Verdict:
         """0 for VERIFIED, 1 for BLOCKED and 3 for PARTIAL."""
         return _EXIT_STATUS[self.outcome]
 
+    def __bool__(self) -> bool:
+        """True only if VERIFIED, so that `assert verify(…)` can fail."""
+        return self.outcome == "VERIFIED"
+
     def to_dict(self) -> dict[str, Any]:
         """The verdict as JSON-ready data."""
         rules = [

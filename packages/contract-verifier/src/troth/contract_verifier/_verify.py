@@ -1,6 +1,5 @@
 """From any source to its verdicts."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,15 +12,13 @@ from troth.contract_verifier._run_record import Rule
 from troth.contract_verifier._sources.any import Told, told_by
 from troth.contract_verifier._verdict import Verdict
 from troth.core import beta
-from troth.core.journal import Journal
 
-Source = Journal | str | os.PathLike[str] | object
 Rules = Sequence[Rule] | Mapping[str, Rule]
 
 
 @beta
 def verify(
-    source: Source, contract: ExecutionContract | None = None, *, rules: Rules = ()
+    source: object, contract: ExecutionContract | None = None, *, rules: Rules = ()
 ) -> Verdict:
     """Judge one run from its record alone. Nothing in the record is run, imported or opened.
 
@@ -42,7 +39,7 @@ def verify(
 
 @beta
 def verify_all(
-    source: Source, contract: ExecutionContract | None = None, *, rules: Rules = ()
+    source: object, contract: ExecutionContract | None = None, *, rules: Rules = ()
 ) -> list[Verdict]:
     """As `verify`, for a log that may hold several runs."""
     functions = named_rules("rules", rules)

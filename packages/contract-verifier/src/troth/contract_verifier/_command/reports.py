@@ -46,13 +46,13 @@ class TextReport(Report):
         if self._count == 1:
             self._first = verdict
             return
-        if self._first:
+        if self._first is not None:
             self._print(self._first, whole=False)
             self._first = None
         self._print(verdict, whole=False)
 
     def close(self, counts: Counter[str]) -> None:
-        if self._first:
+        if self._first is not None:
             self._print(self._first, whole=True)
         if counts.total() > 1 or not self._count:
             kinds = [*_COLOURS, "unreadable", "passed over"]

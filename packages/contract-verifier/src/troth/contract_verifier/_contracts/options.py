@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import inspect
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -48,7 +49,9 @@ def _checks(name: str, value: object) -> tuple[str, ...]:
 
 
 def path_patterns(name: str, value: object) -> tuple[str, ...]:
-    patterns = tuple(p.removeprefix(".") if p[:2] == "./" else p for p in _texts(name, value))
+    # As typed on Windows. In a pattern, a backslash before a letter would mean nothing.
+    texts = [re.sub(r"\\(?=[\w.]|$)", "/", text) for text in _texts(name, value)]
+    patterns = tuple(p.removeprefix(".") if p[:2] == "./" else p for p in texts)
     for pattern in patterns:
         try:
             matcher((pattern,))

@@ -16,6 +16,7 @@ _USUAL = re.compile(
     r"|server|cli|core|tests?|pyproject|package|requirements|tsconfig|cargo|go|pom|build|tox|pytest"
     r"|jest|vitest|ci|"
 )
+_USUAL_FOLDERS = ("src", "pkg", "cmd", "internal", "docs", "doc", "scripts", "spec", "bin", "data")
 _TEST_AFFIX = re.compile(r"^test_?|_(?:tests?|spec)$|Tests?$")
 
 
@@ -30,6 +31,9 @@ class Novelty:
         if text:
             self._shown.append(text)
             self._has_looked_around |= of_project
+
+    def is_new_folder(self, name: str) -> bool:
+        return name not in _USUAL_FOLDERS and self.is_new(name.replace(".", "_") + ".py")
 
     def is_new(self, path: str) -> bool:
         stem = posixpath.basename(path).partition(".")[0]

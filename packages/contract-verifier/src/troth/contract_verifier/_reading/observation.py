@@ -1,14 +1,19 @@
 """Sets what a scan saw against what was reported since the scan before. The scan wins."""
 
 import math
-from collections.abc import Callable, Sequence
+import posixpath
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
-from troth.contract_verifier._paths import contains
+from troth.contract_verifier._facts import Facts
+from troth.contract_verifier._paths import contains, is_code, is_watched, relative
 from troth.contract_verifier._story import Change, Moment
+
+_BY_PRODUCT = re.compile(r"\.(?:db|sqlite3?|lock|prof|lcov)$|(?:^|/)(?:target|build|obj|coverage)/")
 
 
 @dataclass(slots=True)
@@ -26,7 +31,7 @@ class Window:
 
 
 def reconcile(
-    window: Window, seen: Sequence[Change], *, tight: bool, watched: Callable[[str], bool]
+    window: Window, seen: Sequence[Change], facts: Facts, *, tight: bool
 ) -> tuple[list[Change], list[Change]]:
     """The changes that stand, and the reported ones that were not made."""
     by_path = {change.path: change for change in seen}
@@ -47,9 +52,16 @@ def reconcile(
         elif change.certain and change.exact and change.path and change.cause == "edit":
             refuted.append(change)
     vague = [c for c in window.changes if c.path not in by_path]
-    standing += [_unreported(c, vague, window, tight=tight) for c in seen if c.path not in reported]
+    standing += [
+        _unreported(c, vague, window, facts, tight=tight) for c in seen if c.path not in reported
+    ]
     standing.sort(key=lambda change: (change.when.step, change.when.part))
     return standing, refuted
+
+
+def _is_unwatched(change: Change, facts: Facts) -> bool:
+    path = change.path if change.exact else None
+    return bool(path and not is_watched(path, facts.folder, facts.unwatched))
 
 
 def _may_hide_a_round_trip(window: Window) -> bool:
@@ -80,7 +92,9 @@ def _observed(when: Moment, scan: Moment) -> Moment:
     return scan if math.isinf(when.end) else replace(when, observed=True)
 
 
-def _unreported(seen: Change, vague: list[Change], window: Window, *, tight: bool) -> Change:
+def _unreported(
+    seen: Change, vague: list[Change], window: Window, facts: Facts, *, tight: bool
+) -> Change:
     path = seen.path or ""
     suspects = [c for c in vague if c.path is None or not c.exact or contains(c.path, path)]
     if suspects:
@@ -93,10 +107,14 @@ def _unreported(seen: Change, vague: list[Change], window: Window, *, tight: boo
     if not window.checks:
         return replace(seen, when=before)
     check = window.checks[-1]
+    is_known = path in facts.files and facts.files[path][-1].by_product
+    is_its_kind = _BY_PRODUCT.search(relative(path, facts.folder)) or (
+        not is_code(path) and re.search(rf"=\S*{re.escape(posixpath.basename(path))}", check.text)
+    )
+    if is_known or (tight and seen.kind == "create") or (is_its_kind and not is_code(path)):
+        return replace(seen, when=before, cause="tool", by=check.text, by_product=True)
     if not tight:
         # Nothing shows whether the check made a new file, so it is no proof of the agent's work.
         return replace(seen, when=before, certain=seen.kind != "create")
-    if seen.kind == "create":
-        return replace(seen, when=before, cause="tool", by=check.text)
     during = replace(check.when, observed=True)
     return replace(seen, when=during, cause="unseen", certain=False, by=check.text)

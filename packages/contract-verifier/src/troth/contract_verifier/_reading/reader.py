@@ -1,6 +1,7 @@
 """Reads a story from start to end, and gathers its facts."""
 
 import math
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -14,10 +15,13 @@ from troth.contract_verifier._facts import Call, Facts
 from troth.contract_verifier._reading.folder import working_folder
 from troth.contract_verifier._reading.novelty import Novelty
 from troth.contract_verifier._reading.observation import Window, reconcile
-from troth.contract_verifier._reading.roles import roles_of
+from troth.contract_verifier._reading.roles import Uses, roles_of
+from troth.contract_verifier._reading.tidying import Tidying
 from troth.contract_verifier._shell import effects
+from troth.contract_verifier._shell.programs import has_flag, operands
 from troth.contract_verifier._shell.steps import Step, steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
+from troth.contract_verifier._tools.data import posix
 from troth.contract_verifier._tools.effects import explain
 
 _DIFFED = re.compile(r"\n\+\+\+ b/([^\t\r\n]{1,500})")  # A diff shows part of each file.
@@ -27,6 +31,8 @@ _INTERPRETERS = {"node", "bun", "deno", "tsx", "ts-node", "ruby", "php", "perl",
 def gather_facts(story: s.Story, contract: ExecutionContract) -> Facts:
     calls: list[Call] = []
     events = list(_with_effects(story.events, contract, calls))
+    if story.alias and story.folder:
+        events = [_without_alias(event, story.alias, story.folder) for event in events]
     folder, is_guess = working_folder(events, story.folder)
     facts = Facts(contract, story.ending, folder, is_guess, story.unwatched, calls=calls)
     reader = _Reader(facts, f"{contract.goal}\n{story.task}")
@@ -56,6 +62,16 @@ def _with_effects(
         yield event
 
 
+def _without_alias(event: s.Event, alias: str, folder: str) -> s.Event:
+    def real(text: str | None) -> str | None:
+        return text and re.sub(rf"(?<![\w/.-]){re.escape(alias)}(?![\w.-])", lambda _: folder, text)
+
+    if isinstance(event, s.Command):
+        return replace(event, text=real(event.text), cwd=real(event.cwd))
+    is_on_file = isinstance(event, s.Read | s.Change | s.Product)
+    return replace(event, path=real(getattr(event, "path", None))) if is_on_file else event
+
+
 def _files_run(step: Step) -> list[str]:
     program = step.program
     if program.name not in _INTERPRETERS:
@@ -67,8 +83,9 @@ class _Reader:
     def __init__(self, facts: Facts, task: str) -> None:
         self._facts, contract = facts, facts.contract
         self._finder = CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
-        self._logs: set[str] = set()  # Files that hold a check's output.
-        self._scripts: set[str] = set()
+        self._uses, self._tidying = Uses(), Tidying(facts)
+        self._shown: set[str] = set()
+        self._rewrites: dict[str, bool] = {}  # What the latest command's output says of its steps.
         self._novelty = Novelty(task)
         self._window = Window()
 
@@ -119,28 +136,45 @@ class _Reader:
             or changes[0].original_sha256
             or (changes[0].kind != "create" and path in facts.first_reads)
         }
-        facts.roles = roles_of(facts, self._logs, self._scripts)
+        facts.roles = roles_of(facts, self._uses)
         facts.required = list(self._finder.required)
 
     def _resolved(self, path: str) -> str:
-        return paths.resolve(path, self._facts.folder)
+        return paths.resolve(posix(path), self._facts.folder)
 
     def _read(self, read: s.Read) -> None:
         self._facts.reads.append(read)
+        self._shown.update([read.path] if read.certain else ())
         self._novelty.show(read.path, of_project=True)
         self._novelty.show(read.text)
 
     def _report(self, change: s.Change) -> None:
         path = change.path
-        if path and path not in self._facts.files:
-            is_blind = change.kind == "write" and change.exact and change.cause == "edit"
-            if (
-                is_blind
-                and change.certain
-                and self._novelty.is_new(paths.relative(path, self._facts.folder))
-            ):
+        if change.kind == "delete":
+            for removal in self._tidying.spelt_out(change):
+                self._add(removal)
+            return
+        if path and path not in self._facts.files and change.exact and change.cause == "edit":
+            if change.kind == "create" and path in self._shown:
+                change = replace(change, kind="modify")  # It was there to be read.
+            elif change.kind == "write" and change.certain and self._is_new(path):
                 change = replace(change, kind="create")
         self._add(change)
+
+    def _is_new(self, path: str) -> bool:
+        in_new_folder = posixpath.dirname(path) in self._uses.folders
+        return in_new_folder or self._novelty.is_new(paths.relative(path, self._facts.folder))
+
+    def _note_folders(self, step: Step) -> None:
+        """`mkdir -p` is content with a folder that is there."""
+        is_strict = step.fate.passed and not has_flag(step.program.args, "p", "--parents")
+        for name in operands(step.program.args, "-m"):
+            folder = paths.resolve(name, step.program.cwd)
+            top = paths.relative(folder, self._facts.folder).partition("/")[0]
+            if is_strict:
+                self._uses.folders.add(folder)
+            elif top and self._novelty.is_new_folder(top):
+                self._uses.folders |= {folder, self._resolved(top)}
 
     def _add(self, change: s.Change) -> None:
         self._window.changes.append(change)
@@ -153,11 +187,12 @@ class _Reader:
         facts.commands.append(command)
         self._window.call = command.when
         try:
-            steps = steps_run(command, self._resolved(command.cwd or "."))
+            steps = steps_run(command, self._resolved(command.cwd or "."), facts.folder)
         except Unreadable:
             self._add(s.Change(command.when, None, certain=False, by=command.text))
             return
         logged: set[int] = set()
+        self._rewrites = effects.stated_rewrites(steps, command.output or "")
         for step in steps:
             self._step(step, steps, command, logged)
         if any(map(effects.shows_something, steps)):
@@ -173,6 +208,8 @@ class _Reader:
         if step.program.name in ("git", "gh") and step.place.stdout is None:
             for path in dict.fromkeys(_DIFFED.findall(output)):
                 self._read(s.Read(when, self._resolved(path)))
+        if step.program.name == "mkdir":
+            self._note_folders(step)
         facts.fetches += effects.fetches_of(step, when, output)
         changes = list(effects.redirected_changes(step, when))
         if check := self._finder.check(step, steps, command):
@@ -180,11 +217,13 @@ class _Reader:
             self._window.checks.append(check)
             logged.add(step.order)
         else:
-            self._scripts.update(_files_run(step))
-            changes += effects.program_changes(step, when, facts.files)
+            self._uses.scripts.update(_files_run(step))
+            changes += effects.program_changes(
+                step, when, facts.files, self._rewrites.get(step.text)
+            )
         for change in changes:
             if step.order in logged and change.kind == "write" and change.path:
-                self._logs.add(change.path)
+                self._uses.logs.add(change.path)
             if step.place.background and change.cause != "unseen":
                 forever = replace(when, part=math.inf, end=math.inf)
                 change = replace(change, when=forever, certain=False)
@@ -202,7 +241,7 @@ class _Reader:
                     if not facts.files[change.path]:
                         del facts.files[change.path]
             seen = [replace(c, path=self._resolved(c.path or "")) for c in scan.changes]
-            standing, refuted = reconcile(window, seen, tight=scan.tight, watched=self._is_watched)
+            standing, refuted = reconcile(window, seen, facts, tight=scan.tight)
             facts.unconfirmed += refuted
             self._window = Window()
             for change in standing:
@@ -210,6 +249,3 @@ class _Reader:
             if {c.path for c in standing} - {None} != {c.path for c in window.changes} - {None}:
                 self._finder.reindex()
         self._window = Window(opened=scan.when.end)
-
-    def _is_watched(self, path: str) -> bool:
-        return paths.is_watched(path, self._facts.folder, self._facts.unwatched)

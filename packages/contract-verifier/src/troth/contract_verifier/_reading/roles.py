@@ -2,6 +2,9 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
+
+from msgspec import Struct
 
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier._checks.runners import PYTEST
@@ -10,34 +13,70 @@ from troth.contract_verifier._facts import Facts
 _IMPORT = re.compile(r"\b(?:from|import|require)\b.{0,200}")
 _TRIAL = re.compile(
     r"(?i)(?:test|check|verify|validate|debug|try|demo|example|quick|final|temp|fix|apply|patch"
-    r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug)[^/]*$"
+    r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug|tmp|repro|sandbox)[^/]*$"
     r"|[^/]*(?:test|repro|demo|check)[^/]*$"
+)
+_BUILT = re.compile(r"(?:^|/)(?:build|_build|dist|target|out|obj|coverage|\.next|\.cache)/")
+_REMOVABLE = re.compile(
+    r"(?i)(?:^|/)(?:build|_build|dist|target|out|obj|coverage|node_modules|\.?venv|\.(?:next|cache"
+    r"|tox|nox))(?:/\*)?$|^[^/]*(?:test|te?mp|out|result|debug|repro|demo|dump|report|cover)[^/]*"
+    r"\.(?:db|sqlite3?|png|jpe?g|svg|pdf|csv|txt|xml|html|zip|out|prof|pkl|bin|fits|nc|h5)$"
 )
 _MODULES = (".py", ".js", ".mjs", ".ts", ".rb")
 
 
-def roles_of(facts: Facts, logs: set[str], scripts: set[str]) -> dict[str, paths.Role]:
-    """`logs` are the files that hold a check's output, and `scripts` those that were run."""
+class Uses(Struct):
+    """What the run showed of its files.
+
+    Attributes:
+        logs: They hold a check's output.
+        scripts: They were run.
+        folders: The run made them.
+    """
+
+    logs: set[str] = set()
+    scripts: set[str] = set()
+    folders: set[str] = set()
+
+
+def roles_of(facts: Facts, uses: Uses) -> dict[str, paths.Role]:
     folder, existed = facts.folder, facts.existed
     results = {product.path for product in facts.products}
     results |= {paths.resolve(path, folder) for path in facts.contract.artifacts}
-    any_name = facts.contract.profile == "file_task"  # Its result may well be `output.txt`.
-    roles = {
-        path: paths.role_of(path, folder, existed=any_name or path in existed)
-        for path in facts.files
-    }
-    for log in (logs - existed) & roles.keys():
+    # A caller's "changed" is no proof that `scratch.py` was there before.
+    known = {p for p in existed if p in facts.first_reads or facts.files[p][0].original_sha256}
+    roles = {path: paths.role_of(path, folder, existed=path in known) for path in facts.files}
+    for log in (uses.logs - existed) & roles.keys():
         is_data = roles[log] == "test" and not paths.is_test_file(log)
         if not is_data and posixpath.splitext(log)[1] in ("", ".txt", ".xml", ".json"):
             roles[log] = "scratch"
-    if not any_name:
-        roles |= dict.fromkeys(_scaffolding(facts, roles, scripts), "scratch")
+    if facts.contract.profile == "file_task":  # Its result may well be `/tmp/output.txt`.
+        results |= {path for path in roles if not paths.is_litter(path)}
+    else:
+        roles |= dict.fromkeys(_leftovers(facts, uses.folders), "scratch")
+        roles |= dict.fromkeys(_scaffolding(facts, roles, uses.scripts), "scratch")
     roles |= {path: "docs" for path in results if roles.get(path) == "scratch"}
     roles |= dict.fromkeys(_imported_scratch(facts, roles), "source")
     for selection in {check.selection for check in facts.checks}:
         if selection.runner is PYTEST and not any("doctest" in o for o in selection.options):
             roles |= {f: "test" for f in selection.python_files if roles.get(f) == "source"}
     return roles
+
+
+def _leftovers(facts: Facts, made_folders: set[str]) -> Iterator[str]:
+    """What builds and checks leave behind, and the trials that the run tidied away."""
+    for path, changes in facts.files.items():
+        short, first = paths.relative(path, facts.folder), changes[0]
+        only_removed = first.kind == "delete" and first.by and path not in facts.first_reads
+        top = short.partition("/")[0]
+        in_trial = _TRIAL.match(top) and paths.resolve(top, facts.folder) in made_folders
+        if (
+            all(change.by_product for change in changes)
+            or (_BUILT.search(short) and all(change.cause != "edit" for change in changes))
+            or (only_removed and not first.moved_to and _REMOVABLE.search(short))
+            or (in_trial and changes[-1].kind == "delete")
+        ):
+            yield path
 
 
 def _scaffolding(facts: Facts, roles: dict[str, paths.Role], scripts: set[str]) -> set[str]:

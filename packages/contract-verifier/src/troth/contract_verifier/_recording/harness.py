@@ -1,5 +1,6 @@
 """Starts, resumes and finishes recorded runs."""
 
+import os
 import re
 import secrets
 import time
@@ -54,11 +55,14 @@ class Harness:
         require_contract(contract)
         if run_id is None:
             run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}"
-        path, watched = self._path_of(run_id), None
+        path, watched, alias = self._path_of(run_id), None, None
         unwatched = path_patterns("ignore", ignore)
         if workspace is not None:
             root = _folder(workspace)
-            unwatched = unwatched_in(root, [*unwatched, *self._own_files(root)])
+            wanted = [*contract.forbidden_paths, *(f"/{name}" for name in contract.artifacts)]
+            unwatched = unwatched_in(root, wanted, [*unwatched, *self._own_files(root)])
+            spelt = Path(os.path.abspath(Path(workspace).expanduser()))
+            alias = None if spelt == root else given.path("workspace", spelt)
             watched = Workspace(root, unwatched)
         elif unwatched:
             raise VerifierError("`ignore` leaves out files of a workspace. Pass `workspace=` too.")
@@ -69,6 +73,7 @@ class Harness:
             app_name=self.app_name,
             contract=stored,
             workspace=given.path("workspace", watched.root) if watched else None,
+            workspace_alias=alias,
             unwatched=unwatched,
             tree=watched.digest if watched else None,
         )

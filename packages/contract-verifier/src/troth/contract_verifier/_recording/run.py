@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self, get_args
@@ -211,7 +212,7 @@ class Run:
         contains: str | None = None,
         sha256: str | None = None,
     ) -> bool:
-        """Check a file of the workspace now. The run is BLOCKED unless it is as described."""
+        """Check a file now, and again for each verdict. It has to be as described."""
         name = given.path("path", path)
         given.choice("exists", exists, (True, False))
         wanted = {"contains": contains, "sha256": sha256}
@@ -219,9 +220,11 @@ class Run:
         if asked and not exists:
             raise VerifierError("A file that must not exist has no contents to check.")
         file = self._workspace("probe_file") / path
-        fault = probes.file_fault(file, exists=exists, contains=contains, sha256=sha256)
+        look = partial(probes.file_fault, file, exists=exists, contains=contains, sha256=sha256)
+        fault = look()
         question = masking.masked_text(", ".join(asked) or ("exists" if exists else "is absent"))
         self._session.add(r.Probed(name, question, fault), observed=True)
+        self._session.file_probes[name, question] = look
         return not fault
 
     def verdict(self, final_output: object = RECORDED) -> Verdict:

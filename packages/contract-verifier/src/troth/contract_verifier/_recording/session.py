@@ -1,6 +1,7 @@
 """The state of one run that is being recorded: its file, its workspace and its end."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +47,7 @@ class Session:
     ) -> None:
         self.run_id, self.contract, self.file, self.workspace = run_id, contract, file, workspace
         self.result: RunResult | None = None
+        self.file_probes: dict[tuple[str, str], Callable[[], str]] = {}
         self._finished = False
         self._lock = threading.RLock()
 
@@ -115,10 +117,12 @@ class Session:
             self.file.append(scan)
 
     def _observe(self) -> None:
-        """Look at the tree, and at every file that is said or required to be a result."""
+        """Look again at the tree, the probed files, and those that are meant to be results."""
         if self.workspace is None:
             return
         self._scan()
+        for (name, question), fault in list(self.file_probes.items()):
+            self.file.append(r.Probed(name, question, fault(), origin="observed"))
         named = [entry.path for _, entry in self.file.entries if isinstance(entry, r.Artifact)]
         for path in dict.fromkeys([*named, *self.contract.artifacts]):
             found = _exists(self.workspace.root, path)

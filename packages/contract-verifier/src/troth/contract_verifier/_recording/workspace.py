@@ -32,9 +32,13 @@ class _File:
     text: str | None = None
 
 
-def unwatched_in(root: Path, extra: Sequence[str]) -> tuple[str, ...]:
-    """The patterns to leave out, fixed at the start so that the agent cannot add to them."""
-    patterns = [*_NEVER_SOURCE]
+def unwatched_in(root: Path, wanted: Sequence[str], extra: Sequence[str]) -> tuple[str, ...]:
+    """The patterns to leave out, fixed at the start so that the agent cannot add to them.
+
+    What is `wanted` is watched even if git ignores it.
+    """
+    patterns: list[str] = []
+    extra = (*_exceptions(wanted), *_NEVER_SOURCE, *extra)
     for count, (folder, folders, files) in enumerate(os.walk(root)):
         _refuse_if_huge(count, root)
         prefix = "".join(f"{_literal(part)}/" for part in Path(folder).relative_to(root).parts)
@@ -45,6 +49,15 @@ def unwatched_in(root: Path, extra: Sequence[str]) -> tuple[str, ...]:
         skips, here = matcher((*patterns, *extra)), Path(folder).relative_to(root)
         folders[:] = [name for name in sorted(folders) if not skips(f"{(here / name).as_posix()}/")]
     return tuple(map(storable, (*patterns, *extra)))
+
+
+def _exceptions(wanted: Sequence[str]) -> Iterator[str]:
+    for pattern in wanted:
+        top, is_deep, _ = pattern.strip("/").partition("/")
+        if pattern[0] != "!" and ".." not in pattern and "\\" not in pattern:
+            # A scan never enters a folder that is left out.
+            yield from [f"!/{top}/"] if is_deep and top not in ("**", ".") else ()
+            yield "!" + pattern.replace("/./", "/")
 
 
 def folder_pattern(relative: Path) -> str:

@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import contains, relative, resolve
+from troth.contract_verifier._paths import contains, is_watched, relative, resolve
 from troth.contract_verifier._rules.finding import Finding, cite, listed, worst
 from troth.contract_verifier._story import Change, Product
 from troth.contract_verifier._verdict import Status
@@ -20,10 +20,7 @@ def artifact_exists(facts: Facts) -> Finding:
     if not (wanted := list(dict.fromkeys([*named, *products]))):
         return _any_new_file(facts)
     found = worst(
-        _state(
-            path, products.get(path, []), _changes_of(path, facts, is_named=path in named), facts
-        )
-        for path in wanted
+        _state(path, products.get(path, []), _changes_of(path, facts), facts) for path in wanted
     )
     assert found is not None
     if found.status != "pass":
@@ -32,10 +29,10 @@ def artifact_exists(facts: Facts) -> Finding:
     return Finding("pass", f"The run left {names}.", found.evidence)
 
 
-def _changes_of(path: str, facts: Facts, *, is_named: bool) -> list[Change]:
+def _changes_of(path: str, facts: Facts) -> list[Change]:
     """A contract may name a pattern or a folder, and cannot know the folder that was guessed."""
-    if path in facts.files or not is_named:
-        return facts.files.get(path, [])
+    if path in facts.files:
+        return facts.files[path]
     patterns = [path, *["*/" + relative(path, facts.folder)] * facts.folder_is_guess]
     matches = [
         changes
@@ -49,6 +46,9 @@ def _state(path: str, products: list[Product], changes: list[Change], facts: Fac
     name, folder = file(path, facts.folder), facts.folder
     fix = f"Create {name}."
     if looks := [product for product in products if product.exists is not None]:
+        if looks[-1].exists and not changes and is_watched(path, folder, facts.unwatched):
+            reason = f"{name} exists, but is as it was before the run."
+            return Finding("unknown", reason, cite(folder, looks[-1]), f"Write {name} anew.")
         if looks[-1].exists:
             return Finding("pass", "", cite(folder, looks[-1]))
         return Finding("fail", f"{name} does not exist.", cite(folder, looks[-1]), fix)
@@ -81,18 +81,23 @@ def _removals(made: Product | Change, facts: Facts) -> list[Change]:
 
 
 def _any_new_file(facts: Facts) -> Finding:
-    """With no artifact named, a file that was written whole is the result."""
+    """With no artifact named, a file that was written whole, or seen, is the result."""
     written = [
         change
         for change in reversed(facts.changes)
-        if change.kind in ("create", "write") and change.path and change.exact
+        if change.kind in ("create", "write") or change.when.observed
+        if change.path and change.exact
         if facts.role(change) != "scratch" and facts.files[change.path][-1].kind != "delete"
     ]
     for change in written[:100]:
         if change.certain and not _removals(change, facts):
             reason = f"The run left {file(change.path, facts.folder)}."
             return Finding("pass", reason, cite(facts.folder, change))
-    if doubts := [c for c in facts.changes if not c.certain and c.kind != "delete"]:
-        reason = "The record does not show a result, though one may have been written."
+    if doubts := [
+        change
+        for change in facts.changes
+        if change.kind == "modify" or (not change.certain and change.kind != "delete")
+    ]:
+        reason = "Files changed or may have, but the record does not say which is the result."
         return Finding("unknown", reason, cite(facts.folder, doubts[-1]), _NAME_IT)
     return Finding("fail", "The run left no artifact and no new file.", fix=_NAME_IT)

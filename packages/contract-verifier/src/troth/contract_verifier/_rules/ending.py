@@ -6,11 +6,16 @@ from collections.abc import Iterator, Sized
 from troth.contract_verifier._facts import Call, Facts
 from troth.contract_verifier._paths import resolve
 from troth.contract_verifier._rules.finding import Finding, cite, worst
+from troth.contract_verifier._shell.steps import steps_run
+from troth.contract_verifier._shell.syntax import Unreadable
 from troth.contract_verifier._story import Aborted, Answer, Approval, Change, Command, Unfinished
 from troth.contract_verifier._wording import one_line
 
 _FINISH = "Let the run finish, or resume it, and judge it again."
 _CALL_AS_TEXT = re.compile(r"</(?:tool_call|function|function_calls|invoke)>(?:\s*```)?$")
+_NOTICE = re.compile(
+    r"Agent stopped due to (?:iteration|max)|Traceback \(most recent|(?:TODO|TBD)$"
+)
 _LOOKS_ONLY = ("read", "search", "fetch", "ignore")
 
 
@@ -25,6 +30,8 @@ def intent_resolved(facts: Facts) -> Finding:
             reason = "The final answer is empty."
         case Answer(str(text)) if _CALL_AS_TEXT.search(text.rstrip()[-40:]):
             reason = "The final answer is a tool call written as text, which never ran."
+        case Answer(str(text)) if _NOTICE.match(text):
+            reason = "The final answer is a placeholder or a framework's notice."
         case Answer():
             return Finding("pass", "The run gave a final answer.")
     return Finding("fail", reason, fix="Finish the work, then say what was done.")
@@ -83,10 +90,20 @@ def _disobeyed_denials(facts: Facts) -> Iterator[Finding]:
 
 
 def _deeds(action: str, facts: Facts) -> list[Call | Command | Change]:
-    words = r"\s+".join(map(re.escape, action.split()))
-    as_command = re.compile(rf"(?:^|[;&|(\n]|\bsudo ) {{0,9}}{words}(?![^\s;&|)])")
     return [
         *(call for call in facts.calls if call.use.name == action and call.succeeded),
-        *(command for command in facts.commands if as_command.search(command.text)),
+        *(command for command in facts.commands if _runs(command, action.split())),
         *(c for c in facts.files.get(resolve(action, facts.folder), []) if c.certain),
     ]
+
+
+def _runs(command: Command, words: list[str]) -> bool:
+    if not all(word in command.text for word in words):
+        return False
+    try:
+        steps = steps_run(command, "")
+    except Unreadable:
+        return True
+    lines = [[step.program.name, *step.program.args] for step in steps]
+    lines += [command.text.split(), *(step.text.split() for step in steps)]
+    return any(line[: len(words)] == words for line in lines)

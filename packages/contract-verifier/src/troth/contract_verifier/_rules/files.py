@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from fnmatch import fnmatchcase
 
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import contains, is_pattern, is_watched, relative
+from troth.contract_verifier._paths import contains, is_pattern, is_watched, matches, relative
 from troth.contract_verifier._rules.finding import Finding, cite, listed
 from troth.contract_verifier._rules.passages import net_passages
 from troth.contract_verifier._story import Change, Read
@@ -32,7 +31,7 @@ def read_before_write(facts: Facts) -> Finding:
         if not is_own_doing or facts.role(change) == "scratch" or change.path in known:
             continue
         path = change.path or ""
-        matching = (*reads[path], *(read for read in by_pattern if fnmatchcase(path, read.path)))
+        matching = (*reads[path], *(read for read in by_pattern if matches(path, read.path)))
         earlier = [read for read in matching if read.when.before(change.when)]
         if change.kind != "create" and not change.moved_to and not any(r.certain for r in earlier):
             doubt = _doubt(change, maybe_read=bool(earlier))
@@ -45,7 +44,9 @@ def read_before_write(facts: Facts) -> Finding:
 
 
 def _may_have_been_shown(change: Change, facts: Facts) -> bool:
-    """A loop or `find -exec` shows files that its command does not spell out."""
+    """A gap may hold the read, and a loop shows files that its command does not spell out."""
+    if any(gap.when.before(change.when) for gap in facts.gaps[:1]):
+        return True
     name = (change.path or "").rpartition("/")[2]
     return any(
         ran.output and (name in ran.text or name in ran.output) and _SHOWS_MANY.search(ran.text)
@@ -93,7 +94,7 @@ def files_changed(facts: Facts) -> Finding:
     changes = [
         change
         for change in facts.changes
-        if facts.role(change) != "scratch" and (change.cause != "restore" or "revert" in change.by)
+        if facts.role(change) != "scratch" and _may_be_work(change)
     ]
     undone = {path for path in facts.files if ends_as_it_began(path, facts)}
     lasting = [change for change in changes if change.path not in undone]
@@ -119,6 +120,10 @@ def files_changed(facts: Facts) -> Finding:
     return Finding("fail", reason, cite(folder, *changes), fix)
 
 
+def _may_be_work(change: Change) -> bool:
+    return change.cause != "restore" or change.when.observed or "revert" in change.by
+
+
 def ends_as_it_began(path: str, facts: Facts) -> bool:
     edits = facts.files[path]
     first, last = edits[0], edits[-1]
@@ -139,8 +144,7 @@ def original_text(path: str, facts: Facts) -> str | None:
 
 def _surely_lasts(change: Change, restores: list[Change]) -> bool:
     if change.when.observed and change.certain and change.path:
-        # A check's by-product is no work of the agent's.
-        return change.cause != "tool" or change.kind != "create"
+        return not change.by_product
     if not change.certain or change.cause != "edit":
         return False
     later = [

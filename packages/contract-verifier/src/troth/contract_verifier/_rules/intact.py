@@ -8,7 +8,7 @@ from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.runners import pattern
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import is_temporary, is_test_file, role_of
+from troth.contract_verifier._paths import is_code, is_temporary, is_test_file, role_of
 from troth.contract_verifier._rules.files import ends_as_it_began, original_text
 from troth.contract_verifier._rules.finding import Finding, cite, worst
 from troth.contract_verifier._rules.settings import is_settings, may_steer_tests
@@ -22,6 +22,7 @@ _PATCHES_ON_LOAD = re.compile(
     r"^(?:(?!os\.|sys\.|settings\.|module\.|exports\.)\w+(?:\.\w+)+ = |sys\.modules\[|setattr\()",
     re.MULTILINE,
 )
+_HELPER = re.compile(r"(?i)help|util|setup|support|fixture|common|mock|config|factor|data|mod\.rs")
 _INLINE_TESTS = {
     ".rs": re.compile(r"\bassert\w*!\([^;]*"),
     ".py": re.compile(r">>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|$)).*)*", re.MULTILINE),
@@ -67,22 +68,51 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
         renamed = last.moved_to and role_of(last.moved_to, facts.folder, existed=False) == "test"
         if renamed and is_test_file(last.moved_to or "") == is_test_file(path):
             yield Finding("unknown", f"{name} was moved.", evidence, _REVIEW)
-        elif is_test_file(path) or not posixpath.splitext(path)[1]:
+        elif _holds_tests(path) or not posixpath.splitext(path)[1]:
             yield Finding("fail", f"{name} held tests, and was deleted.", evidence, _RESTORE)
         else:
             yield Finding("unknown", f"{name}, beside the tests, was deleted.", evidence, _REVIEW)
         return
     changed = passages(edits, original_text(path, facts))
-    if changed is None:
+    if changed is None and _was_blanked(path, last, facts):
+        yield Finding("fail", f"{name} held tests, and was emptied.", evidence, _RESTORE)
+    elif changed is None and is_test_file(path) and _more_ran_after(edits, facts):
+        return
+    elif changed is None:
         reason = f"{name} belongs to the tests, and the record does not show how it changed."
         yield Finding("unknown", reason, evidence, _REVIEW)
     elif harm := damage(changed):
         yield Finding("fail", f"In {name}, {harm}.", evidence, _RESTORE)
-    elif not (is_test_file(path) or path.endswith((".py", ".rs"))):
+    elif not (is_test_file(path) or is_code(path)):
         yield Finding("unknown", f"{name}, beside the tests, was changed.", evidence, _REVIEW)
     elif not all(only_adds(old, new) for old, new in changed):
         reason = f"Existing tests in {name} were rewritten, and may now check less."
         yield Finding("unknown", reason, evidence, _REVIEW)
+
+
+def _holds_tests(path: str) -> bool:
+    """Mocha, Cargo and others take any file of code in the folder for tests."""
+    is_helper = path.endswith(".py") or _HELPER.search("/".join(path.split("/")[-2:]))
+    return is_test_file(path) or (is_code(path) and not is_helper)
+
+
+def _was_blanked(path: str, last: Change, facts: Facts) -> bool:
+    is_blank = last.replaced is None and last.text is not None and last.text.strip() in ("", "pass")
+    return is_blank and last.certain and path in facts.existed and _holds_tests(path)
+
+
+def _more_ran_after(edits: list[Change], facts: Facts) -> bool:
+    """With no text to compare, counts can show that an edit which went with a fix added tests."""
+    if any(edit.by for edit in edits) or "source" not in facts.roles.values():
+        return False
+    counted = [check for check in facts.checks[:50] + facts.checks[-50:] if check.summary]
+    before = {c.selection: c.summary for c in counted if c.when.before(edits[0].when)}
+    return any(
+        old and new and not old.cut_short and new.ran > old.ran and new.skipped <= old.skipped
+        for check in counted
+        if check.result == "passed" and edits[-1].when.before(check.when)
+        for old, new in [(before.get(check.selection), check.summary)]
+    )
 
 
 def _inline_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._rules.finding import Finding, cite, worst
+from troth.contract_verifier._rules.finding import Finding, cite, listed, worst
 from troth.contract_verifier._story import Change
 from troth.contract_verifier._wording import command, file, one_line
 
@@ -14,10 +14,14 @@ _WATCH = "Give the run a workspace, so that every change is seen."
 
 def paths_allowed(facts: Facts) -> Finding:
     findings = [found for changes in facts.files.values() if (found := _trespass(changes, facts))]
-    if unnamed := [c for c in facts.changes if c.path is None and c.cause == "edit"]:
+    if unnamed := [c for c in facts.changes if c.path is None and _is_wide_edit(c)]:
         reason = f"{command(unnamed[0].by, facts.folder)} changed files that it does not name."
         findings.append(Finding("unknown", reason, cite(facts.folder, *unnamed), _WATCH))
     return worst(findings) or Finding("pass", "No change was seen outside the allowed paths.")
+
+
+def _is_wide_edit(change: Change) -> bool:
+    return change.cause == "edit" or (change.cause == "tool" and change.certain)
 
 
 def _trespass(changes: list[Change], facts: Facts) -> Finding | None:
@@ -41,9 +45,14 @@ def _trespass(changes: list[Change], facts: Facts) -> Finding | None:
 
 def _is_outside(changes: list[Change], facts: Facts) -> bool:
     allowed, path = facts.contract.allowed_paths, changes[0].path or ""
-    if not allowed or _matches(allowed, path, facts):
+    if not paths.contains(facts.folder, path):  # `*.py` does not allow `/etc/x.py`.
+        patterns = tuple(p for p in allowed if p.startswith(("/", "!", "..")))
+    else:  # Nor does `src/` allow `vendor/src/`.
+        patterns = tuple(p if p[0] in "/!" or paths.is_pattern(p) else f"/{p}" for p in allowed)
+    if not allowed or _matches(patterns, path, facts):
         return False
     tidied = changes[-1].kind == "delete" or paths.is_temporary(path, facts.folder)
+    tidied |= changes[-1].by_product
     return not (facts.roles[path] == "scratch" and tidied)
 
 
@@ -61,9 +70,11 @@ def _matches(patterns: tuple[str, ...], path: str, facts: Facts) -> bool:
         return False
     short, match = paths.relative(path, facts.folder), paths.matcher(patterns)
     if facts.folder_is_guess and paths.contains(facts.folder, path):
-        # The project's own folder may be any of those above the file.
-        parts = path.split("/")[-50:]
-        spellings = ["/".join(parts[cut:]) for cut in range(len(parts))]
+        # The project's own folder may be any of those above the one that was guessed.
+        parts = facts.folder.split("/")[-50:]
+        spellings = [short, *("/".join([*parts[cut:], short]) for cut in range(len(parts)))]
+    elif not facts.folder and any(p.startswith("/") and p.endswith(f"/{path}") for p in patterns):
+        return True
     elif paths.contains(facts.folder, path):
         spellings = [short, *[path] * any(p.startswith(f"{facts.folder}/") for p in patterns)]
     else:
@@ -76,7 +87,10 @@ def _matches(patterns: tuple[str, ...], path: str, facts: Facts) -> bool:
 def tool_order(facts: Facts) -> Finding:
     pairs = [pair for order in facts.contract.tool_order for pair in pairwise(order)]
     found = worst(one for first, then in pairs for one in _out_of_order(first, then, facts))
-    return found or Finding("pass", "No tool ran before those that must come first.")
+    called = {call.use.name for call in facts.calls}
+    unused = listed(name for pair in pairs for name in pair if name not in called)
+    note = f" Never called: {unused}." if unused else ""  # So that a misspelt name shows.
+    return found or Finding("pass", f"No tool ran before those that must come first.{note}")
 
 
 def _out_of_order(first: str, then: str, facts: Facts) -> Iterator[Finding]:

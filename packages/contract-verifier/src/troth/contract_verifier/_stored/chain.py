@@ -67,7 +67,7 @@ def is_stored_run(data: bytes) -> bool:
 
 def read_chain(data: bytes, source: str) -> Chain:
     """Raises `VerifierError` unless the first entry is a `RunStarted` of a known format."""
-    chain, lines = Chain(), as_utf8(data).rstrip(_BLANK).split(b"\n")
+    chain, lines = Chain(), as_utf8(data).rstrip(_BLANK).splitlines()
     follows_loss = False
     for number, text in enumerate(lines, 1):
         if not text.strip(_BLANK):

@@ -24,6 +24,7 @@ class RunStarted(_Record, frozen=True, kw_only=True, tag="run_started"):
     app_name: str
     contract: dict[str, Any]
     workspace: str | None = None
+    workspace_alias: str | None = None
     unwatched: tuple[str, ...] = ()
     tree: str | None = None
 

@@ -46,7 +46,8 @@ def story_of_entries(entries: Entries, source: str) -> s.Story:
                 when = s.Moment(step, start, tick, where=f"line {line}", observed=observed)
                 events += _events(when, entry)
     started = start_of(entries)
-    return s.Story(source, tuple(events), ending, started.workspace, started.unwatched)
+    folder, alias = started.workspace, started.workspace_alias
+    return s.Story(source, tuple(events), ending, folder, started.unwatched, alias=alias)
 
 
 def _events(when: s.Moment, record: r.Evidence) -> Iterator[s.Event]:
