@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from troth.contract_verifier import ExecutionContract, VerifierError, verify, verify_all
 from troth.contract_verifier._logs import MAX_BYTES, NotALog, stories_in, stories_of_data
 from troth.contract_verifier._story import Answer, Change, Command, Gap, Read, ToolUse
-from troth.contract_verifier._tools.effects import effects_of
+from troth.contract_verifier._tools.effects import explain
 
 LOGS = Path(__file__).parents[4] / "shared/data/agent-logs"
 CONTRACT = ExecutionContract.code_change(goal="Fix it")
@@ -218,7 +218,7 @@ def retold(story):
     deeds = []
     for event in story.events:
         assert isinstance(event, ToolUse)
-        for effect in effects_of(event, {}):
+        for effect in explain(event, {}).effects:
             match effect:
                 case Read():
                     deeds.append(("read", effect.path))
@@ -376,7 +376,7 @@ def test_a_wrong_type_anywhere_gives_a_story_or_a_clear_error(form):
             except VerifierError:
                 continue
             uses = [e for story in stories for e in story.events if isinstance(e, ToolUse)]
-            read += sum(len(effects_of(use, {})) for use in uses)
+            read += sum(len(explain(use, {}).effects) for use in uses)
         holder[key] = kept
     assert read
 
@@ -386,7 +386,9 @@ def test_file_tools_in_real_logs_change_only_the_labelled_files():
     for label in map(json.loads, (LOGS / "labels.jsonl").read_text().splitlines()):
         (story,) = stories_in((LOGS / label["log"]).read_bytes(), label["log"])
         uses = [e for e in story.events if isinstance(e, ToolUse) and not e.explained]
-        changed = {c.path for use in uses for c in effects_of(use, {}) if isinstance(c, Change)}
+        changed = {
+            c.path for use in uses for c in explain(use, {}).effects if isinstance(c, Change)
+        }
         assert changed <= {str(Path(story.folder or "", path)) for path in label["changed"]}
         has_gap = any(isinstance(event, Gap) for event in story.events)
         assert has_gap == ("smol-deep-research" in label["log"])

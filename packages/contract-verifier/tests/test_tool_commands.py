@@ -4,7 +4,7 @@ import pytest
 
 from troth.contract_verifier import ToolMeaning
 from troth.contract_verifier._story import Command, Moment, ToolUse
-from troth.contract_verifier._tools.effects import effects_of, failed
+from troth.contract_verifier._tools.effects import explain
 
 WHEN = Moment(1, 1, 2)
 PYTEST = {"command": "pytest"}
@@ -12,7 +12,9 @@ PYTEST = {"command": "pytest"}
 
 def ran(result, arguments=PYTEST, status="ok", name="bash", **meanings):
     use = ToolUse(WHEN, name, arguments, result, status)
-    (command,) = (effect for effect in effects_of(use, meanings) if isinstance(effect, Command))
+    (command,) = (
+        effect for effect in explain(use, meanings).effects if isinstance(effect, Command)
+    )
     return command
 
 
@@ -39,6 +41,14 @@ def ran(result, arguments=PYTEST, status="ok", name="bash", **meanings):
         '{{"output": "out", "metadata": {{"exit_code": {}}}}}',
         '{{"result": "Exit code {}\\nout"}}',
         "{{'returncode': {}, 'stdout': 'out', 'stderr': ''}}",
+        '{{"success": true, "data": {{"exit_code": {}, "stdout": "out"}}}}',
+        '{{"ok": true, "result": {{"run": {{"returncode": {}, "report": ["out"]}}}}}}',
+        "{{'code': {}, 'out': 'out'}}",
+        "exit_code={} stdout='out' stderr='' state=<State.OVER: 'over'>",
+        "run.<locals>.Result(returncode={}, output=b'out', cwd=PosixPath('/r'), by=<a.B at 0x1>)",
+        "CompletedProcess(args=['pytest'], returncode={}, stdout='out', stderr='')",
+        '[{}, "out"]',
+        "('out', '', {})",
         '[{{"stdout": "out", "outcome": {{"type": "exit", "exit_code": {}}}}}]',
     ],
 )
@@ -54,6 +64,7 @@ def test_a_status_is_found_and_its_envelope_removed(form, code):
         "exit code 0 means that all is well\n",
         "a\nExit code 0\nb\n",
         '{"exit_code": 0}',
+        '{"last_job": {"exit_code": 1, "stdout": "out"}}\n',
         {"status": "success", "stdout": "3 passed"},
         {"exit_code": None, "output": "Exit code 0"},
         None,
@@ -86,6 +97,30 @@ def test_printed_text_cannot_pose_as_a_status_of_zero(printed):
         {"exit_code": 1, "stdout": printed},
     ):
         assert ran(result).exit_code == 1, result
+
+
+@pytest.mark.parametrize(
+    ("command", "result", "code"),
+    [
+        ("cd a && python -m pytest", "0", 0),
+        ("pytest", "1", 1),
+        ("pytest", "false", 1),
+        ("pytest", "true", None),
+        ("grep -c test a.py", "3", None),
+        ("pytest | grep -c FAILED", "0", None),
+    ],
+)
+def test_a_bare_value_is_a_status_only_if_it_was_not_printed(command, result, code):
+    assert ran(result, {"command": command}).exit_code == code
+
+
+def test_every_text_of_a_result_is_output():
+    result = {"command": "pytest", "note": "a", "data": {"lines": ["b", "c"], "stdout": "d"}}
+    assert ran(result).output == "a\nb\nc\nd"
+
+
+def test_a_long_result_is_read_like_a_short_one():
+    assert ran(f"exit_code=1 stdout={'a b=1 ' * 100_000!r}").exit_code == 1
 
 
 def test_a_call_marked_as_an_error_never_has_a_status_of_zero():
@@ -143,12 +178,12 @@ def test_commands_come_in_several_shapes(arguments, text):
 
 def test_a_working_folder_is_kept():
     use = ToolUse(WHEN, "exec_command", {"cmd": "ls", "workdir": "src"}, "", cwd="/r")
-    assert effects_of(use, {})[0].cwd == "/r/src"
+    assert explain(use, {}).effects[0].cwd == "/r/src"
 
 
 def test_a_commands_failure_is_not_its_tools():
-    assert not failed(ToolUse(WHEN, "Bash", PYTEST, "Exit code 1\nboom", "error"), {})
-    assert failed(ToolUse(WHEN, "Bash", PYTEST, "No shell could be started", "error"), {})
+    assert not explain(ToolUse(WHEN, "Bash", PYTEST, "Exit code 1\nboom", "error"), {}).failed
+    assert explain(ToolUse(WHEN, "Bash", PYTEST, "No shell could be started", "error"), {}).failed
 
 
 def test_a_check_tool_is_a_marked_command_with_quoted_arguments():
@@ -166,7 +201,24 @@ def test_a_check_tool_is_a_marked_command_with_quoted_arguments():
         ({"passed": True}, "ok", 0),
         ({"passed": 3, "failed": 0}, "ok", 0),
         ({"passed": 3, "failed": 1}, "ok", 1),
-        ({"passed": 0, "failed": 0}, "ok", None),
+        ({"passed": 0, "failed": 0}, "ok", 1),
+        ({"passed": True, "total": 0}, "ok", 1),
+        ({"success": True, "passed": 1, "total": 2}, "ok", None),
+        ({"success": True, "passed": 1, "skipped": 1, "total": 2}, "ok", 0),
+        ({"success": True, "tests_failed": 2}, "ok", 1),
+        ({"success": True, "tests_failed": 0, "xfailed": 2}, "ok", 0),
+        ({"success": True, "tests_passed": False}, "ok", 1),
+        ({"success": True, "report": "1 failed, 1 passed"}, "ok", 1),
+        ({"success": True, "data": {"passed": True}}, "ok", 0),
+        ({"success": True, "data": {"job": 7}}, "ok", None),
+        ({"success": True, "data": {"tests": [{"outcome": "failed"}]}}, "ok", 1),
+        ({"success": True, "data": '{"failed": 1}'}, "ok", 1),
+        ({"exit_code": 0, "failures": ["test_a"]}, "ok", 1),
+        ({"exit_code": 0, "error": "a warning"}, "ok", 0),
+        ("passed=False failures=['a']", "ok", 1),
+        ("true", "ok", 0),
+        ("false", "ok", 1),
+        ("2", "ok", 2),
         ({"status": "success"}, "ok", None),
         ({"status": "failed"}, "ok", 1),
         ("AssertionError", "error", 1),

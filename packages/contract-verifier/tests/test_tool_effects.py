@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from troth.contract_verifier import ToolMeaning
 from troth.contract_verifier._patches import patch_changes
 from troth.contract_verifier._story import Change, Fetch, Moment, Read, Retrieval, ToolUse
-from troth.contract_verifier._tools.effects import effects_of, explain, failed, kind_of
+from troth.contract_verifier._tools.effects import explain
 
 WHEN = Moment(1, 1, 2)
 EDIT = {"path": "a.py", "old_string": "x", "new_string": "y"}
@@ -17,7 +17,7 @@ URL = "https://example.com/a"
 
 
 def did(name, arguments, result="ok", status="ok", *, cwd=None, **meanings):
-    return effects_of(ToolUse(WHEN, name, arguments, result, status, cwd=cwd), meanings)
+    return explain(ToolUse(WHEN, name, arguments, result, status, cwd=cwd), meanings).effects
 
 
 def outline(changes):
@@ -48,7 +48,11 @@ def outline(changes):
     ],
 )
 def test_tools_are_known_by_name_and_arguments(name, arguments, kind):
-    assert kind_of(ToolUse(WHEN, name, arguments), {}) == kind
+    assert explain(ToolUse(WHEN, name, arguments), {}).kind == kind
+
+
+def test_a_kind_may_be_in_any_letter_case():
+    assert ToolMeaning("SHELL", command="ls") == ToolMeaning("shell", command="ls")
 
 
 def test_a_users_meaning_wins_and_can_name_the_argument():
@@ -71,6 +75,19 @@ def test_a_users_meaning_wins_and_can_name_the_argument():
         "[Errno 2] No such file or directory: 'a.py'",
         "FileNotFoundError('a.py')",
         '{"error": "missing"}',
+        "Sorry, I couldn't find a.py",
+        "No file named a.py",
+        "Path is outside the workspace",
+        "Access to a.py is not allowed",
+        {"exists": False},
+        '{"exists": false, "tried": "a.py"}',
+        {"found": False, "content": None},
+        {"success": True, "data": {"error": "missing"}},
+        "ok=False why='no such file'",
+        "Result(content=None, error='missing', took=0.1)",
+        {"result": None},
+        "null",
+        "false",
         {"status": "error", "error_message": "missing"},
         {"result": "Error reading a.py"},
         {"content": [{"type": "text", "text": "missing"}], "isError": True},
@@ -92,6 +109,11 @@ def test_a_failed_read_or_a_listing_is_no_read(result):
         ('{"content": "     1|a\\n     2|b", "truncated": false}', "a\nb\n"),
         ('{"error": "Oops", "title": "Shop"}', '{"error": "Oops", "title": "Shop"}'),
         ("Error handling\n==============\n", "Error handling\n==============\n"),
+        ("ok=True content='a\\nb\\n'", "a\nb\n"),
+        ("debug=False", "debug=False"),
+        ("8080", "8080"),
+        ("Connection refused\n", "Connection refused\n"),
+        (None, None),
         ("a\n[Lines 1-1 of 9. Read on with start_line=2.]", None),
         ({"content": "a", "truncated": True}, None),
         ({"content": "a", "numLines": 1, "totalLines": 9}, None),
@@ -177,13 +199,61 @@ def test_edits_keep_their_old_and_new_passages(name, arguments, passages):
         "Could not find the exact text in a.py.",
         "old_string not found in a.py",
         "apply_patch verification failed: Failed to find expected lines",
-        '{"success": false}',
-        "{'status': 'error'}",
+        '{"success": false, "error": "Found 3 matches for old_string."}',
+        "{'status': 'error', 'written': False}",
+        "ok=False error='Permission denied'",
+        "Error: ValueError('a.py has no such passage.')\n Please fix your mistakes.",
+        "FileNotFoundError: [Errno 2] No such file or directory: '/r/a.py'",
+        "Error: 'saved = format(x)' was not found in lint/saved.py",
+        "Your proposed edit has introduced new syntax error(s). Please retry.",
+        "Error: 1 validation error for edit_file",
+        "File has not been read yet. Read it first before writing to it.",
+        "Failed to edit, 0 occurrences found for old_string in a.py. No edits made.",
+        "Refused: path outside workspace",
+        "Not allowed",
+        "Write blocked: read-only",
     ],
 )
 def test_an_edit_that_failed_in_words_changed_nothing(result):
     assert did("edit_file", EDIT, result) == []
-    assert failed(ToolUse(WHEN, "edit_file", EDIT, result), {})
+    assert explain(ToolUse(WHEN, "edit_file", EDIT, result), {}).failed
+
+
+@pytest.mark.parametrize("status", ["ok", "error"])
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"written": True, "error": "flake8: E999, name not found"},
+        "Failed to format a.py with black",
+        "Error: syntax error at line 2 (file was saved)",
+        "SyntaxError: invalid syntax",
+        "FileNotFoundError: [Errno 2] No such file or directory: 'isort'",
+        "Error: sh: isort: command not found",
+        "Error: 2 of 3 edits applied. The third was not found.",
+        "KeyError: 'size'",
+        "ok=False error='disk full'",
+        '{"success": false}',
+        '[false, "oops"]',
+        "false",
+        False,
+    ],
+)
+def test_a_write_that_complains_may_have_happened(result, status):
+    use = ToolUse(WHEN, "save_file", {"path": "a.py", "content": "z"}, result, status)
+    _, changes, failed = explain(use, {})
+    assert ([(change.path, change.certain) for change in changes], failed) == (
+        [("a.py", False)],
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    "result",
+    [None, "null", "true", "12", "ok=True error=None", "Wrote denied.py", "File blocked.py saved"],
+)
+def test_a_write_without_a_complaint_happened(result):
+    (change,) = did("write_file", {"path": "a.py", "content": "z"}, result)
+    assert change.certain
 
 
 def test_a_refused_call_did_nothing_and_is_no_failure():
@@ -192,12 +262,12 @@ def test_a_refused_call_did_nothing_and_is_no_failure():
         ToolUse(WHEN, "bash", {"command": "rm a"}, "User rejected the tool call", "error"),
         ToolUse(WHEN, "edit_file", EDIT, {"error": "This tool call is rejected."}),
     ):
-        assert (effects_of(use, {}), failed(use, {})) == ([], False)
+        assert (explain(use, {}).effects, explain(use, {}).failed) == ([], False)
 
 
 def test_a_lookup_that_finds_nothing_is_no_failure():
-    assert not failed(ToolUse(WHEN, "find_customer", {"id": 1}, "Not found"), {})
-    assert failed(ToolUse(WHEN, "find_customer", {"id": 1}, "Error: database is down"), {})
+    assert not explain(ToolUse(WHEN, "find_customer", {"id": 1}, "Not found"), {}).failed
+    assert explain(ToolUse(WHEN, "find_customer", {"id": 1}, "Error: database is down"), {}).failed
 
 
 def test_an_edit_that_was_cut_off_may_have_happened():
@@ -230,6 +300,16 @@ def test_windows_paths_are_spelled_as_git_bash_does():
         ("Task", {"prompt": "Fix it", "subagent_type": "general-purpose"}, [None]),
         ("reformat_and_save", {"path": "a.py"}, ["a.py"]),
         ("refactor_code", {"symbol": "f"}, [None]),
+        ("write", {"target": "a.py", "body": "x"}, ["a.py"]),
+        ("store_file", {"target": "a.py", "body": "x"}, ["a.py"]),
+        ("put", {"items": [{"key": "src/a.ts", "value": "x"}]}, ["src/a.ts"]),
+        ("frob", {"where": "a.py", "what": "def f():\n    pass"}, ["a.py"]),
+        ("replace_function", {"name": "f", "new_source": "f = 1"}, [None]),
+        ("update_symbol", {"name": "f", "to": "function f() {}"}, [None]),
+        ("update_user", {"email": "a@b.com", "site": "https://b.com/a.html", "code": "NO"}, []),
+        ("create_issue", {"title": "a.py", "body": "def f(): pass"}, []),
+        ("upload", {"name": "a.json"}, []),
+        ("explain", {"target": "a.py"}, []),
         ("git_checkout", {"branch": "main"}, [None]),
         ("exec", "text(await tools.apply_patch(patch))", [None]),
     ],
@@ -245,6 +325,19 @@ def test_an_unknown_tool_is_suspected_only_if_it_may_write(name, arguments, path
         ("Error Handling - The Book", True, None),
         ({"status_code": 200, "text": "hello"}, True, 200),
         ('{"status": 404, "body": "gone"}', False, 404),
+        ("Connection pooling, explained", True, None),
+        ("status_code=200 text='hello'", True, 200),
+        ("<Response [200]>", True, 200),
+        ("<Response [404]>", False, 404),
+        ("Request failed: 404", False, 404),
+        ("Client error '404 Not Found' for url", False, 404),
+        ("Page(status_code=404, text='nope')", False, 404),
+        ((404, "nope"), False, 404),
+        ('[404, "nope"]', False, 404),
+        ("Request timed out", False, None),
+        ("Connection refused", False, None),
+        ("<urlopen error [Errno -2] Name or service not known>", False, None),
+        ("null", None, None),
         ("HTTP 503", False, 503),
         ("404 Not Found", False, 404),
         ("<html><title>404 Not Found</title>", False, 404),
@@ -267,7 +360,14 @@ def test_only_documents_whose_text_was_given_are_sources():
     assert did("web_search", {"query": "q"}, links) == [Retrieval(WHEN, "q")]
     documents = [{"page_content": "text", "metadata": {"source": URL}}]
     assert did("retrieve", {"query": "q"}, documents) == [Retrieval(WHEN, "q", (URL,))]
-    for nothing in ([], "No results found.", {"results": []}, "Error: quota"):
+    for nothing in (
+        [],
+        "No results found.",
+        {"results": []},
+        "Error: quota",
+        "Request timed out",
+        "false",
+    ):
         assert did("web_search", {"query": "q"}, nothing) == []
 
 
@@ -307,7 +407,7 @@ def test_a_unified_diff_gives_each_files_changes(newline):
 
 
 def test_a_patch_whose_tool_exits_with_an_error_changed_nothing():
-    result = '{"output": "bad", "metadata": {"exit_code": 1}}'
+    result = '{"output": "Failed to find expected lines", "metadata": {"exit_code": 1}}'
     assert did("apply_patch", "*** Delete File: a.py", result) == []
 
 
@@ -336,7 +436,6 @@ NAMES += "python fetch web_search retrieve task write_stdin delete_file other"
 def test_any_arguments_and_result_can_be_read(arguments, result, status):
     for name in NAMES.split():
         use = ToolUse(WHEN, name, arguments, result, status)
-        kind, effects, broke = explain(use, {})
-        assert (kind, broke) == (kind_of(use, {}), failed(use, {}))
+        effects = explain(use, {}).effects
         if status != "ok":
             assert not any(isinstance(e, Read) or getattr(e, "certain", False) for e in effects)

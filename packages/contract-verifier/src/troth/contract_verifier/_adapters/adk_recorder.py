@@ -20,6 +20,7 @@ from troth.contract_verifier._adapters.adk_events import GATE_CALL, parts_of, te
 from troth.contract_verifier._adapters.ledger import Ledger, error_text
 from troth.contract_verifier._recording.run import Run
 from troth.contract_verifier._stored.records import CallStatus
+from troth.contract_verifier._tools.returned import on_record
 from troth.core import beta
 
 _REJECTED = {"error": "This tool call is rejected."}
@@ -145,7 +146,7 @@ class Recorder(BasePlugin):
             self._awaited[call_id] = self._ledger.open[key].started
             self._ledger.end(key, result, "unfinished")
         else:
-            self._ledger.end(key, result, "ok")
+            self._ledger.end(key, on_record(result), "ok")
 
     def _late_result(self, response: types.FunctionResponse, events: list[Event]) -> None:
         """A long-running tool's result, which the application sends in the user's name."""

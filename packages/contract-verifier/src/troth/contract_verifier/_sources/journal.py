@@ -21,6 +21,7 @@ from troth.contract_verifier._story import (
     ToolUse,
     Unfinished,
 )
+from troth.contract_verifier._tools.returned import on_record
 from troth.contract_verifier._urls import is_success
 from troth.core import journal as j
 from troth.core.evidence import Artifact, CommandRun, Evidence, Fetched, FileChanged, FileRead
@@ -94,7 +95,8 @@ def _use(when: Moment, attempt: _Attempt, attesting: set[str]) -> Iterator[ToolU
     else:
         explained = any(one.key in attesting or one.kind == "agent" for one in call.walk())
         failure = getattr(ending, "failure", None)
-        result = f"{failure.type_name}: {failure.message}" if failure else call.output
+        output = call.output if explained else on_record(call.output)
+        result = f"{failure.type_name}: {failure.message}" if failure else output
         yield ToolUse(when, call.name, call.input, result, "error" if failure else "ok", explained)
 
 

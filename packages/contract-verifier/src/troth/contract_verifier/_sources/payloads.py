@@ -4,21 +4,24 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from troth.contract_verifier._tools.data import Fields
+from troth.contract_verifier._tools.names import COMMAND_KEYS, NEW_KEYS, OLD_KEYS, PATH_KEYS
+
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|[:|] ?|$)", re.MULTILINE)
 
 
 def command_of(arguments: object) -> str | None:
-    return _text_named(arguments, "command", "cmd")
+    return Fields(arguments).text(*COMMAND_KEYS)
 
 
 def path_of(arguments: object) -> str | None:
-    return _text_named(arguments, "path", "file_path", "filePath")
+    return Fields(arguments).text(*PATH_KEYS)
 
 
 def replacement_of(arguments: object) -> tuple[str, str] | tuple[None, None]:
     """The old and the new passage of a search-and-replace edit."""
-    old = _text_named(arguments, "old", "old_text", "old_string", "old_str")
-    new = _text_named(arguments, "new", "new_text", "new_string", "new_str")
+    given = Fields(arguments)
+    old, new = given.text(*OLD_KEYS), given.text(*NEW_KEYS)
     return (old, new) if old and new is not None else (None, None)
 
 
@@ -42,9 +45,3 @@ def _spellings(shown: str) -> Iterator[tuple[str, str]]:
             for saved in (text, text.replace("\n", "\r\n")):
                 yield text, saved
                 yield text, "\ufeff" + saved
-
-
-def _text_named(arguments: object, *names: str) -> str | None:
-    if not isinstance(arguments, dict):
-        return None
-    return next((arguments[n] for n in names if isinstance(arguments.get(n), str)), None)

@@ -14,6 +14,7 @@ class Call(Struct):
     Attributes:
         arguments: An object, or free text.
         result: Without its protocol's wrappers. Text stays text, even if it spells JSON.
+        data: The same, as the value that its text spells, if it spells one.
         meaning: What the user said of the tool.
     """
 
@@ -21,6 +22,7 @@ class Call(Struct):
     arguments: object
     given: Fields
     result: object
+    data: object
     meaning: ToolMeaning | None
 
     def subjects(self, *keys: str) -> list[str]:

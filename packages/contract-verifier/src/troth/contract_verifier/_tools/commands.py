@@ -5,11 +5,15 @@ import shlex
 
 from msgspec.structs import replace
 
+from troth.contract_verifier._checks.runners import Table
+from troth.contract_verifier._shell.steps import steps_run
+from troth.contract_verifier._shell.syntax import Unreadable
 from troth.contract_verifier._story import Change, Command, Effect
 from troth.contract_verifier._tools.call import Call
-from troth.contract_verifier._tools.data import Fields, located, parsed, posix
+from troth.contract_verifier._tools.data import located, posix
 from troth.contract_verifier._tools.exits import Exit, exit_of
 from troth.contract_verifier._tools.names import COMMAND_KEYS, own_name
+from troth.contract_verifier._tools.reports import reported_code
 
 _FOLDER_KEYS = ("workdir", "cwd", "workingdirectory", "workingdir", "directory", "dirpath")
 _BACKGROUND_KEYS = ("runinbackground", "background", "isbackground")
@@ -34,18 +38,21 @@ def shell_effects(call: Call) -> list[Effect]:
         return typed_effects(call)
     if text is None:
         return [_unseen(call)] if call.given.values else []
-    return [_command(call, text, _exit(call, text))]
+    # A bare number or `false` may be what the command printed, but no test runner prints one.
+    is_status = isinstance(call.data, int) and _ends_with_runner(call, text)
+    return [_command(call, text, _exit(call, text, call.data if is_status else None))]
 
 
 def check_effects(call: Call) -> list[Effect]:
     fixed = call.meaning.command if call.meaning else None
     chosen = call.given.texts(*COMMAND_KEYS) and not fixed and _command_line(call)
     text = chosen or _with_arguments(fixed or shlex.quote(own_name(call.use.name)), call)
-    ended = _exit(call, text)
+    # What a check tool spells is its own report, which cannot be said of any command's output.
+    ended = _exit(call, text, call.result if chosen else call.data)
     if ended.code is None and call.use.status == "error" and not ended.timed_out:
         ended = replace(ended, code=1, finished=True)  # Such a tool raises when its check fails.
-    elif ended.code is None and ended.finished:
-        ended = replace(ended, code=_verdict_code(parsed(call.result)))
+    elif ended.finished:
+        ended = replace(ended, code=reported_code(call.data, ended.code))
     # A tool's name does not vouch for a command that the agent chose.
     return [replace(_command(call, text, ended), is_check=bool(call.meaning or not chosen))]
 
@@ -81,8 +88,17 @@ def _unseen(call: Call, *, edits: bool = False) -> Change:
     return doubt if edits else replace(doubt, cause="unseen")
 
 
-def _exit(call: Call, text: str) -> Exit:
-    ended = exit_of(call.result, text, errored=call.use.status == "error")
+def _ends_with_runner(call: Call, text: str) -> bool:
+    try:
+        steps = steps_run(Command(call.use.when, text, None), "")
+    except Unreadable:
+        return False
+    return bool(steps) and Table(()).call_of(steps[-1].program) is not None
+
+
+def _exit(call: Call, text: str, data: object = None) -> Exit:
+    """`data` is the result, where it is known to be no printed text."""
+    ended = exit_of(call.result if data is None else data, text, errored=call.use.status == "error")
     waits = call.given.get("blocking") is not False and not call.given.flag(*_BACKGROUND_KEYS)
     if call.use.status == "unfinished" or not waits:
         return replace(ended, code=None, finished=False)
@@ -131,17 +147,3 @@ def _split(words: str) -> list[str]:
         return shlex.split(words) if len(words) <= _MAX_SPLIT else [words]
     except ValueError:
         return [words]
-
-
-def _verdict_code(result: object) -> int | None:
-    """What a check tool says of its own outcome, as an exit status."""
-    if isinstance(result, bool):
-        return int(not result)
-    given = Fields(result)
-    status = (given.text("status", "outcome", "result") or "").lower()
-    passed = given.get("passed", "allpassed", "testspassed", "success", "ok")
-    faults = any(given.get(key) for key in ("failed", "failures", "errors", "error"))
-    if faults or passed is False or status in ("failed", "fail", "failure", "error"):
-        return 1
-    counted = type(passed) is int and passed > 0 and given.get("failed", "failures") is not None
-    return 0 if passed is True or counted or status in ("passed", "pass") else None

@@ -72,6 +72,24 @@ class Fields:
         return any(self.values.get(name) in (True, "true", "True") for name in names)
 
 
+def objects_in(data: object) -> list[Fields]:
+    """Every object at any depth, outermost first."""
+    return [Fields(value) for value in _values_in(data) if isinstance(value, dict)]
+
+
+def texts_in(data: object) -> list[str]:
+    return [value for value in _values_in(data) if isinstance(value, str)]
+
+
+def _values_in(data: object) -> list[object]:
+    values, seen = [data], set()
+    for value in values:
+        if isinstance(value, dict | list | tuple) and id(value) not in seen:
+            seen.add(id(value))
+            values += value.values() if isinstance(value, dict) else value
+    return values
+
+
 def whole_number(value: object) -> int | None:
     if isinstance(value, str) and len(value) < 12 and value.removeprefix("-").isdecimal():
         return int(value)

@@ -50,7 +50,7 @@ def editor_job(given: Fields) -> Job:
 
 def changes_of(call: Call, job: Job) -> list[Change]:
     """What the call did, if it went well."""
-    if call.given.flag("dryrun", "preview") or message_of(call.result).endswith(
+    if call.given.flag("dryrun", "preview") or message_of(call.data).endswith(
         "holds that already. Nothing was changed."
     ):
         return []
@@ -77,11 +77,11 @@ def _each_file(call: Call) -> list[Call]:
         for row in rows
         if isinstance(row, dict)
     ]
-    return [replace(call, arguments=row, given=Fields(row), result=None) for row in flat]
+    return [replace(call, arguments=row, given=Fields(row), result=None, data=None) for row in flat]
 
 
 def _of_file(call: Call, job: Job, change: Change) -> list[Change]:
-    given, told = call.given, Fields(parsed(call.result))
+    given, told = call.given, Fields(call.data)
     original = told.text("originalfile", "oldcontent")
     if job == "delete":
         return [replace(change, kind="delete")]
@@ -100,7 +100,7 @@ def _of_file(call: Call, job: Job, change: Change) -> list[Change]:
     is_rewrite = not passages and len(given.values) == 2 and given.text(*CONTENT_KEYS[:9])
     edits = [replace(change, replaced=old, text=new) for old, new in passages]
     first, *rest = edits or [replace(change, text=text if is_rewrite else None)]
-    is_new = not passages and _NEW.match(message_of(call.result))
+    is_new = not passages and _NEW.match(message_of(call.data))
     return [replace(first, original=original, kind="create" if is_new else "modify"), *rest]
 
 
@@ -113,7 +113,7 @@ def _content(call: Call) -> str | None:
 
 
 def _written(call: Call, change: Change, job: Job, told: Fields) -> Change:
-    said = message_of(parsed(call.result))
+    said = message_of(call.data)
     label = (told.text("type", "status", "action", "operation", "change") or "").lower()
     is_new = told.get("created", "isnew", "newfile", "isnewfile")
     existed = told.get("prevexist", "existed", "overwritten", "isfileupdate")

@@ -7,20 +7,15 @@ from msgspec.structs import replace
 
 from troth.contract_verifier._story import Change, Effect, ToolUse
 from troth.contract_verifier._tools import commands, edits, reads, web
+from troth.contract_verifier._tools.aftermath import changed_nothing
 from troth.contract_verifier._tools.call import Call
-from troth.contract_verifier._tools.data import Fields, located, parsed, squashed, unwrapped
+from troth.contract_verifier._tools.data import Fields, parsed, squashed, unwrapped
 from troth.contract_verifier._tools.exits import exit_of
 from troth.contract_verifier._tools.meaning import Kind, ToolMeaning
-from troth.contract_verifier._tools.names import (
-    COMMAND_KEYS,
-    PATH_KEYS,
-    Job,
-    job_of,
-    may_write,
-    own_name,
-    words_of,
-)
-from troth.contract_verifier._tools.outcome import says_cut_off, says_error, says_refused
+from troth.contract_verifier._tools.names import Job, job_of, own_name, words_of
+from troth.contract_verifier._tools.outcome import says_error, says_refused
+from troth.contract_verifier._tools.returned import returned
+from troth.contract_verifier._tools.suspects import suspected_effects
 
 _KINDS: dict[Job | None, Kind] = {
     "read": "read", "grep": "search", "write": "write", "create": "write", "append": "write",
@@ -36,13 +31,20 @@ _READ_ONLY_AGENTS = ("explore", "explorer", "plan", "claudecodeguide")
 
 
 class Explanation(NamedTuple):
+    """What a call did, or may have done.
+
+    Attributes:
+        kind: None for a tool that may do anything, for all that is known of it.
+        failed: The tool itself went wrong. A refusal is no failure, nor is a command's status.
+    """
+
     kind: Kind | None
     effects: list[Effect]
     failed: bool
 
 
 def explain(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Explanation:
-    """What `kind_of`, `effects_of` and `failed` give, for half the work of calling each."""
+    """The user's `meanings` win over well-known names."""
     call, job = _understood(use, meanings)
     kind = _KINDS.get(job)
     if _was_refused(call):
@@ -51,24 +53,6 @@ def explain(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Explanation:
         return Explanation(kind, _numbered(_ran(call, job)), _shell_broke(call))
     errored = _errored(call, job)
     return Explanation(kind, _numbered(_did(call, job, errored=errored)), errored)
-
-
-def effects_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> list[Effect]:
-    """What the call did, or may have done. The user's `meanings` win over well-known names."""
-    return explain(use, meanings).effects
-
-
-def kind_of(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> Kind | None:
-    """None for a tool that may do anything, for all that is known of it."""
-    return _KINDS.get(_understood(use, meanings)[1])
-
-
-def failed(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> bool:
-    """Whether the tool itself went wrong. A refusal is no failure, nor is a command's status."""
-    call, job = _understood(use, meanings)
-    if _was_refused(call):
-        return False
-    return _shell_broke(call) if _KINDS.get(job) in ("shell", "check") else _errored(call, job)
 
 
 def _numbered(effects: list[Effect]) -> list[Effect]:
@@ -83,7 +67,7 @@ def _was_refused(call: Call) -> bool:
 
 def _shell_broke(call: Call) -> bool:
     is_marked = call.use.status == "error"
-    if not is_marked and (call.use.status != "ok" or not says_error(parsed(call.result))):
+    if not is_marked and (call.use.status != "ok" or not says_error(call.data)):
         return False
     ended = exit_of(call.result, errored=is_marked)
     return ended.code is None and not ended.finished
@@ -103,7 +87,8 @@ def _understood(use: ToolUse, meanings: Mapping[str, ToolMeaning]) -> tuple[Call
     if meaning and _KINDS.get(job) != meaning.kind:
         is_web = meaning.kind == "search" and "web" in words_of(use.name)
         job = "websearch" if is_web else _USUAL_JOBS[meaning.kind]
-    return Call(use, arguments, given, unwrapped(use.result), meaning), job
+    result = unwrapped(use.result)
+    return Call(use, arguments, given, result, returned(result), meaning), job
 
 
 def _meaning(name: str, meanings: Mapping[str, ToolMeaning]) -> ToolMeaning | None:
@@ -120,8 +105,10 @@ def _errored(call: Call, job: Job | None) -> bool:
         return reads.read_failed(call)
     if job == "patch" and exit_of(call.result).code:  # Codex runs its patches as a command.
         return True
+    if job in ("fetch", "websearch", "retrieve") and web.says_unreachable(call.data):
+        return True
     about_files = _KINDS.get(job) in ("write", "edit", "delete", "fetch") or job == "grep"
-    return says_error(parsed(call.result), about_files=about_files)
+    return says_error(call.data, about_files=about_files)
 
 
 def _ran(call: Call, job: Job | None) -> list[Effect]:
@@ -146,10 +133,10 @@ def _did(call: Call, job: Job | None, *, errored: bool) -> list[Effect]:
     is_open = call.use.status == "unfinished"
     if job in ("read", "grep", "websearch", "retrieve"):
         return [] if errored or is_open else _seen(call, job)
-    if errored and not says_cut_off(parsed(call.result)):
+    if errored and changed_nothing(call):
         return []
     if job is None:
-        return _suspected(call)
+        return suspected_effects(call)
     changes = edits.changes_of(call, job)
     if errored or is_open:
         return [replace(change, certain=False, by=call.use.name) for change in changes]
@@ -170,13 +157,3 @@ def _delegated(call: Call) -> list[Effect]:
     if role in _READ_ONLY_AGENTS or call.given.flag("readonly"):
         return []
     return [Change(call.use.when, None, "write", certain=False, by=call.use.name)]
-
-
-def _suspected(call: Call) -> list[Effect]:
-    use = call.use
-    doubt = Change(use.when, None, "write", certain=False, by=use.name)
-    if may_write(use.name, call.given):
-        paths = [located(path, use.cwd) for path in call.given.texts(*PATH_KEYS)]
-        return [replace(doubt, path=path) for path in paths] or [doubt]
-    runs_code = call.given.texts(*COMMAND_KEYS, "script")
-    return [replace(doubt, cause="unseen")] if runs_code else []

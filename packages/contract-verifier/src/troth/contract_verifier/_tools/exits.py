@@ -5,8 +5,10 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from troth.contract_verifier._tools.data import Fields, parsed, unwrapped
+from troth.contract_verifier._tools.data import Fields, objects_in, texts_in, unwrapped
+from troth.contract_verifier._tools.names import COMMAND_KEYS
 from troth.contract_verifier._tools.outcome import says_cut_off
+from troth.contract_verifier._tools.returned import returned
 
 _EDGE = 1500  # Envelopes are looked for only this near to either end of the text.
 _CODE_KEYS = ("exitcode", "returncode", "exitstatus", "rc", "retcode", "exit")
@@ -14,6 +16,11 @@ _OUTPUT_KEYS = (
     "stdout", "output", "aggregatedoutput", "outputhead", "outputtail", "content", "result",
     "text", "logs", "out", "summary", "message", "stderr", "err", "error", "errormessage",
 )  # fmt: skip
+# The streams, and the labels that describe a call without having been printed by it.
+_KNOWN_KEYS = {
+    *_OUTPUT_KEYS, *COMMAND_KEYS, *_CODE_KEYS, "args", "argv", "code", "script", "status", "state",
+    "type", "id", "name", "cwd", "workdir", "workingdir", "directory", "path", "description",
+}  # fmt: skip
 _STATUS = (
     r"(?:(?:the )?(?:command|process|script|program) )?(?:(?:completed|finished|failed|succeeded"
     r"|exited|ended|returned)(?: successfully)? (?:with )?(?:non-zero )?(?:exit |return )?"
@@ -28,7 +35,6 @@ _LEADING = re.compile(
 )
 _TRAILING = re.compile(rf"(?:^|(?<=\n)|(?=[\[(]))[\[(<]?{_STATUS}\.?[\])>]?\s*\Z", re.IGNORECASE)
 _RAISED = re.compile(r"returned non-zero exit status (\d{1,3})|Exit code: (\d{1,3})\nOutput:")
-_PROCESS = re.compile(r", returncode=(-?\d{1,10})(?:, stdout=b?['\"])?")
 _TAGGED = re.compile(
     r"\s*(?:<exception>.*?</exception>\s*)?<returncode>(-?\d{1,10})</returncode>\s*", re.DOTALL
 )
@@ -72,17 +78,19 @@ class Exit(Struct, frozen=True):
 
 def exit_of(result: object, command: str = "", *, errored: bool = False) -> Exit:
     """`errored` means that the source marks the call as failed, which no printed 0 can undo."""
-    data = parsed(result)
-    if data is not result and isinstance(inner := unwrapped(data), str):
-        data = result = inner
+    data = returned(result)
+    if isinstance(data, str) or not isinstance(result, str):
+        result = data
     if isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
         ended = _of_several([_of_object(item, command) for item in data], result)
-    elif isinstance(data, dict) and (data is result or _is_envelope(Fields(data))):
+    elif isinstance(data, dict) and (data is result or _spells_envelope(str(result), data)):
         ended = _of_object(data, command)
     elif isinstance(result, str):
         ended = _of_text(result, command)
-    else:
-        ended = Exit(result if type(result) is int else None)
+    elif isinstance(result, list | tuple):
+        ended = _of_text("\n".join(texts_in(result)), command)
+    else:  # `True` may say no more than that the command was started.
+        ended = Exit(1 if result is False else result if type(result) is int else None)
     if errored and not ended.code:
         raised = _RAISED.search((ended.output or "")[:_EDGE])
         code = (raised and int(raised[1] or raised[2])) or None
@@ -93,11 +101,20 @@ def exit_of(result: object, command: str = "", *, errored: bool = False) -> Exit
     return ended
 
 
+def _spells_envelope(text: str, data: object) -> bool:
+    """A program ends what it prints with a newline, and a framework does not."""
+    inner = () if text.endswith("\n") else objects_in(data)[1:]
+    return _is_envelope(Fields(data)) or any(
+        one.number(*_CODE_KEYS) is not None and _output_in([one]) is not None for one in inner
+    )
+
+
 def _is_envelope(given: Fields) -> bool:
     """JSON that a program printed is its output, and no report on it."""
     has_code = given.get(*_CODE_KEYS) is not None or isinstance(given.get("metadata"), dict)
     has_output = given.text(*_OUTPUT_KEYS) is not None
-    return (has_code and has_output) or given.text("stdout", "stderr", "output") is not None
+    streams = ("stdout", "stderr", "output", "out", "report")
+    return (has_code and has_output) or given.text(*streams) is not None
 
 
 def _of_several(ends: list[Exit], result: object) -> Exit:
@@ -111,27 +128,53 @@ def _of_several(ends: list[Exit], result: object) -> Exit:
 
 
 def _of_object(data: object, command: str) -> Exit:
-    given = Fields(data)
-    inner = Fields(given.get("metadata", "outcome"))
-    code = given.number(*_CODE_KEYS)
-    code = inner.number(*_CODE_KEYS) if code is None else code
-    shown = [unwrapped(given.values[key]) for key in _OUTPUT_KEYS if key in given.values]
-    texts = list(dict.fromkeys(text for text in shown if isinstance(text, str)))
-    output = "\n".join(filter(None, texts)) if texts else None
+    """An envelope can lie inside another, whose success is only that of the call."""
+    objects = objects_in(data)
+    given, inner = objects[0], Fields(objects[0].get("metadata", "outcome"))
+    code, output = _code_in(objects), _output_in(objects)
     state = (given.text("status") or inner.text("type") or "").lower()
-    timed_out = given.flag("timedout", "timeout", "interrupted") or state in ("timeout", "killed")
+    states = {state, *((one.text("status") or "").lower() for one in objects[1:])}
+    timed_out = any(one.flag("timedout", "timeout", "interrupted") for one in objects)
+    timed_out = timed_out or not states.isdisjoint(("timeout", "killed"))
     # A field for the status that is left empty says that any status in the text was printed.
     has_field = isinstance(data, dict) and "exit_code" in data
     if code is None and output is not None and not has_field:
         ended = _of_text(output, command)
     else:
-        ended = Exit(code if code is not None else given.number("code", "status"), output)
-    cut = ended.cut or given.flag("truncated") or given.get("outputhead") is not None
-    if timed_out or code == -1 or state in ("running", "in_progress", "pending"):
+        ended = Exit(code, output)
+    cut = ended.cut or any(one.flag("truncated") or one.get("outputhead") for one in objects)
+    if timed_out or code == -1 or not states.isdisjoint(("running", "in_progress", "pending")):
         return Exit(None, ended.output, finished=False, cut=cut, timed_out=timed_out)
     if not ended.code and code is None and _reports_error(given, state):
         return Exit(None, ended.output, finished=False, cut=cut)
+    if not ended.code and any(one.get("success", "ok") is False for one in objects):
+        ended = replace(ended, code=1)
     return replace(ended, cut=cut) if cut else ended
+
+
+def _code_in(objects: list[Fields]) -> int | None:
+    """Where several disagree, 0 loses. A plain `code` or `status` may be HTTP's."""
+    codes = [code for one in objects if (code := one.number(*_CODE_KEYS)) is not None]
+    if not codes:
+        ran = objects if len(objects) == 1 else filter(_is_envelope, objects)
+        plain = (one.number("code", "status") for one in ran)
+        codes = [code for code in plain if code is not None and code != 200]
+    return next(filter(None, codes), codes[0] if codes else None)
+
+
+def _output_in(objects: list[Fields]) -> str | None:
+    """Every text, with the usual streams last, where a runner's summary is looked for."""
+    fields = [one.values for one in objects]
+    others = [v for one in fields for k, v in one.items() if k not in _KNOWN_KEYS]
+    streams = [unwrapped(one[key]) for one in fields for key in _OUTPUT_KEYS if key in one]
+    texts = dict.fromkeys(t for t in map(_as_text, (*others, *streams)) if t is not None)
+    return "\n".join(filter(None, texts)) if texts else None
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, list | tuple):
+        return "\n".join(line for line in value if isinstance(line, str)) or None
+    return value if isinstance(value, str) else None
 
 
 def _reports_error(given: Fields, state: str) -> bool:
@@ -165,8 +208,6 @@ def _of_envelope(text: str) -> Exit | None:
         body = text[: found.start()].removesuffix("\nError: (none)")
         shown = re.split(r"^(?:Output|Stdout): ", body, maxsplit=1, flags=re.MULTILINE)[-1]
         return Exit(code, shown, finished=code is not None)
-    if head.startswith("CompletedProcess(") and (found := _PROCESS.search(text)):
-        return Exit(int(found[1]), text[found.end() :].replace("\\n", "\n"))
     return None
 
 

@@ -29,6 +29,8 @@ class ToolMeaning:
     command: str | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.kind, str):
+            object.__setattr__(self, "kind", self.kind.strip().lower())
         if self.kind not in get_args(Kind):
             kinds = ", ".join(get_args(Kind))
             raise VerifierError(f"There is no kind of tool {self.kind!r}. Use one of {kinds}.")

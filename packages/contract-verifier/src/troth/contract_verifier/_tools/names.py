@@ -96,14 +96,11 @@ _NAMES: dict[Job, str] = {
 }
 _JOBS = {squashed(name): job for job, names in _NAMES.items() for name in names.split()}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_FILE_WORDS = {"file", "files", "source", "code", "module", "notebook", "dir", "directory", "repo"}
-_WRITING_WORDS = {
+WRITING_WORDS = {
     "write", "edit", "save", "patch", "replace", "update", "modify", "create", "delete", "remove",
     "append", "insert", "rename", "move", "overwrite", "apply", "fix", "format", "refactor",
     "rewrite", "revert", "restore", "generate", "change", "export", "download", "dump",
 }  # fmt: skip
-_LOOKING_WORDS = {"read", "get", "list", "view", "show", "search", "find", "check", "count"}
-_GIT_WORDS = {"checkout", "reset", "stash", "merge", "rebase", "pull", "revert", "switch", "clean"}
 
 
 @lru_cache(maxsize=1024)
@@ -171,9 +168,9 @@ def _job_by_words(words: frozenset[str], given: Fields) -> Job | None:
     if has_path and words & {"file", "files", "source", "code", "document", "text"}:
         if words & {"write", "save"} and given.text(*CONTENT_KEYS) is not None:
             return "write"
-        if words & {"read", "view", "cat"} and not words & (_WRITING_WORDS | {"metadata", "info"}):
+        if words & {"read", "view", "cat"} and not words & (WRITING_WORDS | {"metadata", "info"}):
             return "read"
-    if words & _WRITING_WORDS:
+    if words & WRITING_WORDS:
         return None
     if words & {"run", "execute"} and words & {"tests", "pytest", "jest", "unittests"}:
         return "check"
@@ -184,17 +181,3 @@ def _job_by_words(words: frozenset[str], given: Fields) -> Job | None:
     if "search" in words and given.text("query", "q"):
         return "retrieve" if words & {"docs", "documents", "knowledge", "kb"} else "websearch"
     return None
-
-
-def may_write(name: str, given: Fields) -> bool:
-    """Whether a tool that is not known sounds as if it changes files."""
-    words, has_path = words_of(name), bool(given.texts(*PATH_KEYS))
-    if words & _WRITING_WORDS:
-        return has_path or bool(words & (_FILE_WORDS | {"patch", "diff", "edit", "edits", "git"}))
-    if "git" in words and words & _GIT_WORDS:
-        return True
-    if words & _LOOKING_WORDS:
-        return False
-    return bool(given.text("patch", "diff")) or (
-        has_path and given.text(*CONTENT_KEYS[:9]) is not None
-    )

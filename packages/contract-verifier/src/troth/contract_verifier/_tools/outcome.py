@@ -8,7 +8,7 @@ HEAD = 400  # Tools say what went wrong at once, and what follows may be a file'
 
 _ERROR = re.compile(
     r"\s*(?:<(?:tool_use_)?error>|\[error\b|\u274c|\[Errno |unsupported call|unknown tool"
-    r"|(?:tool |edit |write |read |patch )?(?:error|exception|failed|failure)(?:\s*[:!]|\s*$| -"
+    r"|(?:tool |edit |write |read |patch )?(?:error|exception|failed|failure)(?:\s*[:!]|\(|\s*$| -"
     r"| (?:to|while|when|in|during|occurred)\b| (?!handling|reporting|logging|tracking)\w+ing\b)"
     r"|(?-i:(?:\w+\.)*[A-Z]\w*(?:Error|Exception)[:(])|Traceback \(most recent call last\)"
     r"|an (?:unexpected )?(?:error|exception) (?:has )?occurred|the tool execution failed)",
@@ -16,14 +16,24 @@ _ERROR = re.compile(
 )
 # From a tool that looks something up, "not found" is an answer. From these it is a failure.
 _FILE_ERROR = re.compile(
-    r"\s*(?:you must read (?:the )?file"
-    r"|(?:could not|couldn't|cannot|can't|unable to) (?:\w+ )?(?:find|read|open|write|edit|apply"
+    r"\s*(?:(?:sorry|oops|unfortunately)\W{1,3}(?:but )?)?(?:you must read (?:the )?file"
+    r"|(?:(?:read|write|edit|save|delete|access|operation|request|path|file|that|this)(?:ing)?"
+    r"(?: to| of)?(?: \S{1,300})?? (?:is |was )?)?(?:refused|denied|rejected|blocked"
+    r"|forbidden|failed"
+    r"|not (?:allowed|permitted)|read-only|outside (?:of )?(?:the )?[\w ]{1,30})"
+    r"(?:[:,]|[.!]?\s*$| (?:by|for|because|file ?system)\b| \()|refusing to"
+    r"|no file (?:named|called|at)"
+    r"|(?:you are |you're )?not (?:allowed|permitted) to|there is no (?:such )?file|no space left"
+    r"|disk (?:is )?full|(?:I |we )?(?:am |was |were )?"
+    r"(?:could not|couldn['\u2019]t|cannot|can['\u2019]t|unable to|did not"
+    r"|didn['\u2019]t) (?:\w+ )?(?:find|read|open|write|edit|apply"
     r"|fetch|access|create|delete|replace|move|overwrite|connect|be|locate|modify|save|remove)\b"
     r"|(?:no such file|(?:access|permission) denied|ENOENT|EACCES|EISDIR|not found|ran into )"
     r"|(?:the )?(?:file|path|directory|string|text|pattern|old_?\w*)(?: to replace)?"
     r"(?: \S{1,300})? (?:was |is )?(?:not found|does not exist|doesn't exist|already exists"
     r"|a directory|has not been read|has been modified since)"
-    r"|[^\s:]{1,300}(?::| was| is)? (?:not found|does not exist|no such file or directory)\.?\s*$"
+    r"|[^\s:]{1,300}(?::| was| is)? (?:not found|does(?: not|n't) exist"
+    r"|no such file or directory)\.?\s*$"
     r"|invalid (?:`|path|argument|parameter|input|patch|tool)|parameter `\w+` is required"
     r"|no replacement was performed|no changes? (?:to make|(?:was |were )?made)"
     r"|found (?:\d+|multiple) (?:matches|occurrences) (?:of the|for old)|apply_patch\b.{0,20}failed"
@@ -43,19 +53,27 @@ _REFUSAL = re.compile(
 )
 _CLOSING_STATUS = re.compile(r"(?:exit|code|status)\W{1,3}\d+\W{0,3}$", re.IGNORECASE)
 _CUT_OFF = re.compile(r"timed? ?out|interrupt|cancell?ed|aborted", re.IGNORECASE)
-_BAD_STATUS = ("error", "failed", "failure", "fail", "denied", "rejected", "not_found", "timeout")
+_BAD_STATUS = (
+    "error", "failed", "failure", "fail", "denied", "rejected", "refused", "blocked", "forbidden",
+    "not_found", "not found", "missing", "timeout",
+)  # fmt: skip
+_WORKED_KEYS = ("success", "ok", "succeeded", "applied")
+_MESSAGE_KEYS = ("error", "errormessage", "message", "output", "result", "reason", "detail")
+_MAX_ENVELOPES = 4
 
 
 def message_of(result: object) -> str:
     """The start of what a tool said."""
-    if isinstance(result, dict):
+    for _ in range(_MAX_ENVELOPES):
+        if not isinstance(result, dict):
+            break
         given = Fields(result)
-        said = given.get("error", "errormessage", "message", "output", "result")
+        said = next(filter(None, map(given.get, _MESSAGE_KEYS)), None)
         result = unwrapped(given.get("content") if given.flag("iserror") else said)
     return result[:HEAD] if isinstance(result, str) else ""
 
 
-def says_error(result: object, *, about_files: bool = False) -> bool:
+def says_error(result: object, *, about_files: bool = False, depth: int = 0) -> bool:
     if isinstance(result, str):
         head = result[:HEAD]
         return bool(_ERROR.match(head) or (about_files and _FILE_ERROR.match(head)))
@@ -64,13 +82,18 @@ def says_error(result: object, *, about_files: bool = False) -> bool:
     given = Fields(result)
     if given.get("error", "errormessage", "errorcode") or given.flag("iserror"):
         return True
-    if given.get("success", "ok", "succeeded", "applied") is False:
+    flags = (*_WORKED_KEYS, "written", "saved", "found") if about_files else _WORKED_KEYS
+    if any(given.get(flag) is False for flag in flags):
         return True
     status = (given.text("status") or "").lower()
     if status in _BAD_STATUS or (given.text("type") or "").endswith("error"):
         return True
-    said = given.text("result", "message", "output")
-    return said is not None and says_error(said, about_files=about_files)
+    inner = given.get("result", "message", "output")
+    if inner is None and about_files and given.flag(*_WORKED_KEYS):
+        inner = data if isinstance(data := given.get("data"), dict) else None
+    if inner is None or depth == _MAX_ENVELOPES or not (about_files or isinstance(inner, str)):
+        return False
+    return says_error(inner, about_files=about_files, depth=depth + 1)
 
 
 def says_refused(result: object) -> bool:

@@ -5,15 +5,16 @@ import re
 
 from troth.contract_verifier._story import Effect, Read
 from troth.contract_verifier._tools.call import Call
-from troth.contract_verifier._tools.data import Fields, located, parsed, squashed, unwrapped
+from troth.contract_verifier._tools.data import Fields, located, squashed
 from troth.contract_verifier._tools.names import PATH_KEYS
 from troth.contract_verifier._tools.outcome import HEAD, says_error
+from troth.contract_verifier._tools.returned import is_nothing
 
 _TEXT_KEYS = ("content", "contents", "text", "filecontent", "output", "result", "data")
 _ENVELOPE_KEYS = {
     *_TEXT_KEYS, *PATH_KEYS, "error", "errormessage", "status", "success", "ok", "message", "size",
     "totallines", "filesize", "truncated", "isbinary", "isimage", "hint", "similarfiles", "lines",
-    "encoding",
+    "encoding", "exists", "found", "reason", "detail", "code",
 }  # fmt: skip
 _NOT_A_RANGE = {*PATH_KEYS, "command", "explanation", "securityrisk", "summary", "encoding", "name"}
 _LISTING = re.compile(
@@ -41,7 +42,9 @@ _NOTHING = re.compile(r"\s*\[?(?:no (?:matches|files|results)|found \d+ files?\b
 
 def read_failed(call: Call) -> bool:
     """A file's own text can look like an error, but is seldom as short as one."""
-    shown = _payload(call.result)
+    shown = _payload(call)
+    if is_nothing(call.use.result) or (isinstance(shown, dict) and _holds_no_file(shown)):
+        return True
     is_long = isinstance(shown, str) and shown.count("\n", 0, 5000) > 20
     return says_error(shown, about_files=True) and not (
         is_long and not str(shown).startswith(("ERROR:\n", "Trace"))
@@ -49,7 +52,7 @@ def read_failed(call: Call) -> bool:
 
 
 def read_effects(call: Call) -> list[Effect]:
-    paths, shown, when = call.paths(), _payload(call.result), call.use.when
+    paths, shown, when = call.paths(), _payload(call), call.use.when
     if isinstance(shown, dict):
         given = Fields(shown)
         if given.get("entries") is not None:
@@ -70,7 +73,7 @@ def read_effects(call: Call) -> list[Effect]:
 def grep_effects(call: Call) -> list[Effect]:
     """A search that shows lines of a file is a read of it."""
     mode = call.given.text("outputmode") or "content"
-    data, asked = parsed(call.result), call.given.text(*PATH_KEYS)
+    data, asked = call.data, call.given.text(*PATH_KEYS)
     if mode != "content":
         return []
     names: list[str] = []
@@ -99,13 +102,24 @@ def _matched_files(text: str) -> list[str]:
     ]
 
 
-def _payload(result: object) -> object:
+def _holds_no_file(envelope: dict[object, object]) -> bool:
+    texts = [value for key, value in envelope.items() if key in ("content", "contents", "text")]
+    return Fields(envelope).get("exists") is False or (texts == [None] and len(envelope) <= 2)
+
+
+def _payload(call: Call) -> object:
     """Text that spells a tool's envelope is opened. Other JSON is the file's own."""
-    data = parsed(result)
-    if isinstance(data, dict) and data is not result:
-        keys = {squashed(key) for key in data if isinstance(key, str)}
-        return unwrapped(data) if keys and keys <= _ENVELOPE_KEYS else result
-    return result
+    result, data = call.result, call.data
+    if not isinstance(result, str) or data is result or data is False:
+        return data
+    if not isinstance(data, dict):
+        return data if isinstance(data, str) and result.startswith('{"result"') else result
+    keys = {squashed(key) for key in data if isinstance(key, str)}
+    is_printed = not result.lstrip().startswith(('{"', "{\n", "{\r", "{ "))
+    has_flag = not keys.isdisjoint(("ok", "success", "exists", "found"))
+    is_foreign = has_flag and not any("json" in path[-6:].lower() for path in call.paths())
+    is_envelope = keys <= _ENVELOPE_KEYS or is_foreign or (is_printed and "error" in keys)
+    return data if keys and is_envelope else result
 
 
 def _asks_for_part(call: Call) -> bool:

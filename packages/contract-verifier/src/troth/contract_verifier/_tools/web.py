@@ -4,14 +4,16 @@ import re
 
 from troth.contract_verifier._story import Effect, Fetch, Retrieval
 from troth.contract_verifier._tools.call import Call
-from troth.contract_verifier._tools.data import Fields, parsed
+from troth.contract_verifier._tools.data import Fields
 from troth.contract_verifier._tools.names import URL_KEYS
 from troth.contract_verifier._tools.outcome import HEAD, message_of
 
 _URL = re.compile(r"https?://[^\s<>\"']*[^\s<>\"'.,;:)]")
 _STATUS = re.compile(
     r"\s*\[?(?:(?:error:? )?(?:HTTP(?:/[\d.]+| error| status)?|status(?:[ _]code)?"
-    r"|request failed with status code|error)[:= ]{1,2}([1-5]\d\d)\b"
+    r"|(?:request |fetch )?failed(?: with)?(?: HTTP| status)?(?: code)?|(?:client |server )?error"
+    r"|(?:got|received|(?:the )?server (?:returned|responded with))(?: HTTP| status)?(?: code)?"
+    r"|<(?:Client)?Response(?:\(\S{1,300}\))?|<HTTPError)[:= ]{1,2}['\[]?([1-5]\d\d)\b"
     r"|([1-5]\d\d)(?::|\s*$| (?:- )?(?:OK|Not Found|Forbidden|Unauthorized|Gone|Bad |Too Many"
     r"|Internal Server|Service Unav|Gateway Time|Client Error|Server Error|Moved|page not)))",
     re.IGNORECASE,
@@ -21,16 +23,34 @@ _ERROR_PAGE = re.compile(
     r"|## Error ([45]\d\d)\b|Target URL returned error ([45]\d\d)",
     re.IGNORECASE,
 )
+_UNREACHABLE = re.compile(
+    r"\s*(?:(?:the )?(?:HTTP )?(?:request|connection|connect|fetch|search|download|read|operation"
+    r"|network|host|server|SSL|TLS|DNS)(?: (?:to|for) \S{1,300}| lookup| resolution| handshake)?"
+    r"(?: was| is| has)? )?(?:failed|timed out|time-?out|refused|reset|aborted|closed|error"
+    r"|unreachable)(?:[:,]|[.!]?\s*$| (?:after|with|by|for|while|because|fetching)\b| \()"
+    r"|\s*(?:<urlopen error|HTTPS?ConnectionPool\(|\(?'Connection aborted|\[SSL|curl: \(\d"
+    r"|(?:Connect|Read)Timeout\b|max retries exceeded|name or service not known|getaddrinfo "
+    r"|temporary failure in name|could not resolve|all connection attempts failed|net::ERR_"
+    r"|(?:connect )?E(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND)\b|no route to host|invalid URL\b"
+    r"|(?:too many (?:requests|redirects)|rate limit(?:ed| exceeded)|(?:page|URL) not found"
+    r"|service unavailable|bad gateway|internal server error|unauthorized)(?::|[.!]?\s*$))",
+    re.IGNORECASE,
+)
 _NO_RESULTS = re.compile(
     r"\s*\[?(?:no (?:\w+ ){0,4}(?:results?|match(?:es)?|documents?|found)\b|nothing (?:was )?found"
     r"|0 results|none\s*$|null\s*$|$)",
     re.IGNORECASE,
 )
 _SOURCE_LINE = re.compile(r"^Source: (?:\{[^\n]{0,500}?'source': ')?([^\s']+)", re.MULTILINE)
+_PLAIN = {"code", "output", "text", "body", "content", "message", "url"}  # No API's own reply.
 _LIST_KEYS = ("results", "documents", "docs", "matches", "hits", "chunks", "items", "data")
 _SOURCE_KEYS = ("url", "source", "uri", "link", "sourceurl", "path", "filepath", "filename")
 _FULL_TEXT_KEYS = ("pagecontent", "rawcontent", "markdown", "fulltext")
 _PASSAGE_KEYS = (*_FULL_TEXT_KEYS, "content", "text", "chunk", "passage", "body")
+
+
+def says_unreachable(data: object) -> bool:
+    return bool(_UNREACHABLE.match(message_of(data)))
 
 
 def fetch_effects(call: Call, *, errored: bool) -> list[Effect]:
@@ -39,13 +59,13 @@ def fetch_effects(call: Call, *, errored: bool) -> list[Effect]:
         urls = _URL.findall(urls[0])
     if (call.given.text("method") or "GET").upper() not in ("GET", "POST"):
         return []
-    when, data = call.use.when, parsed(call.result)
+    when, data = call.use.when, call.data
     told = Fields(data)
-    code = _status_code(data, told, is_envelope=data is call.result)
+    code = _status_code(data, told, is_envelope=data is call.result or told.values.keys() <= _PLAIN)
     ok: bool | None = not errored and (code is None or 200 <= code < 300)
     if message_of(data).startswith("REDIRECT DETECTED"):  # The agent is told to fetch it anew.
         ok = False
-    elif ok and (call.use.status == "unfinished" or (code is None and not call.result)):
+    elif ok and (call.use.status == "unfinished" or (code is None and data in (None, "", {}))):
         ok = None
     if len(urls) > 1 or isinstance(told.get("results"), list):
         came = _sources(told.get("results"), _PASSAGE_KEYS)
@@ -62,9 +82,10 @@ def fetch_effects(call: Call, *, errored: bool) -> list[Effect]:
 def search_effects(call: Call, *, gives_text: bool) -> list[Effect]:
     """A web search gives links and snippets. A retriever `gives_text` of its documents."""
     query = " ".join(call.subjects("query", "q", "queries", "question", "searchterm", "input"))
-    data = parsed(call.result)
+    data = call.data
     if isinstance(data, dict) and (listed := Fields(data).get(*_LIST_KEYS)) is not None:
         data = listed
+    data = call.result if type(data) is int else data
     if not data or (isinstance(data, str) and _NO_RESULTS.match(data[:HEAD])):
         return []
     if isinstance(data, str):
