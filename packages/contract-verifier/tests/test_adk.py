@@ -278,3 +278,9 @@ async def test_the_gate_lets_code_run_and_keeps_the_agents_callbacks():
 def test_a_gate_goes_on_an_agent_with_a_model():
     with pytest.raises(VerifierError, match="LlmAgent"):
         Gate(CONTRACT).add_to("coder")
+
+
+async def test_a_gate_on_a_run_asks_for_its_recorder(bench):
+    coder = Gate(bench.start()).add_to(agent([READ, "Done."], bench.tools))
+    with pytest.raises(VerifierError, match=r"Add `Recorder\(run\)`"):
+        await Chat(coder).say()

@@ -206,6 +206,7 @@ def test_a_humans_decision(bench, mode, decision, status, expected):
     assert stored.calls(run)[2:] == [("run_command", status)]
     assert bench.finish(run) == expected
     assert state["troth_verdict"]["outcome"] == ("BLOCKED" if expected else "VERIFIED")
+    assert faults(verify(state, CONTRACT)) == expected
 
 
 def test_a_result_that_middleware_made_up_proves_nothing(bench):
@@ -262,7 +263,7 @@ def test_being_cut_short_is_no_answer(bench, last, limit):
         ASK, recording(run)
     )
     assert bench.finish(run) == {"intent_resolved": "fail"}
-    assert state["troth_verdict"]["outcome"] != "VERIFIED"
+    assert state["troth_verdict"]["outcome"] == verify(state, CONTRACT).outcome == "BLOCKED"
 
 
 def test_a_plain_chain_and_a_bare_model_have_answers(bench):

@@ -164,6 +164,25 @@ async def test_the_gate_sends_the_agent_back(bench, watched):
     assert (stored.answer(run), bench.finish(run)) == ("Tested.", {})
 
 
+def test_a_gate_on_a_run_asks_for_its_recorder(bench):
+    with pytest.raises(VerifierError, match=r"Add `Recorder\(run\)`"):
+        gated([READ, "Done."], bench.tools, Gate(bench.start())).invoke(ASK, THREAD)
+    state = gated(["Done."] * 2, bench.tools, Gate(bench.start(), 1)).invoke(ASK, THREAD)
+    assert state["troth_verdict"]["outcome"] == "BLOCKED"
+
+
+def test_a_snapshot_a_run_and_its_result_can_be_verified(bench):
+    graph = loop([READ, EDIT, PYTEST, "Done."], bench.tools, end="review")
+    graph.add_node("review", lambda state: None)
+    graph = graph.compile(InMemorySaver(), interrupt_before=["review"])
+    with bench.start() as run:
+        graph.invoke(ASK, recording(run))
+        assert verify(graph.get_state(THREAD), CONTRACT).outcome == "PARTIAL"
+        graph.invoke(None, recording(run))
+    assert verify(graph.get_state(THREAD), CONTRACT).outcome == "VERIFIED"
+    assert verify(run) == verify(run.result) == verify(run.path)
+
+
 def test_each_turn_has_its_own_bound(bench):
     graph = gated([READ, EDIT, *["Done."] * 6], bench.tools, Gate(CONTRACT, 2))
     for expected in (2, 4):

@@ -15,7 +15,7 @@ from troth.contract_verifier._story import (
     ToolUse,
     Unfinished,
 )
-from troth.contract_verifier._tools.effects import effects_of
+from troth.contract_verifier._tools.effects import explain
 
 PASSED = "==== 3 passed in 0.10s ===="
 EDIT = {"file_path": "/r/app.py", "old_string": "a", "new_string": "b"}
@@ -30,7 +30,7 @@ def story(log):
 def found(log, kind):
     events = story(log).events
     uses = [event for event in events if isinstance(event, ToolUse) and not event.explained]
-    effects = [effect for use in uses for effect in effects_of(use, {})]
+    effects = [effect for use in uses for effect in explain(use, {}).effects]
     return [each for each in (*events, *effects) if isinstance(each, kind)]
 
 
@@ -384,6 +384,21 @@ def export(*spans):
         for n, span in enumerate(spans, 1)
     ]
     return {"batches": [{"scopeSpans": [{"spans": timed}]}]}
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Model call failed after 1 attempt with RuntimeError: 503",
+        "Model call limits exceeded: run limit (3/3)",
+        "'bash' tool call limit reached: run limit exceeded (4/3 calls).",
+        "Sorry, need more steps to process this request.",
+    ],
+)
+def test_langchains_notice_of_giving_up_is_no_answer(notice):
+    log = [{"type": "human", "content": "Fix it"}, {"type": "ai", "content": notice}]
+    (story,) = stories_of_data(log, "log")
+    assert story.ending == Aborted(f"was given up on ({notice})")
 
 
 def test_a_spans_status_is_no_exit_status():

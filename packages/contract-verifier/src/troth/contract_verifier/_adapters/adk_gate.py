@@ -70,6 +70,7 @@ class Gate:
             self._review.verdict,
             answer,
             lambda: session.model_copy(update={"events": [*session.events, ending]}),
+            any(c.name != GATE_CALL for e in session.events for c in e.get_function_calls()),
         )
         callback_context.state[VERDICT_KEY] = verdict.to_dict()
         if not (text := self._review.objection(verdict, *_objections_in(session.events))):

@@ -1,6 +1,5 @@
 """Reads LangChain's messages, states and documents."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,13 +14,10 @@ from langchain_core.messages import (
 )
 from langgraph.types import Command
 
+from troth.contract_verifier._logs import langchain_notices as notices
 from troth.contract_verifier._objection import OPENING
 
 _OUTCOME_KEYS = ("exit_code", "returncode", "status_code", "timed_out")
-# LangChain's middleware ends a run that it gave up on with a message in the model's name.
-_GAVE_UP = ("Model call limits exceeded", "Model call failed after", "Sorry, need more steps to")
-_LIMIT_REACHED = re.compile(r"(?:Tool|'[^']+' tool) call limit reached")
-_CUT_OFF = ("length", "max_tokens", "MAX_TOKENS", "content_filter", "refusal")
 
 
 def field_of(state: object, name: str) -> Any:
@@ -106,20 +102,13 @@ def answer_of(output: object, *, direct: bool = False) -> object:
     if (structured := field_of(output, "structured_response")) is not None:
         return structured
     if isinstance(last, AIMessage):
-        return None if is_cut_short(last) else str(last.text)
+        return None if _is_cut_short(last) else str(last.text)
     is_result = isinstance(last, ToolMessage) and last.status != "error"
     return last.content if direct and is_result else None
 
 
-def is_cut_short(reply: AIMessage) -> bool:
-    reasons = map(reply.response_metadata.get, ("finish_reason", "stop_reason", "done_reason"))
-    gave_up = reply.text.startswith(_GAVE_UP) or _LIMIT_REACHED.match(reply.text)
-    return bool(gave_up) or any(reason in _CUT_OFF for reason in reasons)
-
-
-def is_human_reply(message: BaseMessage) -> bool:
-    """A person rejected the call, or replied in the tool's place. Either way it never ran."""
-    return message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
+def _is_cut_short(reply: AIMessage) -> bool:
+    return notices.gave_up(reply.text) or bool(notices.cut_off_by(reply.response_metadata))
 
 
 def objections_in(messages: Sequence[BaseMessage]) -> tuple[list[str], int]:

@@ -13,8 +13,10 @@ from langgraph.errors import GraphInterrupt, ParentCommand
 
 from troth.contract_verifier._adapters import langchain_messages as read
 from troth.contract_verifier._adapters.ledger import Ledger, error_text
+from troth.contract_verifier._logs.langchain_notices import is_human_reply
 from troth.contract_verifier._recording.run import Run
 from troth.contract_verifier._stored.records import CallStatus
+from troth.contract_verifier._tools.returned import on_record
 from troth.core import beta
 
 
@@ -140,7 +142,9 @@ class Recorder(GraphCallbackHandler):
                 self._record_documents(call.name if call else "", message.artifact)
             else:
                 # A `Command` can hold the whole state, which is no result of the tool.
-                self._ledger.end(run_id, None if hasattr(output, "goto") else output, "ok")
+                self._ledger.end(
+                    run_id, None if hasattr(output, "goto") else on_record(output), "ok"
+                )
             self._leave(run_id)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **info: Any) -> None:
@@ -222,6 +226,6 @@ class Recorder(GraphCallbackHandler):
 
 
 def _status(message: ToolMessage) -> CallStatus:
-    if read.is_human_reply(message):
+    if is_human_reply(message.additional_kwargs):
         return "denied"
     return "error" if message.status == "error" else "ok"

@@ -10,8 +10,6 @@ from troth.contract_verifier._adapters.review import VERDICT_KEY, Review
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._recording.masking import masked_data
 
-_REFUSED = {"content": "The user rejected this call."}
-
 
 def reviewed(review: Review, state: object, blocks: int | None = None) -> dict[str, Any]:
     """The update to make. Without `blocks`, this turn's are counted in the messages."""
@@ -23,13 +21,13 @@ def reviewed(review: Review, state: object, blocks: int | None = None) -> dict[s
     answer = read.answer_of(state, direct=True)
 
     def conversation() -> object:
-        told = [m.model_copy(update=_REFUSED) if read.is_human_reply(m) else m for m in messages]
-        if isinstance(last := messages[-1], AIMessage):
-            return [*told[:-1], AIMessage("")] if read.is_cut_short(last) else told
+        if answer is None or isinstance(messages[-1], AIMessage):
+            return messages
         text = answer if isinstance(answer, str) else json.dumps(masked_data(answer))
-        return told if answer is None else [*told, AIMessage(text)]
+        return [*messages, AIMessage(text)]
 
-    verdict = review.verdict(answer, conversation)
+    has_calls = any(isinstance(one, AIMessage) and one.tool_calls for one in messages)
+    verdict = review.verdict(answer, conversation, has_calls)
     update: dict[str, Any] = {VERDICT_KEY: verdict.to_dict()}
     earlier, counted = read.objections_in(messages)
     # Providers refuse a user's message that follows a call without a result.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from troth.contract_verifier._logs import langchain_notices as notices
 from troth.contract_verifier._logs import shapes
 from troth.contract_verifier._logs.items import is_item, take_item
 from troth.contract_verifier._logs.shapes import Entry, Malformed, Row, key, peek, peek_text, string
@@ -19,9 +20,7 @@ _ROLES = {
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "toolCall", "tool-call")
 _ASIDES = ("reasoning", "remove")
 _LISTS = ("messages", "input", "output", "conversation", "history", "items", "trajectory", "data")
-_CUT_OFF = ("length", "max_tokens", "MAX_TOKENS", "content_filter", "refusal", "error", "aborted")
 _FOLDER = re.compile(r"\n\[Current working directory: ([^\n\]]+)\]")
-_OUT_OF_STEPS = "Sorry, need more steps to process this request."  # LangGraph's own words.
 SUBMITS = re.compile(r"\s*echo ['\"]?(?:COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
 
 
@@ -136,15 +135,12 @@ class MessageReader:
 
     def _note_stop(self, message: Entry) -> None:
         timeline, metadata = self._timeline, message.get("response_metadata")
-        names = ("finish_reason", "stop_reason", "stopReason")
-        places = (message, metadata) if isinstance(metadata, dict) else (message,)
-        reasons = [place[name] for place in places for name in names if name in place]
-        if cut := next((each for each in reasons if each in _CUT_OFF), None):
+        if cut := notices.cut_off_by(message) or notices.cut_off_by(metadata):
             timeline.ending = Aborted(f"ended with the model's reply cut off ({cut})")
         elif message.get("status") in ("incomplete", "in_progress"):
             timeline.ending = WORKING
-        elif message.get("content") == _OUT_OF_STEPS:
-            timeline.ending = Aborted("reached its limit of steps")
+        elif isinstance(timeline.ending, Answer) and notices.gave_up(timeline.last_words):
+            timeline.ending = Aborted(f"was given up on{shapes.brief(timeline.last_words)}")
 
     def _take_call(self, call: Entry) -> None:
         name = string(call.get("name") or call.get("toolName"))
@@ -187,6 +183,8 @@ class MessageReader:
         if isinstance(result, dict) and result.keys() == {"type", "value"}:
             status = "error" if str(result["type"]).startswith("error") else status
             result = result["value"]
+        if notices.is_human_reply(reply.get("additional_kwargs")):
+            status = "denied"
         timeline.result(call_id, with_artifact(result, reply.get("artifact")), status)
         if isinstance(result, str) and (moved := _FOLDER.search(result[-600:])):
             timeline.cwd = moved[1]

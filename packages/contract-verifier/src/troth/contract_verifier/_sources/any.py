@@ -5,14 +5,18 @@ import stat
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._logs import MAX_BYTES, stories_in, stories_of_data
+from troth.contract_verifier._recording.run import Run
+from troth.contract_verifier._recording.session import RunResult
 from troth.contract_verifier._sources.export import is_export, story_of_export
 from troth.contract_verifier._sources.journal import story_of
 from troth.contract_verifier._stored.chain import is_stored_run, read_chain
 from troth.contract_verifier._stored.records import Judged
 from troth.contract_verifier._stored.telling import start_of, story_of_entries
-from troth.contract_verifier._story import Story
+from troth.contract_verifier._story import Story, Unfinished
 from troth.contract_verifier._verdict import Outcome
 from troth.core.journal import Journal
 
@@ -29,14 +33,25 @@ class Told:
 def told_by(source: object) -> list[Told]:
     if isinstance(source, Journal):
         return [Told(story_of(source))]
+    if isinstance(source, Run | RunResult):
+        source = source.path
+    if isinstance(source, tuple) and {"values", "next"} <= set(getattr(source, "_fields", ())):
+        return _told_by_snapshot(source)
     if isinstance(source, str | os.PathLike):
         return told_in(read_file(source), os.fspath(source))
     if not (isinstance(source, list | tuple | dict) or hasattr(source, "model_dump")):
         raise VerifierError(
-            "Expected a log's path, a list of messages, or a journal from "
+            "Expected a log's path, a run, a list of messages, or a journal from "
             f"`await runner.journal(run_id)`; got {type(source).__name__}."
         )
     return [Told(story) for story in stories_of_data(as_data(source), "(in memory)")]
+
+
+def _told_by_snapshot(snapshot: Any) -> list[Told]:
+    """LangGraph's `get_state` gives a tuple. One with nodes still to run has no answer yet."""
+    told = told_by(snapshot.values)
+    paused = Unfinished("is paused before its next node")
+    return [Told(replace(one.story, ending=paused)) for one in told] if snapshot.next else told
 
 
 def as_data(value: Any, depth: int = 0) -> object:
