@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from troth.contract_verifier import ExecutionContract, VerifierError, _claude_hook
+from troth.contract_verifier import ExecutionContract, VerifierError, _claude_hook, verify
 from troth.contract_verifier._claude_hook import stop_decision
 
 CONTRACT = ExecutionContract.code_change(goal="Fix add")
@@ -112,11 +112,41 @@ def test_it_is_bounded_when_the_transcript_stands_still(stop):
 @pytest.mark.parametrize("earlier", [[], asks() + fixes() + says()], ids=["first", "later"])
 @pytest.mark.parametrize(
     "steps",
-    [[], uses("Read", "1\tx", file_path="/p/a.py"), uses("Bash", "5", command="python calc.py")],
-    ids=["no tool", "a read", "a program"],
+    [
+        [],
+        uses("Read", "1\tx", file_path="/p/a.py"),
+        uses("Bash", "5", command="git log | wc -l"),
+        passes(),
+    ],
+    ids=["no tool", "a read", "a look", "passing tests"],
 )
 def test_a_question_is_left_alone(stop, earlier, steps):
     assert stop(earlier + asks("What does add do?") + steps + says("It adds.")) is None
+
+
+def test_a_change_by_a_script_is_sent_back(stop):
+    rows = asks() + uses("Bash", "rewrote a.py", command="python scripts/codemod.py a.py")
+    assert "checks_pass" in stop(rows + says())["reason"]
+
+
+@pytest.mark.parametrize("steps", [[], fixes("README.md")], ids=["alone", "with documents"])
+def test_a_check_that_is_left_failing_is_sent_back(stop, steps):
+    rows = asks() + steps + uses("Bash", "1 failed in 0.01s", command="pytest -q")
+    reason = stop(rows + says())["reason"]
+    assert ("checks_pass" in reason, "files_changed" in reason) == (True, False)
+    assert stop(rows + passes() + says()) is None
+
+
+@pytest.mark.parametrize("kind", ["api-request-blob", "some-later-kind"])
+def test_bookkeeping_is_a_gap_only_if_it_holds_a_call_of_its_own(transcript, kind):
+    def outcome(*extra):
+        transcript.write_text(lines([*extra, *rows]))
+        return verify(transcript, CONTRACT).outcome
+
+    rows = asks() + fixes() + passes() + says()
+    assert outcome(*({"type": kind, "message": one["message"]} for one in rows)) == "VERIFIED"
+    assert outcome({"type": kind, "message": edits()[0]["message"]}) == "PARTIAL"
+    assert outcome({"type": kind, "toolUseId": "t", "name": "Edit", "input": {}}) == "PARTIAL"
 
 
 def test_a_question_is_judged_under_a_contract_for_answers(stop):

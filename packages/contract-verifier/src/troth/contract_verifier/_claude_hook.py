@@ -96,15 +96,17 @@ def _ends_with(story: Story, answer: str) -> bool:
 def _verdict_on_turn(transcript: Transcript, contract: ExecutionContract) -> Verdict | None:
     """Earlier turns count as evidence, but their faults are not held against this one.
 
-    None for a turn that was only talk, under a contract that is about changing files.
+    None for a turn that only talked or looked, under a contract that is about changing files.
     """
     facts = gather_facts(transcript.turn, contract)
-    roles = {facts.role(change) for change in facts.changes if change.cause != "unseen"}
-    roles.discard("scratch")
-    if contract.profile in ("code_change", "file_task") and not roles:
+    roles = {facts.role(change) for change in facts.changes} - {"scratch"}
+    checks_held = all(check.result == "passed" or check.selection.dry for check in facts.checks)
+    if contract.profile in ("code_change", "file_task") and not roles and checks_held:
         return None
     excused = {rule.id for rule in judge(transcript.turn, contract).rules if rule.status == "pass"}
-    if roles == {"docs"} and not contract.checks:
+    if not roles and not checks_held:
+        excused.add("files_changed")  # The request may have been only to run the tests.
+    if roles == {"docs"} and checks_held and not contract.checks:
         excused.add("checks_pass")
     verdict = judge(transcript.session, contract)
     rules = [r for r in verdict.rules if r.status == "pass" or r.id not in excused]

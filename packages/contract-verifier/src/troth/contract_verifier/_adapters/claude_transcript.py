@@ -55,13 +55,7 @@ def read_transcript(path: Path) -> Transcript:
 
 def _whole_lines(path: Path) -> list[bytes]:
     *lines, last = read_file(path).removeprefix(b"\xef\xbb\xbf").split(b"\n")
-    lines += [] if _decoded(last) is None else [last]
-    return [b"" if _is_copy(line) else line for line in lines]
-
-
-def _is_copy(line: bytes) -> bool:
-    """Claude Code writes each message down again as it sends it to the model."""
-    return b"api-request-blob" in line and peek(_decoded(line), "type") == "api-request-blob"
+    return lines if _decoded(last) is None else [*lines, last]
 
 
 def _decoded(line: bytes) -> object:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 from troth.contract_verifier._logs import shapes
 from troth.contract_verifier._logs.shapes import Entry, Malformed, Row, key, peek, peek_text, string
@@ -35,16 +36,16 @@ def story_of(rows: Sequence[Row], source: str) -> Story:
     timeline = Timeline(source, in_turn=True)
     # A subagent's own file is all sidechain, and is a run by itself.
     has_main = any(is_entry(row) and not peek(row, "isSidechain") for _, row in rows)
-    timeline.read(rows, _Reader(timeline, has_main).take)
+    timeline.read(rows, _Reader(timeline, has_main, rows).take)
     return timeline.story()
 
 
 class _Reader:
-    def __init__(self, timeline: Timeline, has_main: bool) -> None:
-        self._timeline, self._has_main = timeline, has_main
+    def __init__(self, timeline: Timeline, has_main: bool, rows: Sequence[Row]) -> None:
+        self._timeline, self._has_main, self._rows = timeline, has_main, rows
         self._seen: dict[str, object] = {}
         self._called: set[str] = set()
-        self._calls_in: Counter[str] = Counter()
+        self._call_counts: Counter[str] = Counter()
         self._folders: dict[str, str] = {}
         self._message_id = ""
 
@@ -59,10 +60,18 @@ class _Reader:
             lane = string(line.get("agentId")) or _SIDECHAIN
         if kind in ("user", "assistant"):
             self._take_turn(line, lane)
-        elif isinstance(peek(line, "message", "content"), list) and kind != "system":
-            raise Malformed("is a message of no known type")
+        elif not kind and "message" in line:
+            raise Malformed("is a message of no type")
+        elif (calls := _calls_in(line)) and not calls <= self._calls_in_turns:
+            raise Malformed("holds a call that is nowhere else in the log")
         elif not lane:
             self._take_bookkeeping(kind, line)
+
+    @cached_property
+    def _calls_in_turns(self) -> set[str]:
+        """Bookkeeping repeats these, and may be written before them."""
+        lines = (peek(row, "data", "message") or row for _, row in self._rows)
+        return {call for line in lines if is_entry(line) for call in _calls_in(line)}
 
     def _take_turn(self, line: Entry, lane: str) -> None:
         timeline, message = self._timeline, shapes.entry(line.get("message"))
@@ -105,7 +114,7 @@ class _Reader:
             call_id = key(block.get("id"))
             if block.get("type") == "tool_use" and timeline.waiting(call_id) is None:
                 timeline.call(call_id, string(block.get("name")), block.get("input"), lane=lane)
-                self._calls_in[lane] += 1
+                self._call_counts[lane] += 1
 
     def _take_result(self, block: Entry, detail: object) -> None:
         timeline, call_id = self._timeline, key(block.get("tool_use_id"))
@@ -132,7 +141,7 @@ class _Reader:
     def _is_accounted_for(self, call_id: str, detail: object) -> bool:
         """Whether a subagent's steps are all in this log, or none of them could change a file."""
         lanes = filter(None, (call_id, peek_text(detail, "agentId"), _SIDECHAIN))
-        seen = max(self._calls_in.pop(lane, 0) for lane in lanes)
+        seen = max(self._call_counts.pop(lane, 0) for lane in lanes)
         stated, counts = peek(detail, "totalToolUseCount"), peek(detail, "toolStats")
         if [peek(counts, n) for n in ("editFileCount", "bashCount", "otherToolCount")] == [0, 0, 0]:
             return True
@@ -172,6 +181,15 @@ class _Reader:
             timeline.ending = Aborted("reached its limit of turns")
         elif peek(attached, "type") == "file" and (path := peek_text(attached, "filename")):
             timeline.add(Read(timeline.now(), posix(path)))  # The user pointed at it with `@`.
+
+
+def _calls_in(line: object) -> set[str]:
+    """The ids of the calls that a line spells out."""
+    content = peek(line, "message", "content")
+    blocks = content if isinstance(content, list) else []
+    ids = {str(peek(block, "id")) for block in blocks if peek(block, "type") == "tool_use"}
+    is_call = peek(line, "toolUseId") and peek(line, "name") and peek(line, "input") is not None
+    return ids | {str(peek(line, "toolUseId"))} if is_call else ids
 
 
 def _enriched(step: Step, result: object, detail: object) -> object:
