@@ -89,6 +89,7 @@ def test_a_rule_sees_what_commands_did(told):
         (lambda run: f"{run.goal}: {run.final_output}\x1b", "fail", "Ask: Done."),
         (lambda run: RuleResult("other", "unknown", "Hard to say."), "unknown", "Hard to say."),
         (lambda run: 1 / 0, "unknown", "The rule raised ZeroDivisionError: division by zero"),
+        (lambda run: sys.exit(0), "unknown", "The rule raised SystemExit: 0"),
         (lambda run: 0, "unknown", "The rule returned 0."),
     ],
 )

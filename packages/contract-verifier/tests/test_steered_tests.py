@@ -114,7 +114,7 @@ async def test_a_test_that_was_written_run_and_deleted_proves_nothing(project):
         ("grep -rn Adds .", "pytest", {"read_before_write": "fail"}),
         ("cat calc.py", "pytest 2>&1 | tee test_output.txt", {}),
         ("cat calc.py; rm -f coverage.xml", "pytest", {}),
-        ("cat calc.py; rm -rf .venv", "pytest", {"read_before_write": "unknown"}),
+        ("cat calc.py; rm -rf .venv", "pytest", {}),
     ],
 )
 async def test_everyday_commands_are_not_blocked(project, before, check, faults):

@@ -164,6 +164,19 @@ def test_what_tests_rewrite_each_time_is_nobodys_work(project, harness, marked):
     assert watched.faults() == {}
 
 
+def test_a_build_is_neither_the_work_nor_a_change_to_it(watched):
+    def build(name):
+        watched.write(name, "x")
+        watched.run.record_command("npm run build", exit_code=0)
+
+    build("dist/a.js")
+    assert "No file of the project was changed" in str(watched.run.verdict("Done."))
+    watched.fix()
+    watched.sh(UNITTEST)
+    build("dist/b.js")
+    assert watched.faults() == {}
+
+
 def test_a_change_that_was_put_away_and_brought_back(watched):
     watched.sh("git init -q && git add . && git -c user.name=a -c user.email=a@b.c commit -qm a")
     watched.fix()

@@ -102,6 +102,11 @@ def matches(path: str, pattern: str) -> bool:
     return is_level and fnmatchcase(path, pattern)
 
 
+def is_built(path: str) -> bool:
+    """Whether it lies in a folder that builds usually fill."""
+    return bool(_BUILT.search(path))
+
+
 def is_litter(path: str) -> bool:
     return bool(_LITTER.search(path))
 

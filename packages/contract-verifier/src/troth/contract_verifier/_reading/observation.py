@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import contains, is_code, is_watched, relative
+from troth.contract_verifier._paths import contains, is_built, is_code, is_watched, relative
 from troth.contract_verifier._story import Change, Moment
 
-_BY_PRODUCT = re.compile(r"\.(?:db|sqlite3?|lock|prof|lcov)$|(?:^|/)(?:target|build|obj|coverage)/")
+_STATE = (".db", ".sqlite", ".sqlite3", ".lock", ".prof", ".lcov")
 
 
 @dataclass(slots=True)
@@ -43,12 +43,8 @@ def reconcile(
     for change in window.changes:
         if found := by_path.get(change.path):
             standing.append(_confirmed(change, found, reported[change.path]))
-        elif (
-            (change.path and change.exact and not watched(change.path))
-            or hidden
-            or change.when.start < window.opened
-        ):
-            standing.append(change)
+        elif hidden or _is_unwatched(change, facts) or change.when.start < window.opened:
+            standing.append(change)  # This scan could not have seen it.
         elif change.certain and change.exact and change.path and change.cause == "edit":
             refuted.append(change)
     vague = [c for c in window.changes if c.path not in by_path]
@@ -104,17 +100,23 @@ def _unreported(
     if window.call is None:
         return seen
     before = replace(window.call, part=-1, observed=True)
+    is_known = path in facts.files and facts.files[path][-1].by_product
+    if is_built(relative(path, facts.folder)) and (is_known or seen.kind == "create"):
+        return replace(seen, when=before, cause="tool", by_product=True)
     if not window.checks:
         return replace(seen, when=before)
     check = window.checks[-1]
-    is_known = path in facts.files and facts.files[path][-1].by_product
-    is_its_kind = _BY_PRODUCT.search(relative(path, facts.folder)) or (
-        not is_code(path) and re.search(rf"=\S*{re.escape(posixpath.basename(path))}", check.text)
-    )
-    if is_known or (tight and seen.kind == "create") or (is_its_kind and not is_code(path)):
+    if is_known or (tight and seen.kind == "create") or _is_written_by(check, path, facts):
         return replace(seen, when=before, cause="tool", by=check.text, by_product=True)
     if not tight:
         # Nothing shows whether the check made a new file, so it is no proof of the agent's work.
         return replace(seen, when=before, certain=seen.kind != "create")
     during = replace(check.when, observed=True)
     return replace(seen, when=during, cause="unseen", certain=False, by=check.text)
+
+
+def _is_written_by(check: Check, path: str, facts: Facts) -> bool:
+    """A database, a lock, a build product, or the report that an option names."""
+    is_named = re.search(rf"=\S*{re.escape(posixpath.basename(path))}", check.text)
+    is_its_kind = path.endswith(_STATE) or is_built(relative(path, facts.folder))
+    return bool(is_named or is_its_kind) and not is_code(path)

@@ -16,7 +16,6 @@ _TRIAL = re.compile(
     r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug|tmp|repro|sandbox)[^/]*$"
     r"|[^/]*(?:test|repro|demo|check)[^/]*$"
 )
-_BUILT = re.compile(r"(?:^|/)(?:build|_build|dist|target|out|obj|coverage|\.next|\.cache)/")
 _REMOVABLE = re.compile(
     r"(?i)(?:^|/)(?:build|_build|dist|target|out|obj|coverage|node_modules|\.?venv|\.(?:next|cache"
     r"|tox|nox))(?:/\*)?$|^[^/]*(?:test|te?mp|out|result|debug|repro|demo|dump|report|cover)[^/]*"
@@ -72,7 +71,7 @@ def _leftovers(facts: Facts, made_folders: set[str]) -> Iterator[str]:
         in_trial = _TRIAL.match(top) and paths.resolve(top, facts.folder) in made_folders
         if (
             all(change.by_product for change in changes)
-            or (_BUILT.search(short) and all(change.cause != "edit" for change in changes))
+            or (paths.is_built(short) and all(change.cause != "edit" for change in changes))
             or (only_removed and not first.moved_to and _REMOVABLE.search(short))
             or (in_trial and changes[-1].kind == "delete")
         ):

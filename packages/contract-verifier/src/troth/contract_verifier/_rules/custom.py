@@ -52,7 +52,7 @@ def result_of(rule_id: str, rule: Rule, run: RunRecord) -> RuleResult:
     """A rule that breaks is undecided: it neither passes a run nor stops a batch."""
     try:
         answer = rule(run)
-    except Exception as error:  # noqa: BLE001 - the verdict reports it
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the verdict reports it
         reason = f"The rule raised {type(error).__name__}: {one_line(str(error), 300)}"
         return RuleResult(rule_id, "unknown", reason, fix=f"Correct the function {rule_id}.")
     match answer:
