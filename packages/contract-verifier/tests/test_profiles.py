@@ -254,6 +254,7 @@ def test_a_text_answer(told, steps, status):
         ([], [new("output.txt")], {}),
         ([], [("file_changed", "a.md")], {"artifact_exists": "unknown"}),
         ([], [new("/tmp/a.txt")], {}),
+        ([], [sh("./render a.md"), ("artifact", "a.pdf")], {}),
         ([], [new("a.md"), sh("rm a.md")], {"files_changed": "fail", "artifact_exists": "fail"}),
         ([], [("artifact", "a.md")], {"files_changed": "fail"}),
         ([], [new("o/a.md"), ("artifact", "o/a.md"), sh("rm -r o")], {"artifact_exists": "fail"}),

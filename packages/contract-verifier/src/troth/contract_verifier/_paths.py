@@ -16,6 +16,7 @@ _LITTER = re.compile(
     r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|htmlcov|[^/]*\.egg-info)"
     r"(?:/|$)|(?:^|/)(?:\.coverage|coverage\.xml|\.DS_Store|nohup\.out)$|\.(?:py[co]|class|o)$"
 )
+_BUILT = re.compile(r"(?:^|/)(?:build|_build|dist|target|out|obj|coverage|\.next|\.cache)/")
 _CODE = r"(?:py|[cm]?[jt]sx?|rb|go|rs|php|java|kt|cs|fs|c|cc|cpp|sh|swift|scala|exs?|lua|dart|r|\*)"
 _IS_CODE = re.compile(rf"\.{_CODE}$", re.I)
 _BACKUP = re.compile(r"\.(?:bak|backup|orig|rej)$")

@@ -102,6 +102,10 @@ def files_changed(facts: Facts) -> Finding:
     if sure := [change for change in lasting if _surely_lasts(change, restores[-_MAX_RESTORES:])]:
         names = listed(relative(change.path or "files", folder) for change in sure)
         return Finding("pass", f"Changed {names}.", cite(folder, *sure))
+    produced = [product for product in facts.products if product.exists is None]
+    if produced and any(change.path is None for change in lasting):
+        names = listed(relative(product.path, folder) for product in produced)
+        return Finding("pass", f"A program produced {names}.", cite(folder, *produced))
     unscanned = [
         product
         for product in facts.products
