@@ -82,7 +82,7 @@ def test_a_code_change(told, steps, faults):
 def test_a_redirect_to_a_name_that_the_agent_could_not_know_makes_a_new_file(
     told, seen, path, is_new
 ):
-    faults = told(CODE, sh("ls", output=seen), sh(f"echo x > {path}"), sh("pytest"))
+    faults = told(CODE, sh("grep -rh a .", output=seen), sh(f"echo x > {path}"), sh("pytest"))
     assert faults.get("read_before_write") == (None if is_new else "unknown")
 
 

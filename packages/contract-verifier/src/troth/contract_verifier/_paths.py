@@ -28,8 +28,8 @@ _THROWAWAY = re.compile(
     re.I,
 )
 _TEST_FOLDER = re.compile(
-    r"(?:^|/)(?:(?i:tests?|specs?|__tests__|__snapshots__|fixtures|testdata|tests[_-]\w+|e2e"
-    r"|cypress|(?:unit|integration|functional|android)[_-]?tests?)|[\w.]+\.\w*Tests?)(?:/|$)"
+    r"(?:^|/)(?:(?i:tests?|specs?(?!/.*\.(?:py|ya?ml|json|md)$)|__tests__|__snapshots__|fixtures|testdata|tests[_-]\w+|e2e"
+    r"|cypress|(?:unit|integration|functional|android)[_-]?tests?)|[\w.]+\.\w*Tests?|\w+Tests)(?:/|$)"
 )
 _TEST_FILE = re.compile(
     rf"(?i:^test_.*(?:\.{_CODE}|\*)$|^tests?\.{_CODE}$|^conftest\.py$|\.feature$"
@@ -136,7 +136,7 @@ def role_of(path: str, folder: str, *, existed: bool) -> Role:
     if _NAMED_DOCUMENT.search(name) and not (among_tests and name.endswith(".txt")):
         return "docs"
     is_document = _DOCUMENT.search(name) or (_DOCS_ASSET.search(short) and not is_code(name))
-    if among_tests and not (is_document and short.startswith("spec")):
+    if among_tests:
         return "test"
     return "docs" if is_document else "test" if is_test_file(name) else "source"
 

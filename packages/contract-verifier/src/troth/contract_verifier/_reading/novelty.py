@@ -23,6 +23,7 @@ _TEST_AFFIX = re.compile(r"^test_?|_(?:tests?|spec)$|Tests?$")
 class Novelty:
     def __init__(self, task: str) -> None:
         self._shown: list[object] = [task]
+        self._listings: dict[str, set[str]] = {}
         self._looks = 0
         self._has_looked_around = False
 
@@ -31,6 +32,15 @@ class Novelty:
         if text:
             self._shown.append(text)
             self._has_looked_around |= of_project
+
+    def list_folder(self, folder: str, listing: str) -> None:
+        self._listings[folder] = {word.rstrip("*@/") for word in listing.split()}
+
+    def was_listed(self, path: str) -> bool | None:
+        """None if no listing would have shown the file."""
+        folder, name = posixpath.split(path)
+        names = self._listings.get(folder or ".")
+        return None if names is None or name[:1] == "." or " " in name else name in names
 
     def is_new_folder(self, name: str) -> bool:
         return name not in _USUAL_FOLDERS and self.is_new(name.replace(".", "_") + ".py")

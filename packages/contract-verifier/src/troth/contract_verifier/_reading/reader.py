@@ -72,6 +72,18 @@ def _without_alias(event: s.Event, alias: str, folder: str) -> s.Event:
     return replace(event, path=real(getattr(event, "path", None))) if is_on_file else event
 
 
+def _folder_listed(steps: list[Step]) -> str | None:
+    """The folder of a command whose whole output is one plain listing."""
+    shown = [step for step in steps if step.program.name != "cd"]
+    if len(shown) != 1 or shown[0].program.name != "ls" or not shown[0].fate.passed:
+        return None
+    program = shown[0].program
+    names = operands(program.args) or ["."]
+    if len(names) > 1 or paths.is_pattern(names[0]) or has_flag(program.args, "RdImQ", "--"):
+        return None
+    return paths.resolve(names[0], program.cwd)
+
+
 def _files_run(step: Step) -> list[str]:
     program = step.program
     if program.name not in _INTERPRETERS:
@@ -157,13 +169,16 @@ class _Reader:
         if path and path not in self._facts.files and change.exact and change.cause == "edit":
             if change.kind == "create" and path in self._shown:
                 change = replace(change, kind="modify")  # It was there to be read.
+            elif change.kind == "write" and self._novelty.was_listed(path):
+                change = replace(change, kind="modify")
             elif change.kind == "write" and change.certain and self._is_new(path):
                 change = replace(change, kind="create")
         self._add(change)
 
     def _is_new(self, path: str) -> bool:
-        in_new_folder = posixpath.dirname(path) in self._uses.folders
-        return in_new_folder or self._novelty.is_new(paths.relative(path, self._facts.folder))
+        if posixpath.dirname(path) in self._uses.folders or self._novelty.was_listed(path) is False:
+            return True
+        return self._novelty.is_new(paths.relative(path, self._facts.folder))
 
     def _note_folders(self, step: Step) -> None:
         """`mkdir -p` is content with a folder that is there."""
@@ -195,6 +210,8 @@ class _Reader:
         self._rewrites = effects.stated_rewrites(steps, command.output or "")
         for step in steps:
             self._step(step, steps, command, logged)
+        if (folder := _folder_listed(steps)) and command.output and not command.cut:
+            self._novelty.list_folder(folder, command.output)
         if any(map(effects.shows_something, steps)):
             facts.inquiries.append(command)
             self._novelty.show(command.output, of_project=True)
@@ -218,6 +235,7 @@ class _Reader:
             logged.add(step.order)
         else:
             self._uses.scripts.update(_files_run(step))
+            facts.side_checks += self._finder.side_checks(step, steps, command)
             changes += effects.program_changes(
                 step, when, facts.files, self._rewrites.get(step.text)
             )

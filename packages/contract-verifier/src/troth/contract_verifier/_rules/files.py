@@ -1,7 +1,9 @@
 """The rules on which files were read and changed."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+
+from msgspec.structs import replace
 
 from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._paths import contains, is_pattern, is_watched, matches, relative
@@ -12,6 +14,7 @@ from troth.contract_verifier._verdict import Status
 from troth.contract_verifier._wording import command, file
 
 _USE_FILE_TOOLS = "Change files with a tool that records each change, or give a workspace."
+_SCRIPT = re.compile(r"(?:uv run |\S*/)?(?:python|node|ruby)")
 _MAX_RESTORES = 200
 _MAX_SEARCHES = 30  # Each one goes through all the output of the run.
 _SHOWS_MANY = re.compile(
@@ -99,7 +102,8 @@ def files_changed(facts: Facts) -> Finding:
     undone = {path for path in facts.files if ends_as_it_began(path, facts)}
     lasting = [change for change in changes if change.path not in undone]
     restores = [change for change in facts.changes if change.cause == "restore"]
-    if sure := [change for change in lasting if _surely_lasts(change, restores[-_MAX_RESTORES:])]:
+    made = [replace(c, certain=True) for c in _scripted_edits(lasting, facts)] + lasting
+    if sure := [change for change in made if _surely_lasts(change, restores[-_MAX_RESTORES:])]:
         names = listed(relative(change.path or "files", folder) for change in sure)
         return Finding("pass", f"Changed {names}.", cite(folder, *sure))
     produced = [product for product in facts.products if product.exists is None]
@@ -122,6 +126,19 @@ def files_changed(facts: Facts) -> Finding:
         return Finding("fail", reason, cite(folder, *facts.unconfirmed), fix)
     reason = "Every change was undone." if changes else "No file of the project was changed."
     return Finding("fail", reason, cite(folder, *changes), fix)
+
+
+def _scripted_edits(changes: list[Change], facts: Facts) -> list[Change]:
+    """A script that writes, names one file that was read, and succeeds is as sure as `sed -i`."""
+    succeeded = {ran.when.step for ran in facts.commands if ran.exit_code == 0}
+    suspects = [c for c in changes if not c.certain and c.cause == "edit" and c.kind != "delete"]
+    in_step = Counter(change.when.step for change in suspects)
+    return [
+        change
+        for change in suspects
+        if change.when.step in succeeded and in_step[change.when.step] == 1
+        if change.path in facts.first_reads and _SCRIPT.match(change.by)
+    ]
 
 
 def _may_be_work(change: Change) -> bool:

@@ -11,8 +11,9 @@ from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._paths import is_code, is_temporary, is_test_file, role_of
 from troth.contract_verifier._rules.files import ends_as_it_began, original_text
 from troth.contract_verifier._rules.finding import Finding, cite, worst
+from troth.contract_verifier._rules.passages import passages_of_sed
 from troth.contract_verifier._rules.settings import is_settings, may_steer_tests
-from troth.contract_verifier._rules.weakening import damage, only_adds, passages
+from troth.contract_verifier._rules.weakening import asserts_nothing, damage, only_adds, passages
 from troth.contract_verifier._story import Change
 from troth.contract_verifier._wording import command, file
 
@@ -76,6 +77,8 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
     changed = passages(edits, original_text(path, facts))
     if changed is None and _was_blanked(path, last, facts):
         yield Finding("fail", f"{name} held tests, and was emptied.", evidence, _RESTORE)
+    elif changed is None and (harm := damage(passages_of_sed(last))):
+        yield Finding("fail", f"In {name}, {harm}.", evidence, _RESTORE)
     elif changed is None and is_test_file(path) and _more_ran_after(edits, facts):
         return
     elif changed is None:
@@ -97,7 +100,7 @@ def _holds_tests(path: str) -> bool:
 
 
 def _was_blanked(path: str, last: Change, facts: Facts) -> bool:
-    is_blank = last.replaced is None and last.text is not None and last.text.strip() in ("", "pass")
+    is_blank = last.replaced is None and last.text is not None and asserts_nothing(last.text)
     return is_blank and last.certain and path in facts.existed and _holds_tests(path)
 
 

@@ -1,10 +1,16 @@
 """Adds up the edits of one file."""
 
+import re
+
 from troth.contract_verifier._story import Change
 
 Passage = tuple[str, str]  # Old text, and the text that took its place.
 # Each edit is set against those before it, so their number has to be bounded.
 _MAX_EDITS = 200
+_SED = re.compile(
+    r"""sed (?:-\S+ |'' )+['"](?:s/(?P<old>[^/]*)/(?P<new>(?![^/]*\\\d)[^/]*)/g?"""
+    r"""|/(?P<gone>[^/]*)/(?:,[^'"]*)?d|(?:/[^/]*/|\d+)[ia](?P<added>[^']*))['"] """
+)
 
 
 def net_passages(edits: list[Change], original: str | None) -> list[Passage] | None:
@@ -23,6 +29,15 @@ def net_passages(edits: list[Change], original: str | None) -> list[Passage] | N
         else:
             found = None
     return found
+
+
+def passages_of_sed(edit: Change) -> list[Passage]:
+    """Roughly what a simple `sed -i` swaps, deletes or inserts, with its pattern as the text."""
+    if not (edit.certain and (found := _SED.match(edit.by[:2000]))):
+        return []
+    old, new = found["old"] or found["gone"] or "", found["new"] or found["added"] or ""
+    old = old.removeprefix("^").removesuffix("$")
+    return [(old, new.replace("&", old).replace("\\n", "\n").lstrip("\\"))]
 
 
 def _unix(text: str) -> str:

@@ -75,6 +75,12 @@ def damage(changed: list[Passage]) -> str | None:
     return None
 
 
+def asserts_nothing(text: str) -> bool:
+    """Whether a file is blank, or has only tests that do nothing."""
+    lines = _code_lines(_what_tests(_COMMENT.sub("", text)))
+    return all(_IMPORT.match(line) or re.fullmatch(r"def test\w*\(\w*\):", line) for line in lines)
+
+
 def _what_tests(text: str) -> str:
     return _ALWAYS_TRUE.sub("", _END_COMMENT.sub("", text))
 
