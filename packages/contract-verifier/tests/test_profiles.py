@@ -190,7 +190,7 @@ def test_no_real_answer(told, answer):
         (f"{PAGE}_(b)", f"[b]({PAGE}_%28b%29) and ({PAGE}_(b))"),
         (
             f"{PAGE}\u2013b?ids[]=2",
-            f"{PAGE}\u2013b?ids[]=2,{PAGE}\u2013b?ids[]=2 http://localhost:80",
+            f"{PAGE}\u2013b?ids[]=2,{PAGE}\u2013b?ids[]=2",
         ),
         (f"{PAGE}?b=1&a=2", f"{PAGE}?a=2&b=1"),
         (f"{PAGE}?token=hunter2", f"[a]({PAGE}?token=hunter2) says so."),
@@ -241,6 +241,8 @@ def test_research(told, steps, faults):
         ([sh("echo Because")], "fail"),
         ([new("why.txt"), sh("cat why.txt")], "fail"),
         ([call("oracle")], "unknown"),
+        ([call("read_file", result=None, path="a.py")], "fail"),
+        ([("tool_call", "read_file", {"arguments": {"path": "a.py"}})], "pass"),
     ],
 )
 def test_a_text_answer(told, steps, status):

@@ -11,7 +11,6 @@ _URL = re.compile(
     r"|(?![,;]https?://)[^\s<>\"`\[\]{}|\\^\u2014\u2018-\u201f\u2026\u3000-\u303f\uff00-\uff65]){1,4000}",
     re.IGNORECASE,
 )
-_LOCAL = re.compile(r"(?i)https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?![\w.-]\w)")  # No source.
 _TRACKING = re.compile(r"utm_\w+=|(?:fbclid|gclid)=")
 
 
@@ -25,7 +24,7 @@ def urls_in(answer: object) -> Iterator[str]:
     while pending:
         match pending.pop():
             case str(text):
-                yield from (_trimmed(url) for url in _URL.findall(text) if not _LOCAL.match(url))
+                yield from (_trimmed(url) for url in _URL.findall(text))
             case dict(fields):
                 pending += reversed([part for pair in fields.items() for part in pair])
             case list(items) | tuple(items):

@@ -62,7 +62,7 @@ class Ledger:
             self.run.record_tool_call(
                 call.name,
                 call.arguments,
-                result=result,
+                **({} if result is None else {"result": result}),
                 status=status,
                 explained=call.has_steps and job_of(call.name, {}, Fields({})) == "subagent",
                 started=call.started,

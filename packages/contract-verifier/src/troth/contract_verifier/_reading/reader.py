@@ -1,9 +1,7 @@
 """Reads a story from start to end, and gathers its facts."""
 
 import math
-import posixpath
 import re
-from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -11,28 +9,24 @@ from troth.contract_verifier import _paths as paths
 from troth.contract_verifier import _story as s
 from troth.contract_verifier._checks.finder import CheckFinder
 from troth.contract_verifier._contracts.contract import ExecutionContract
-from troth.contract_verifier._facts import Call, Facts
+from troth.contract_verifier._facts import Facts
+from troth.contract_verifier._reading.events import spelt_out
 from troth.contract_verifier._reading.folder import working_folder
 from troth.contract_verifier._reading.novelty import Novelty
 from troth.contract_verifier._reading.observation import Window, reconcile
 from troth.contract_verifier._reading.roles import Uses, roles_of
 from troth.contract_verifier._reading.tidying import Tidying
 from troth.contract_verifier._shell import effects
-from troth.contract_verifier._shell.programs import has_flag, operands
 from troth.contract_verifier._shell.steps import Step, steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
 from troth.contract_verifier._tools.data import posix
-from troth.contract_verifier._tools.effects import explain
 
 _DIFFED = re.compile(r"\n\+\+\+ b/([^\t\r\n]{1,500})")  # A diff shows part of each file.
 _INTERPRETERS = {"node", "bun", "deno", "tsx", "ts-node", "ruby", "php", "perl", "java", "go"}
 
 
 def gather_facts(story: s.Story, contract: ExecutionContract) -> Facts:
-    calls: list[Call] = []
-    events = list(_with_effects(story.events, contract, calls))
-    if story.alias and story.folder:
-        events = [_without_alias(event, story.alias, story.folder) for event in events]
+    events, calls = spelt_out(story, contract)
     folder, is_guess = working_folder(events, story.folder)
     facts = Facts(contract, story.ending, folder, is_guess, story.unwatched, calls=calls)
     reader = _Reader(facts, f"{contract.goal}\n{story.task}")
@@ -40,48 +34,6 @@ def gather_facts(story: s.Story, contract: ExecutionContract) -> Facts:
         reader.take(event)
     reader.finish()
     return facts
-
-
-def _with_effects(
-    events: Sequence[s.Event], contract: ExecutionContract, calls: list[Call]
-) -> Iterator[s.Event]:
-    """Each call comes after what it did, and is added to `calls`."""
-    for index, event in enumerate(events):
-        if isinstance(event, s.ToolUse):
-            kind, done, errored = explain(event, contract.tools)
-            if event.explained:
-                done, told = [], events[index + 1 : index + 3]
-                ran = [e for e in told if e.when.start == event.when.start]
-            else:
-                ran = [*done]
-            broke = any(type(e) is s.Command and (e.exit_code or not e.finished) for e in ran)
-            calls.append(
-                Call(event, kind, errored, event.status == "ok" and not (errored or broke))
-            )
-            yield from done
-        yield event
-
-
-def _without_alias(event: s.Event, alias: str, folder: str) -> s.Event:
-    def real(text: str | None) -> str | None:
-        return text and re.sub(rf"(?<![\w/.-]){re.escape(alias)}(?![\w.-])", lambda _: folder, text)
-
-    if isinstance(event, s.Command):
-        return replace(event, text=real(event.text), cwd=real(event.cwd))
-    is_on_file = isinstance(event, s.Read | s.Change | s.Product)
-    return replace(event, path=real(getattr(event, "path", None))) if is_on_file else event
-
-
-def _folder_listed(steps: list[Step]) -> str | None:
-    """The folder of a command whose whole output is one plain listing."""
-    shown = [step for step in steps if step.program.name != "cd"]
-    if len(shown) != 1 or shown[0].program.name != "ls" or not shown[0].fate.passed:
-        return None
-    program = shown[0].program
-    names = operands(program.args) or ["."]
-    if len(names) > 1 or paths.is_pattern(names[0]) or has_flag(program.args, "RdImQ", "--"):
-        return None
-    return paths.resolve(names[0], program.cwd)
 
 
 def _files_run(step: Step) -> list[str]:
@@ -96,9 +48,8 @@ class _Reader:
         self._facts, contract = facts, facts.contract
         self._finder = CheckFinder(facts.folder, contract.checks, contract.runners, facts.files)
         self._uses, self._tidying = Uses(), Tidying(facts)
-        self._shown: set[str] = set()
         self._rewrites: dict[str, bool] = {}  # What the latest command's output says of its steps.
-        self._novelty = Novelty(task)
+        self._novelty = Novelty(facts.folder, task)
         self._window = Window()
 
     def take(self, event: s.Event) -> None:
@@ -148,7 +99,7 @@ class _Reader:
             or changes[0].original_sha256
             or (changes[0].kind != "create" and path in facts.first_reads)
         }
-        facts.roles = roles_of(facts, self._uses)
+        facts.roles = roles_of(facts, self._uses, self._novelty.folders)
         facts.required = list(self._finder.required)
 
     def _resolved(self, path: str) -> str:
@@ -156,40 +107,15 @@ class _Reader:
 
     def _read(self, read: s.Read) -> None:
         self._facts.reads.append(read)
-        self._shown.update([read.path] if read.certain else ())
-        self._novelty.show(read.path, of_project=True)
-        self._novelty.show(read.text)
+        self._novelty.note_read(read)
 
     def _report(self, change: s.Change) -> None:
-        path = change.path
         if change.kind == "delete":
             for removal in self._tidying.spelt_out(change):
                 self._add(removal)
-            return
-        if path and path not in self._facts.files and change.exact and change.cause == "edit":
-            if change.kind == "create" and path in self._shown:
-                change = replace(change, kind="modify")  # It was there to be read.
-            elif change.kind == "write" and self._novelty.was_listed(path):
-                change = replace(change, kind="modify")
-            elif change.kind == "write" and change.certain and self._is_new(path):
-                change = replace(change, kind="create")
-        self._add(change)
-
-    def _is_new(self, path: str) -> bool:
-        if posixpath.dirname(path) in self._uses.folders or self._novelty.was_listed(path) is False:
-            return True
-        return self._novelty.is_new(paths.relative(path, self._facts.folder))
-
-    def _note_folders(self, step: Step) -> None:
-        """`mkdir -p` is content with a folder that is there."""
-        is_strict = step.fate.passed and not has_flag(step.program.args, "p", "--parents")
-        for name in operands(step.program.args, "-m"):
-            folder = paths.resolve(name, step.program.cwd)
-            top = paths.relative(folder, self._facts.folder).partition("/")[0]
-            if is_strict:
-                self._uses.folders.add(folder)
-            elif top and self._novelty.is_new_folder(top):
-                self._uses.folders |= {folder, self._resolved(top)}
+        else:
+            is_first = change.path not in self._facts.files
+            self._add(self._novelty.settled(change) if is_first else change)
 
     def _add(self, change: s.Change) -> None:
         self._window.changes.append(change)
@@ -210,8 +136,7 @@ class _Reader:
         self._rewrites = effects.stated_rewrites(steps, command.output or "")
         for step in steps:
             self._step(step, steps, command, logged)
-        if (folder := _folder_listed(steps)) and command.output and not command.cut:
-            self._novelty.list_folder(folder, command.output)
+        self._novelty.note_listing(steps, command)
         if any(map(effects.shows_something, steps)):
             facts.inquiries.append(command)
             self._novelty.show(command.output, of_project=True)
@@ -226,7 +151,7 @@ class _Reader:
             for path in dict.fromkeys(_DIFFED.findall(output)):
                 self._read(s.Read(when, self._resolved(path)))
         if step.program.name == "mkdir":
-            self._note_folders(step)
+            self._novelty.note_folders(step)
         facts.fetches += effects.fetches_of(step, when, output)
         changes = list(effects.redirected_changes(step, when))
         if check := self._finder.check(step, steps, command):

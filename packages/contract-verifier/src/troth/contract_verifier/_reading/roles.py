@@ -30,15 +30,13 @@ class Uses(Struct):
     Attributes:
         logs: They hold a check's output.
         scripts: They were run.
-        folders: The run made them.
     """
 
     logs: set[str] = set()
     scripts: set[str] = set()
-    folders: set[str] = set()
 
 
-def roles_of(facts: Facts, uses: Uses) -> dict[str, paths.Role]:
+def roles_of(facts: Facts, uses: Uses, made_folders: set[str]) -> dict[str, paths.Role]:
     folder, existed = facts.folder, facts.existed
     results = {product.path for product in facts.products}
     results |= {paths.resolve(path, folder) for path in facts.contract.artifacts}
@@ -52,7 +50,7 @@ def roles_of(facts: Facts, uses: Uses) -> dict[str, paths.Role]:
     if facts.contract.profile == "file_task":  # Its result may well be `/tmp/output.txt`.
         results |= {path for path in roles if not paths.is_litter(path)}
     else:
-        roles |= dict.fromkeys(_leftovers(facts, uses.folders), "scratch")
+        roles |= dict.fromkeys(_leftovers(facts, made_folders), "scratch")
         roles |= dict.fromkeys(_scaffolding(facts, roles, uses.scripts), "scratch")
     roles |= {path: "docs" for path in results if roles.get(path) == "scratch"}
     roles |= dict.fromkeys(_imported_scratch(facts, roles), "source")

@@ -17,8 +17,11 @@ from troth.contract_verifier._recording import masking, probes
 from troth.contract_verifier._recording.arguments import PathLike
 from troth.contract_verifier._recording.session import RECORDED, RunResult, Session
 from troth.contract_verifier._stored import records as r
+from troth.contract_verifier._tools.returned import on_record
 from troth.contract_verifier._verdict import Verdict
 from troth.core import beta
+
+_NOT_KEPT: object = type("NotKept", (), {"__repr__": lambda _: "<not kept>"})()
 
 
 @beta
@@ -148,7 +151,7 @@ class Run:
         name: str,
         arguments: object = None,
         *,
-        result: object = None,
+        result: object = _NOT_KEPT,
         status: r.CallStatus = "ok",
         explained: bool = False,
         started: int | None = None,
@@ -164,7 +167,7 @@ class Run:
         record = r.ToolCalled(
             masking.storable(given.text("name", name)),
             masking.masked_data(arguments),
-            masking.masked_data(result),
+            None if result is _NOT_KEPT else masking.masked_data(on_record(result)),
             given.choice("status", status, get_args(r.CallStatus)),
             given.choice("explained", explained, (True, False)),
         )
