@@ -17,6 +17,7 @@ from troth.contract_verifier._shell.programs import has_flag, operands
 from troth.contract_verifier._shell.scripts import Files, read_code, written_text
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._shell.tasks import Task, purpose_of, task_of
+from troth.contract_verifier._shell.trials import is_by_product, is_trial
 from troth.contract_verifier._shell.variables import TEMPORARY
 from troth.contract_verifier._shell.wrappers import IN_CONTAINER, Invocation, unwrap
 from troth.contract_verifier._story import Change, Moment
@@ -32,23 +33,45 @@ _MAX_NESTING = 4
 def redirected_changes(step: Step, when: Moment) -> Iterator[Change]:
     if not step.writes:
         return
-    text = _printed(step) if len(step.writes) == 1 and not step.appends else None
+    printed = _printed(step) if len(step.writes) == 1 else None
     for path in step.writes:
         template = Change(when, None, "write", certain=not step.fate.may_skip, by=step.text)
-        yield _at(template, path, "", text=text if path == step.place.stdout else None)
+        text = printed if path == step.place.stdout else None
+        yield _at(template, path, "", **_written(text, appends=step.appends))
+
+
+def _written(text: str | None, *, appends: bool) -> dict[str, str | None]:
+    """Text that is added is a passage that replaces nothing."""
+    return {"text": text, "replaced": "" if appends and text is not None else None}
 
 
 def _printed(step: Step) -> str | None:
     name, args = step.program.name, step.program.args
-    if name == "echo" and args and not args[0].startswith("-"):
+    if name == "echo" and not "".join(args[:1]).startswith("-"):
         line = " ".join(args)
-        return None if "\\" in line or is_pattern(line) else f"{line}\n"
+        return None if "\\" in line or UNKNOWN in line or _has_glob(step) else f"{line}\n"
+    if name == "printf" and len(args) == 1 and not re.search(rf"%|\\[^n]|{UNKNOWN}", args[0]):
+        return args[0].replace("\\n", "\n")
+    if (name, *args) in (("cat", "/dev/null"), ("echo", "-n"), ("echo", "-n", "")):
+        return ""
     return None if args else {"cat": step.stdin, "true": "", ":": ""}.get(name)
 
 
-def program_changes(step: Step, when: Moment, files: Files) -> list[Change]:
-    """What the program itself does. `files` holds each file's changes so far."""
+def _has_glob(step: Step) -> bool:
+    """Whether the shell would put file names in place of a word."""
+    return is_pattern(re.sub(r"""'[^']*+'|"[^"]*+\"""", "", step.text))
+
+
+def program_changes(
+    step: Step, when: Moment, files: Files, rewrote: bool | None = None
+) -> list[Change]:
+    """What the program itself does.
+
+    `files` holds each file's changes so far, and `rewrote` is what the output says of this step.
+    """
     program = step.program
+    if rewrote is False and program.file not in files:
+        return []
     is_own = program.file in files
     if program.name in _NEVER_WRITE and not is_own:
         return []
@@ -57,6 +80,9 @@ def program_changes(step: Step, when: Moment, files: Files) -> list[Change]:
     changes = None if is_own else _changes(program, template, _Input(step, files))
     if changes is None:
         changes = _unseen(step, replace(template, certain=False), files)
+    if rewrote:
+        named = [c for c in changes if c.path and c.cause == "tool"] or [template]
+        changes = [replace(change, cause="tool", certain=True) for change in named]
     if changes and IN_CONTAINER in program.env:
         return [replace(template, cause="unseen", certain=False)]
     if works_in_mktemp(program):
@@ -99,17 +125,24 @@ def _unseen(step: Step, template: Change, files: Files) -> list[Change]:
     program = step.program
     pieces, whole = written_text(program.file, files)
     readings = [read_code(code) for code in (*pieces, step.stdin or "", " ".join(program.args))]
-    if _code_is_in_view(step, whole=whole) and all(reading.harmless for reading in readings):
-        modules = {name for reading in readings for name in reading.imports}
-        loaded = [resolve(m + end, program.cwd) for m in modules for end in ("", ".py", ".js")]
-        own = [code for path in loaded for code in written_text(path, files)[0]]
-        if not any(read_code(code).writes for code in own):
-            return []
-    changes = [replace(template, cause="unseen")]
-    if any(reading.writes for reading in readings):
-        named = dict.fromkeys(path for reading in readings for path in reading.paths)
-        changes += [_at(template, path, program.cwd, kind="write") for path in named] or [template]
-    return changes
+    in_view = _code_is_in_view(step, whole=whole)
+    modules = {name for reading in readings for name in reading.imports}
+    loaded = [resolve(m + end, program.cwd) for m in modules for end in ("", ".py", ".js")]
+    loads_writer = any(read_code(c).writes for path in loaded for c in written_text(path, files)[0])
+    if in_view and not loads_writer and all(reading.harmless for reading in readings):
+        return []
+    task = task_of(program)
+    is_new = any(c.kind != "modify" for c in files.get(program.file or "", ())[:1])
+    is_own = is_new or bool(task and _is_redefined(task, files))
+    unlikely = not loads_writer and is_trial(program, readings, in_view=in_view, own=is_own)
+    writers = [reading for reading in readings if reading.writes]
+    unlikely &= all(r.in_temporary or (r.paths and not r.roams) for r in writers)
+    named = {resolve(path, program.cwd): reading for reading in writers for path in reading.paths}
+    changes = [replace(template, cause="unseen", unlikely=unlikely)]
+    for path, reading in named.items():
+        is_output = unlikely and is_by_product(path, program, reading, files)
+        changes.append(_at(template, path, "", kind="write", unlikely=is_output))
+    return [*changes, replace(template, unlikely=unlikely)] if writers and not named else changes
 
 
 def _code_is_in_view(step: Step, *, whole: bool) -> bool:
@@ -171,11 +204,14 @@ def _formatted(program: Invocation, template: Change) -> list[Change]:
 
 def _task(task: Task, template: Change, files: Files) -> list[Change] | None:
     purposes = {purpose_of(name) for name in task.names}
-    definitions = (n for n in _TASK_FILES if re.fullmatch(task.defined_in, n))
     if "rewrites" in purposes or {"--fix", "--write"} & set(task.args):
         return [replace(template, cause="tool")]
-    redefined = any(resolve(name, task.cwd) in files for name in definitions)
-    return None if redefined or "unknown" in purposes else []
+    return None if _is_redefined(task, files) or "unknown" in purposes else []
+
+
+def _is_redefined(task: Task, files: Files) -> bool:
+    definitions = (name for name in _TASK_FILES if re.fullmatch(task.defined_in, name))
+    return any(resolve(name, task.cwd) in files for name in definitions)
 
 
 def _patch(program: Invocation, template: Change, given: _Input) -> list[Change]:
@@ -213,9 +249,11 @@ def _file_operation(
         case "touch":
             return [_at(template, p, cwd, kind="write", cause="tool", certain=False) for p in paths]
         case "tee" | "truncate":
-            text = stdin if name == "tee" and not has_flag(args, "a", "--append") else None
+            empties = re.search(r"(?:-s ?|--size[= ])0(?: |$)", " ".join(args[:9]))
+            text = stdin if name == "tee" else "" if empties else None
+            contents = _written(text, appends=name == "tee" and has_flag(args, "a", "--append"))
             written = [path for path in paths if not path.startswith("/dev/")]
-            return [_at(template, path, cwd, kind="write", text=text) for path in written]
+            return [_at(template, path, cwd, kind="write", **contents) for path in written]
     if len(paths) < 2 or has_flag(args, "t", "--target"):
         return [template]
     *sources, target = paths
@@ -225,7 +263,7 @@ def _file_operation(
         to = posixpath.join(target, posixpath.basename(source)) if into_folder else target
         if name == "mv":
             changes.append(_at(template, source, cwd, kind="delete", moved_to=resolve(to, cwd)))
-        changes.append(_at(template, to, cwd, kind="write"))
+        changes.append(_at(template, to, cwd, kind="write", text={"/dev/null": ""}.get(source)))
     return changes
 
 

@@ -8,6 +8,7 @@ from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.changes import program_changes, redirected_changes
 from troth.contract_verifier._shell.fetches import fetches_of
 from troth.contract_verifier._shell.programs import has_flag, operands
+from troth.contract_verifier._shell.rewrites import stated_rewrites
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._shell.wrappers import IN_CONTAINER, Invocation
 from troth.contract_verifier._story import Moment, Read
@@ -19,9 +20,11 @@ __all__ = [
     "reads_of",
     "redirected_changes",
     "shows_something",
+    "stated_rewrites",
 ]
 
 _MATCH_IN = re.compile(r"\n(?!\d++[:-])([^\s:*?{]{1,300}+):")  # As a search names each file.
+_CHOICES = re.compile(r"([^{}]*+)\{([^{},]*+(?:,[^{},]*+){1,50})\}([^{}]*+)")
 _SHOWN = 200_000  # No agent takes in more of a search's output than this.
 
 
@@ -46,6 +49,8 @@ def reads_of(step: Step, when: Moment, output: str) -> Iterator[Read]:
 def shows_something(step: Step) -> bool:
     """Whether the step can tell the agent anything that it did not know."""
     program = step.program
+    if program.name in known.VIEWERS and not step.fate.may_pass:
+        return False
     return program.name not in known.SILENT or (program.name == "test" and bool(program.file))
 
 
@@ -55,7 +60,13 @@ def files_given(program: Invocation) -> list[str]:
     found = operands(args, known.VIEWERS.get(name) or known.SEARCHERS.get(name, ""))
     if name in known.SEARCHERS and not any(a in ("-e", "-f", "--expression") for a in args):
         found = found[1:]
-    return [resolve(path, program.cwd) for path in found]
+    return [resolve(path, program.cwd) for word in found for path in _spelt_out(word)]
+
+
+def _spelt_out(word: str) -> list[str]:
+    """`a.py` and `b.py` for `{a,b}.py`."""
+    found = _CHOICES.fullmatch(word) if "{" in word else None
+    return [found[1] + each + found[3] for each in found[2].split(",")] if found else [word]
 
 
 def _matched(program: Invocation, output: str) -> list[str]:

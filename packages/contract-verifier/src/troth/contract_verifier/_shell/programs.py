@@ -127,7 +127,7 @@ _CHANGING_DEPENDENCIES = re.compile(
     r"|pnpm|yarn|bun) (?:add|remove|rm|update|upgrade|uninstall|require|lock(?! --check))\b"
     r"|(?:npm|pnpm|bun) (?:install|i)(?! .*(?:-g|--global|--no-save)\b)(?: -\S+)* [^-]"
 )
-_ONLY_CHECKING = re.compile(r"--check\b|--dry-run|--verify-no-changes|-check\b")
+_ONLY_CHECKING = re.compile(r"--check\b|--dry-run|--verify-no-changes|-check\b|-diff\b")
 
 # No label makes a check of these.
 EVERYDAY = (
@@ -194,6 +194,10 @@ def is_checker(name: str, args: tuple[str, ...]) -> bool:
     """Whether it is known to inspect or build its operands, and not to run them."""
     listed = name in _LINTERS or name in _COMPILERS or name in REWRITERS
     return listed or bool(CHECKING_COMMANDS.match(line_of(name, args)))
+
+
+def is_compiler(name: str) -> bool:
+    return name in _COMPILERS
 
 
 def operands(args: tuple[str, ...], valued: str = "") -> list[str]:

@@ -12,7 +12,7 @@ Files = Mapping[str, Sequence[Change]]
 
 _LONGEST_HARMLESS = 20_000
 _WRITING_CODE = re.compile(
-    r"""(?<!stdout)(?<!stderr)\.write|writeFile|open\([^)\n]{0,200}["'][wa]b?\+?["']|inplace"""
+    r"""(?<!stdout)(?<!stderr)\.write|writeFile|open\([^)\n]{0,200}["'](?:[wax][bt]?\+?|rb?\+)["']|inplace"""
     r"|unlink|rmtree|rmSync|truncate|os\.(?:remove|rename|replace|system)|shutil\.(?:move|copy)"
 )
 _WRITING_CUES = (
@@ -40,6 +40,19 @@ _POWERS = re.compile(
     r"|move|download|retrieve|generate|codegen|build|migrate|patch|fix|update|format_|install"
     r"|main|run|command|to_csv|to_json|to_file|to_pickle|FileIO)\w*\()"
 )
+# Other programs that edit, as code or a shell script would start them.
+_EDITING = re.compile(
+    r"""\b(?:(?:sed|perl)["', ]++-\w*i"""
+    r"""|git["', ]++(?:checkout|apply|stash|reset|restore|pull|merge)"""
+    r"""|patch["', ]++-p|makemigrations|(?:black|isort|gofmt|prettier|rustfmt)["' ]"""
+    r"|os\.(?:WriteFile|Create)\(|FileWriter|Files\.write|fs::write|file_put_contents)"
+    r"|--(?:fix|write|in-place)\b|\.rename\(|(?:rename|copyFile|appendFile)Sync"
+    r"""|(?:^|&& )(?:cp|mv|rm) (?!.{0,200}/tmp/)"""
+    r"""|[\w'"] >>? ?(?!/tmp/)[\w./-]++(?<=\.(?:py|js|ts|go|rs))""",
+    re.MULTILINE,
+)
+_ROAMING = re.compile(r"glob\(|walk\(|listdir|iterdir|readdir|argv|\.replace\(|re\.sub|readlines")
+_IN_TEMPORARY = re.compile(r"tempfile|mkdtemp|tmpdir|tmp_path|/tmp/|(?:String|Bytes)IO")
 _DEFINED = re.compile(r"(?:def|function) ++(\w++\()")
 _IMPORTED = re.compile(r"""(?:import|from) ++(\w++)|["']\./([\w.-]{1,99})["']""")
 
@@ -52,24 +65,35 @@ class Reading(NamedTuple):
         writes: It plainly writes files.
         paths: The files that it names, if it plainly writes.
         imports: The modules that it loads.
+        edits: It starts an editing program, or part of it is not on record.
+        roams: It writes, and looks for files or reworks their text.
+        in_temporary: It writes, and has a temporary file or a buffer to write to.
     """
 
     harmless: bool
     writes: bool
     paths: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()
+    edits: bool = False
+    roams: bool = False
+    in_temporary: bool = False
 
 
 @functools.lru_cache(maxsize=64)
 def read_code(code: str) -> Reading:
-    if any(cue in code for cue in _WRITING_CUES) and _WRITING_CODE.search(code):
-        return Reading(False, True, tuple(dict.fromkeys(_QUOTED_PATH.findall(code))))
-    if len(code) > _LONGEST_HARMLESS or UNKNOWN in code:
-        return Reading(False, False)
+    writes = any(cue in code for cue in _WRITING_CUES) and bool(_WRITING_CODE.search(code))
+    paths = tuple(dict.fromkeys(_QUOTED_PATH.findall(code))) if writes else ()
+    if len(code) > _LONGEST_HARMLESS:
+        return Reading(False, writes, paths, edits=True, roams=writes)
+    imports = tuple({a or b for a, b in _IMPORTED.findall(code)})
+    edits = UNKNOWN in code.split()[:2] or bool(_EDITING.search(code))
+    if writes:
+        roams, in_temporary = bool(_ROAMING.search(code)), bool(_IN_TEMPORARY.search(code))
+        return Reading(False, True, paths, imports, edits, roams, in_temporary)
     words = set(_WORD.findall(_READING.sub(" ", code))) - set(_DEFINED.findall(code))
-    if any(map(_is_power, words)):
-        return Reading(False, False)
-    return Reading(True, False, (), tuple({a or b for a, b in _IMPORTED.findall(code)}))
+    return Reading(
+        UNKNOWN not in code and not any(map(_is_power, words)), False, (), imports, edits
+    )
 
 
 @functools.lru_cache(maxsize=4096)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from troth.contract_verifier._paths import UNKNOWN, resolve
-from troth.contract_verifier._shell.complaints import complaints
+from troth.contract_verifier._shell.complaints import with_complaints
 from troth.contract_verifier._shell.flat import plain_words
+from troth.contract_verifier._shell.homes import spelt_out
 from troth.contract_verifier._shell.routes import START, Exit, Fate, Routes
 from troth.contract_verifier._shell.shapes import (
     MAX_STEPS,
@@ -137,10 +138,10 @@ class _Shell:
                     self.pipefail = flag[0] == "-"
 
 
-def steps_run(command: Command, cwd: str) -> list[Step]:
-    """The programs of a command that has been run. Raises `Unreadable`."""
-    output = command.output or ""
-    steps = steps_of(command.text, cwd, command.exit_code, output, finished=command.finished)
+def steps_run(command: Command, cwd: str, folder: str = "") -> list[Step]:
+    """The programs of a command that was run in the project `folder`. Raises `Unreadable`."""
+    output, text = command.output or "", spelt_out(command.text, folder)
+    steps = steps_of(text, cwd, command.exit_code, output, finished=command.finished)
     is_settled = not command.finished or (len(steps) == 1 and command.exit_code is not None)
     return steps if is_settled else with_complaints(steps, output)
 
@@ -185,24 +186,6 @@ def _follow(
 
 
 _remembered = functools.lru_cache(maxsize=1024)(_follow)  # Agents repeat their commands.
-
-
-def with_complaints(steps: list[Step], output: str) -> list[Step]:
-    """Where the exit status leaves it open, a program's own error message shows that it failed."""
-    doubtful = [s for s in steps if s.fate.may_pass and s.fate.may_fail]
-    said = {name: complaints(name, output) for name in {s.program.name for s in doubtful}}
-    if not any(said.values()):
-        return steps
-    blamed = set()
-    for name, lines in said.items():
-        same = [step for step in doubtful if step.program.name == name and lines]
-        named = [
-            s for s in same if any(f"{a}:" in lines or f"'{a}'" in lines for a in s.program.args)
-        ]
-        blamed |= {id(step) for step in named or same}
-    return [
-        s._replace(fate=s.fate._replace(may_pass=False)) if id(s) in blamed else s for s in steps
-    ]
 
 
 class _Walk:
@@ -282,6 +265,8 @@ class _Walk:
             into = passed if shell.pipefail else passed | failed
             broken |= failed if shell.pipefail else set()
         passed, failed = self._forked(last, into, shell, place)
+        if shell.pipefail and later[-1].name in ("tee", "tail") and len(stages) == 2:
+            failed = set()  # These fail so rarely that a bad status is the other program's.
         self.steps[first:] = [s._replace(order=self._order) for s in self.steps[first:]]
         return passed, failed | broken
 

@@ -147,7 +147,7 @@ def _simple(node: "Node", depth: int) -> Simple:
         parts = [node] if node.type == "variable_assignment" else node.named_children
         simple.words = ["export", *map(_word, parts)]
     else:
-        simple.words = ["test" if node.type == "test_command" else "unset"]
+        simple.words = ["[" if node.type == "test_command" else "unset"]
     return simple
 
 

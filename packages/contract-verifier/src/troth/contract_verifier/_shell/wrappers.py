@@ -15,6 +15,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?(?:\.exe)?|py")
 _OPTIMISED = re.compile(r"-[BEIPSbdqsuv]*O")
 _SCRIPT_FILE = re.compile(r".*\.(?:[cm]?[jt]sx?|go|java)")
+_BARE_SCRIPT = re.compile(r"[\w.-]+\.(?:py|sh|rb|php|[cm]?[jt]s)")
 # Programs of a package that `yarn NAME` and its like start, unless a script has that name.
 _PACKAGE_PROGRAMS = re.compile(
     r"jest|vitest|mocha|ava|jasmine|playwright|tsc|eslint|turbo|nx|biome"
@@ -55,6 +56,7 @@ _WRAPPERS = {
     "uv": _Wrapper(_UV_OPTIONS, "--directory", ("run", "tool run")),
     "uvx": _Wrapper(_UV_OPTIONS, "--directory"),
     "poetry": _Wrapper("-P --project", "-C --directory", _RUN),
+    "nix": _Wrapper(verbs=("develop", "shell")),
     "rtk": _Wrapper(verbs=("proxy", "")),
     "npm": _Wrapper("-w --workspace --package", "--prefix", ("exec", "x")),
     "pnpm": _Wrapper("-F --filter", "-C --dir", ("exec", "dlx", "run", "")),
@@ -140,7 +142,9 @@ def unwrap(given: Sequence[str], cwd: str) -> Invocation:
         elif script := _script_at(name, words, at + 1):
             at, file = script, resolve(words[script], cwd)
         else:
-            file = resolve(word, cwd) if "/" in word else file
+            # A wrapper such as `uv run` finds a script in the folder, where the shell would not.
+            is_file = "/" in word or (at and file is None and _BARE_SCRIPT.fullmatch(word))
+            file = resolve(word, cwd) if is_file else file
             args, cwd = _verb_first(name, tuple(words[at + 1 :]), cwd)
             name = "python" if is_python else _ALIASES.get(name) or name.partition("@")[0] or name
             return Invocation(name, args, cwd, file, tuple(env), tuple(given[: at + 1]))
@@ -163,6 +167,11 @@ def _wrapped(name: str, words: list[str], at: int, cwd: str) -> tuple[int, str] 
             end += wrapper.operands
             if name == "mise" and "--" in words[end : end + 9]:
                 end = words.index("--", end) + 1
+            if name == "nix":
+                flags = [
+                    i for i, w in enumerate(words[at : at + 9], at) if w in ("-c", "--command")
+                ]
+                end = flags[0] + 1 if flags else len(words)
             starts = _starts_program(name, verb, words[start:end], "".join(words[end : end + 1]))
             return (end, folder) if starts else None
     return None
