@@ -199,7 +199,7 @@ def test_a_marked_command_answers_to_the_reports_that_it_shows(command):
 
 def test_a_marked_runner_needs_no_report_unless_a_run_began():
     outputs = ["", "ok", "=== test session starts ===\ntest_a.py .", "FAILED a.py::test_b"]
-    expected = ["pass", "pass", "unknown", "unknown"]
+    expected = ["pass", "pass", "unknown", "fail"]
     assert [status(marked("pytest", 0, output)) for output in outputs] == expected
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from troth.contract_verifier._checks import signs
 from troth.contract_verifier._checks.failures import Failures
 from troth.contract_verifier._checks.footprint import Footprint
 from troth.contract_verifier._checks.marked import can_check
@@ -13,7 +14,9 @@ from troth.contract_verifier._checks.required import required_steps
 from troth.contract_verifier._checks.results import HIDDEN, Check, Transcript
 from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
-from troth.contract_verifier._paths import UNKNOWN
+from troth.contract_verifier._checks.side import SideCheck, kind_of, side_check
+from troth.contract_verifier._checks.summaries import ends
+from troth.contract_verifier._paths import UNKNOWN, is_temporary
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.changes import works_in_mktemp
 from troth.contract_verifier._shell.steps import Step
@@ -58,13 +61,15 @@ class CheckFinder:
         program = step.program
         selection = self._selection(program)
         if selection is None:
+            if known.is_compiler(program.name):
+                self._footprint.note_build(program)
             if not (self.required or command.is_check):
                 return None
             selection = selection_of(program, None)
         named = self._is_required(selection)
         marked = command.is_check and self._takes_mark(step, selection)
         counts = selection.runner.counts if selection.runner else "never"
-        if not (named or marked) and (counts == "never" or program.file in self._files):
+        if not (named or marked) and (counts == "never" or self._footprint.is_own(program)):
             return None
         if works_in_mktemp(program):
             return None
@@ -73,6 +78,8 @@ class CheckFinder:
         unreported = check.summary is None or check.summary.brief
         if not (named or marked) and counts == "with_report" and unreported:
             return None
+        if check.result == "broken" and self._lacks_own_module(transcript):
+            check = replace(check, result="failed", how="failed")
         if check.result == "failed":
             self._failures.note(check, transcript.output)
         if check.result != "passed":
@@ -82,8 +89,26 @@ class CheckFinder:
         if named:
             return check
         check = self._failures.widened(check)
-        how = self._elsewhere(check)
+        how = self._elsewhere(check, marked=marked)
         return replace(check, result="unclear", how=how, aside=True) if how else check
+
+    def side_checks(self, step: Step, steps: list[Step], command: Command) -> list[SideCheck]:
+        """How a step that is no check went, if its failure would count all the same."""
+        program = step.program
+        selection = self._selection(program)
+        kind = kind_of(step, selection, is_own=program.file in self._files)
+        if kind is None or works_in_mktemp(program) or self._is_away(program):
+            return []
+        transcript = self._transcript_of(command, steps)
+        found = side_check(kind, step, selection or selection_of(program, None), transcript)
+        return [found] if found else []
+
+    def _is_away(self, program: Invocation) -> bool:
+        return is_temporary(program.cwd, self._folder or ".")
+
+    def _lacks_own_module(self, transcript: Transcript) -> bool:
+        """A module that the run moved or deleted is missing through no fault of the command."""
+        return self._footprint.has_removed(signs.missing_modules(ends(transcript.output)))
 
     def _selection(self, program: Invocation) -> Selection | None:
         """None unless the program is a runner."""
@@ -95,12 +120,14 @@ class CheckFinder:
 
     def _takes_mark(self, step: Step, selection: Selection) -> bool:
         program = step.program
-        if program.file in self._files or step.place.background or step.place.stdout == UNKNOWN:
+        if step.place.background or step.place.stdout == UNKNOWN or self._footprint.is_own(program):
             return False
         if selection.runner and selection.runner.counts == "always":
             return True
         if not can_check(program):
             return False
+        if known.is_compiler(program.name) and step.place.tested:
+            return not self._footprint.has_created(program)  # It builds a script, to run it next.
         # An interpreter that is not listed gives itself away by its operand.
         is_known = selection.runner or program.file or known.is_checker(program.name, program.args)
         return bool(is_known) or not self._footprint.has_created(program)
@@ -135,7 +162,7 @@ class CheckFinder:
         """Why a run that looks like a pass may be none, given the rest of the story."""
         step, runner = check.step, check.selection.runner
         unreported = check.summary is None or check.summary.brief
-        if step.program.file in self._files or (
+        if self._footprint.is_own(step.program) or (
             unreported and runner and self._footprint.has_file_named(runner.defined_in)
         ):
             return "exited with 0, but this run changed what it does"
@@ -148,13 +175,15 @@ class CheckFinder:
             return "exited with 0, but shows no test runner's summary"
         return None
 
-    def _elsewhere(self, check: Check) -> str | None:
+    def _elsewhere(self, check: Check, *, marked: bool) -> str | None:
         """Why a pass may say nothing of the change."""
         selection, program = check.selection, check.step.program
         if selection in self._related:
             return None
         if self._footprint.is_outside(selection, program):
             return "passed, but outside the working folder"
+        if marked:
+            return None  # The caller knows best which part of the project the change is in.
         # Tests that failed before the change, and pass now, evidently have to do with it.
         if self._footprint.is_beside(selection, program) and not self._failures.has_failed(
             selection

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier._checks.selection import Selection
@@ -23,6 +23,13 @@ _MANIFEST = re.compile(
     r"|requirements.*\.txt|.*[.-]lock(?:\.\w+)?|tsconfig.*\.json"
 )
 _PACKAGE_OPTION = re.compile(r"(?:-w|-F|-pl?|--(?:workspace|package|projects|scope))=([\w@/:.-]+)")
+_ENDINGS = {
+    "python": r".*\.py[ix]?",
+    "javascript": r".*\.(?:[cm]?[jt]sx?|vue|svelte)",
+    "go": r".*\.go",
+    "rust": r".*\.rs",
+    "java": r".*\.(?:java|kt|scala|groovy)",
+}
 _WORDS = re.compile(r"[a-z0-9]+")
 
 
@@ -33,6 +40,10 @@ class Footprint:
         self._folder, self._files = folder or ".", files
         self._names: list[str] = []
         self._created: set[str] = set()  # Names of new files, without their endings.
+        self._by_name: dict[str, list[str]] = {}
+        self._homes: set[str] = set()  # The folders of new files.
+        self._built: set[str] = set()  # Programs compiled from new files.
+        self._is_central = False  # Some changed code lies in no folder that could be a project.
         self._searched: dict[str, tuple[int, bool]] = {}
         # The rest are of source and tests alone.
         self._above: set[str] = set()  # Every folder above one.
@@ -54,13 +65,46 @@ class Footprint:
         self._catch_up()
         return bool(self._above)
 
+    def has_removed(self, modules: set[str]) -> bool:
+        self._catch_up()
+        names = (module + ending for module in modules for ending in ("", ".py", ".js", ".ts"))
+        found = (path for name in names for path in self._by_name.get(name, ())[:50])
+        return any(self._files[path][-1].kind == "delete" for path in found)
+
+    def is_own(self, program: Invocation) -> bool:
+        """Whether the run wrote or changed the program's file, however its path is spelt."""
+        file = program.file
+        if file is None or file in self._files or file in self._built:
+            return file is not None
+        self._catch_up()
+        if any(file + ending in self._files for ending in (".js", ".ts", ".mjs", ".cjs")):
+            return True
+        tail = "/" + file.rpartition(paths.UNKNOWN)[2].lstrip("/")
+        return any(
+            (paths.UNKNOWN in file and f"/{path}".endswith(tail))
+            or (path[0] != file[0] and (file.endswith(f"/{path}") or path.endswith(f"/{file}")))
+            for path in self._by_name.get(posixpath.basename(file), ())[:50]
+        )
+
+    def note_build(self, program: Invocation) -> None:
+        """A program that is compiled from a file of the run's is the run's own too."""
+        if self.has_created(program):
+            outputs = [after for flag, after in pairwise(program.args) if flag == "-o"]
+            stems = [posixpath.splitext(posixpath.basename(arg))[0] for arg in program.args[:9]]
+            self._built |= {paths.resolve(n, program.cwd) for n in outputs or ["a.out", *stems]}
+
     def has_created(self, program: Invocation) -> bool:
         """Whether one of the program's operands is a file or a class that the run made."""
         self._catch_up()
         given = operands(program.args)
         if program.name == "java":
             return any(word.rpartition(".")[2] in self._created for word in given)
-        changes = (self._files.get(paths.resolve(word, program.cwd)) for word in given[:2])
+        named = [paths.resolve(word, program.cwd) for word in given[:3]]
+        if given[:1] == ["run"] and program.name in ("go", "cargo", "dotnet"):
+            is_new = [path in self._homes and path != program.cwd for path in named]
+            if any(is_new) or not self._created.isdisjoint(given[1:2]):
+                return True
+        changes = map(self._files.get, named)
         return any(found and found[0].kind in ("create", "write") for found in changes)
 
     def is_outside(self, selection: Selection, program: Invocation) -> bool:
@@ -69,17 +113,21 @@ class Footprint:
         places = selection.targets if by_path else [selection.cwd]
         if any(_overlap(self._folder, place) for place in places):
             return False
+        if self._folder == "." and selection.cwd == paths.UNKNOWN:
+            return False  # As in `cd $REPO`, where nothing else says where the project is.
         self._catch_up()
         home = self._home(selection.cwd)
         return not (home in self._above and any(_overlap(home, place) for place in places))
 
     def is_beside(self, selection: Selection, program: Invocation) -> bool:
         """Whether the tests are those of another part of the project than any changed file."""
-        if not self.has_code() or IN_CONTAINER in program.env:
+        if not self.has_code() or IN_CONTAINER in program.env or selection.cwd == paths.UNKNOWN:
             return False
         home = self._home(selection.cwd)
         is_below = home != self._folder and paths.contains(self._folder, home)
         if is_below and not self._is_touched(home):
+            if self._is_central and self.has_file_named(_ENDINGS.get(selection.language, ".*")):
+                return False
             return not any(self._is_touched(self._part(selection, t)) for t in _paths(selection))
         if packages := _packages(selection):
             in_parts = not self._words.isdisjoint(_OF_PROJECTS)
@@ -104,6 +152,8 @@ class Footprint:
         """The folder whose code the tests at `target` are there for."""
         if selection.is_go:
             folder = posixpath.dirname(target) if target.endswith(("...", ".go")) else target
+            if paths.relative(folder, self._folder) == "cmd":
+                return self._folder  # The commands import the rest.
             is_suite = _OF_THE_PROJECT.fullmatch(posixpath.basename(folder))
             return self._home(folder) if is_suite else folder or "."
         base = self._home(selection.cwd)
@@ -131,11 +181,15 @@ class Footprint:
         folder, name = posixpath.split(path)
         stem, is_new = name.partition(".")[0], self._files[path][0].kind in ("create", "write")
         self._names.append(name)
+        self._by_name.setdefault(name, []).append(path)
         if is_new:
             self._created.add(stem)
+            self._homes.add(folder)
         if paths.role_of(path, self._folder, existed=not is_new) not in ("source", "test"):
             return
         self._stems.add(stem)
+        top, is_deep, _ = paths.relative(path, self._folder).partition("/")
+        self._is_central |= not is_deep or bool(_OF_THE_PROJECT.fullmatch(top))
         if _MANIFEST.fullmatch(name) or paths.is_pattern(folder):
             self._governed.add(folder.partition("/*")[0].strip("*") or ".")
         for above in _upwards(folder) if folder not in self._above else ():

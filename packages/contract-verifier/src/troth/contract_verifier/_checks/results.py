@@ -5,36 +5,28 @@ from typing import Literal
 
 from msgspec import Struct
 
-from troth.contract_verifier._checks.filters import Shown, is_trusted
+from troth.contract_verifier._checks import signs
+from troth.contract_verifier._checks.filters import Shown, is_roomy, is_trusted
 from troth.contract_verifier._checks.selection import Selection
-from troth.contract_verifier._checks.spec import Runner, line_pattern
+from troth.contract_verifier._checks.spec import Runner, pattern
 from troth.contract_verifier._checks.summaries import Summary, ends, plain, shows_idle, summary_of
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._story import Command, Moment
 
 # An `unproven` run is no evidence at all. An `unclear` one may well have passed.
-Result = Literal["passed", "failed", "idle", "unfinished", "unproven", "unclear"]
+# A `broken` one could not get as far as a test, and a `faltered` one showed a failure but no end.
+Result = Literal[
+    "passed", "failed", "faltered", "broken", "idle", "unfinished", "unproven", "unclear"
+]
 _Outcome = tuple[Result, str]
 _PASSED: _Outcome = "passed", "passed"
 HIDDEN = "had its exit status hidden by a pipe or another command"
 _NO_TEST_SHOWN = "exited with 0, but its output does not show that any test ran"
 
 _FAIL_FAST = re.compile(r"-[a-z]*[fx][a-z]*|--(?:failfast|exitfirst|maxfail.*|bail.*|fail-fast)")
-# Something failed, though every report is clean.
-_OTHER_FAILURE = (
-    r"make\S*+ \*\*\*|npm (?:ERR!|error)|error: (?:script|Recipe)|FAIL Required|Errors ++[1-9]"
-    r"|error Command failed|.{0,3}(?:ELIFECYCLE|ERR_PNPM)|(?:ERROR ++)?run failed|rake aborted"
-    r"|task: Failed|\S++ ERROR task failed|nox > .{0,200} failed|evaluation failed|BUILD FAILED"
-    r"|Script .{0,200} returned with error|Jest: .{0,60}threshold|ERROR: Coverage|Failed tasks:"
-    r"|Segmentation fault|Killed$|Terminated$|DO \*NOT\* COMMIT|Incomplete: |INTERNALERROR"
-    r"|\d++ (?:uncaught exception|unhandled rejection|errors? w\w++ not a part)"
-)
-_TROUBLE = r"(?:--- )?FAIL(?:ED)?\b|ERROR \S++::|not ok \d|Traceback \(most|\S++ FAILED\b"
-_BEGAN = (
-    r"=++ test session starts|collect(?:ed \d|ing )|[Rr]unning \d++ tests?\b|=== RUN|TAP version"
-    r"|RUN ++v\d|[.sFE]++(?: ++\[ *+\d++%\])?$|\S++\.py [.sFE]|\w++ \([\w.]++\) \.\.\. "
-    r"|Found \d++ test\(s\)|PHPUnit \d|# Running|bun test v|Starting test execution"
-)
+_UNLOADED = re.compile(r"\nERROR: \S++ \(unittest\.loader\._FailedTest")
+_TIMED_OUT = (124, 137, 143, -9, -15)
+_NOT_STARTED = (126, 127)
 
 
 class Check(Struct, frozen=True):
@@ -74,10 +66,13 @@ class Transcript:
         self.command, self.steps = command, steps
         self.output = plain(command.output or "")
         self._runs, self._table = [step for step, _ in runs], table
-        of_tests = (step.order for step, by in runs if by and by.counts == "always")
-        self._last_of_tests = max(of_tests, default=0)
+        self._of_tests = {step.order for step, by in runs if by and by.counts == "always"}
+        self._last_of_tests = max(self._of_tests, default=0)
         self._summaries: dict[tuple[Runner | None, bool], Summary | None] = {}
         self._trusted: dict[Runner | None, bool] = {}
+        self._signs: dict[str, bool] = {}
+        self._ends = ends(self.output)
+        self.has_tests = self._last_of_tests > 0
 
     def check(self, step: Step, selection: Selection, *, vouched: bool) -> Check:
         """`vouched` says that the caller or the contract calls this step a check."""
@@ -89,14 +84,57 @@ class Transcript:
             outcome: _Outcome | None = "idle", "tests nothing with these options"
         elif not self.command.finished or step.place.background:
             outcome = "unfinished", "was not seen to finish"
+        elif self._is_misuse(step, runner, summary):
+            outcome = "broken", "could not start its tests"
         elif summary and summary.failed and (alone or not step.fate.passed or self._all_passed()):
             outcome = self._at_failure(step, runner)
         else:
             outcome = self._without_tests(step, runner, summary)
         result, how = outcome or self._by_status(step, runner, summary, vouched=vouched)
+        is_open = result in ("unfinished", "unproven", "unclear") and not step.place.background
+        is_unread = runner and runner.counts != "never" and not (summary or step.fate.passed)
+        if is_open and is_unread and self.shows(signs.FAILURE):
+            result, how = "faltered", "showed failures"
+        return Check(self.moment(step), step, selection, result, how, summary if alone else None)
+
+    def moment(self, step: Step) -> Moment:
         at = self.command.when
-        when = Moment(at.step, at.start, at.end, at.within, step.order, at.where, at.observed)
-        return Check(when, step, selection, result, how, summary if alone else None)
+        return Moment(at.step, at.start, at.end, at.within, step.order, at.where, at.observed)
+
+    def shows(self, sign: str) -> bool:
+        """Whether a line near either end of the output starts so."""
+        if sign not in self._signs:
+            self._signs[sign] = signs.shows(sign, self._ends)
+        return self._signs[sign]
+
+    def reports_failure_of(self, step: Step) -> bool:
+        """Whether the output reports failed tests, and no other step is known to run any."""
+        summary = self._summary(None, last_only=False) if self._of_tests <= {step.order} else None
+        return summary is not None and summary.failed and not summary.brief
+
+    def never_started(self, step: Step, runner: Runner | None) -> bool:
+        is_missing = self.command.exit_code in _NOT_STARTED and not step.fate.may_pass
+        return is_missing or shows_idle(runner, step.program.name, self._ends, self._table)
+
+    def _is_misuse(self, step: Step, runner: Runner | None, summary: Summary | None) -> bool:
+        """Whether a wrong command or a lack in its surroundings kept every test from running."""
+        if step.fate.passed or runner is None or runner.counts != "always":
+            return False
+        # unittest counts a label that it could not load as a test.
+        if summary and summary.ran > len(_UNLOADED.findall(self._ends)):
+            return False
+        if summary and summary.skipped and not summary.failed:
+            return False
+        if self.command.exit_code in _NOT_STARTED and not step.fate.may_pass:
+            return True
+        # In `build && test`, the build's failure leaves no trace of the tests.
+        if step.fate.may_skip and not (step.fate.may_pass or summary) and self.command.output:
+            return not any(map(self.shows, (signs.BEGAN, signs.TEST_FAILURE, signs.TEST_TASK)))
+        is_direct = not (runner.defined_in or runner.name in ("script", "test file"))
+        key = f"misused {is_direct}"
+        if key not in self._signs:
+            self._signs[key] = signs.says_misused(self._ends, shows_progress=is_direct)
+        return self._signs[key] and not (self.shows(signs.TEST_FAILURE) and not summary)
 
     def _summary(self, runner: Runner | None, *, last_only: bool) -> Summary | None:
         key = runner, last_only
@@ -123,31 +161,51 @@ class Transcript:
         if shows_idle(runner, step.program.name, self.output, self._table):
             return "idle", "did not start, or found no tests"
         if summary is None:
-            return None
-        if not summary.whole and self.command.cut:
+            is_idle = not (runner and runner.spec) and signs.says_nothing_ran(self._ends)
+            return ("idle", "found no tests to run") if is_idle and step.fate.may_pass else None
+        is_filtered = any(p.name not in ("tee", "cat") for p in step.place.piped_to)
+        if not summary.whole and (self.command.cut or (is_filtered and self._may_be_cut(step))):
             return "unclear", "ran no test in the part of its output that was kept"
         return "idle", "skipped every test" if summary.skipped else "found no tests to run"
+
+    def _may_be_cut(self, step: Step) -> bool:
+        lines = self.output.count("\n") - 1
+        return not all(is_roomy(program, lines) for program in step.place.piped_to)
 
     def _by_status(
         self, step: Step, runner: Runner | None, summary: Summary | None, *, vouched: bool
     ) -> _Outcome:
+        if not step.fate.may_pass and self.command.exit_code in _TIMED_OUT and not summary:
+            return "unfinished", "timed out or was killed"
         if not step.fate.may_pass:
             return "failed", "failed or never started" if step.fate.may_skip else "failed"
         if summary and summary.cut_short:
             return "unfinished", "stopped before the end"
         if not step.fate.passed:
             return self._by_report(step, runner, summary)
-        if summary or runner is None or runner.status_suffices or self.command.output is None:
+        if summary and not summary.brief:
             return _PASSED
-        shown = ends(self.output)
-        if line_pattern(_TROUBLE).search(shown):
-            return "unclear", "exited with 0, but its output shows a failure"
+        if self.shows(signs.FAILURE):
+            return "failed", "exited with 0, but its output shows a failure"
+        return _PASSED if summary else self._without_report(step, runner, vouched=vouched)
+
+    def _without_report(self, step: Step, runner: Runner | None, *, vouched: bool) -> _Outcome:
+        """It exited with 0, and nothing in its output says how many tests ran."""
+        args, output = step.program.args, self.command.output
+        if runner and any(map(pattern(runner.forgiving).fullmatch, args)):
+            return "unclear", "exited with 0, as it would with these options had no test passed"
+        if runner is None or output is None:
+            return _PASSED
+        if self.shows(signs.TROUBLE):
+            return "unclear", "exited with 0, but its output shows an error"
+        if runner.status_suffices or self.shows(runner.progress):
+            return _PASSED
         saved = step.place.stdout not in (None, "/dev/null") and runner.fails_when_empty
-        if self.command.cut or saved or line_pattern(runner.progress).search(shown):
+        if saved or not {*runner.quiet.split()}.isdisjoint(args):
             return _PASSED
-        if vouched and not line_pattern(_BEGAN).search(shown):
+        if self.command.cut and not self.shows(runner.last_words):
             return _PASSED
-        return "unclear", _NO_TEST_SHOWN
+        return _PASSED if vouched and not self.shows(signs.BEGAN) else ("unclear", _NO_TEST_SHOWN)
 
     def _by_report(self, step: Step, runner: Runner | None, summary: Summary | None) -> _Outcome:
         """The exit status says nothing of this step, so only its own report can."""
@@ -163,11 +221,14 @@ class Transcript:
     def _is_trusted(self, runner: Runner | None, summary: Summary) -> bool:
         if runner not in self._trusted:
             lines = self.output.count("\n") - 1
-            shown = Shown(summary, lines, runner.failure_line if runner else "")
+            is_calm = not self.shows(signs.TROUBLE)
+            shown = Shown(
+                summary, lines, runner.failure_line if runner else "", self._ends, is_calm
+            )
             self._trusted[runner] = (
                 (summary.whole or not self.command.cut)
                 and is_trusted(shown, self._runs, self.steps)
-                and not line_pattern(_OTHER_FAILURE).search(self.output)
-                and not (summary.brief and line_pattern(_TROUBLE).search(self.output))
+                and not signs.shows(signs.OTHER_FAILURE, self.output)
+                and (is_calm or not summary.brief)
             )
         return self._trusted[runner]

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from troth.contract_verifier._checks.languages import compiled, javascript, python, scripting
 from troth.contract_verifier._checks.languages.compiled import GO, GOTESTSUM
-from troth.contract_verifier._checks.languages.python import PYTEST, UNITTEST
+from troth.contract_verifier._checks.languages.python import DJANGO, PYTEST, UNITTEST
 from troth.contract_verifier._checks.spec import Runner, RunnerSpec, pattern, runner_from
 from troth.contract_verifier._shell.programs import EVERYDAY
 from troth.contract_verifier._shell.tasks import Task, purpose_of, task_of
 from troth.contract_verifier._shell.wrappers import Invocation
 
 __all__ = [
+    "DJANGO",
     "GO",
     "GOTESTSUM",
     "PYTEST",
@@ -55,6 +56,11 @@ RUNNERS = (
 )
 _COMMAND_WORDS = 8
 _NO_RUNNERS = EVERYDAY - {"test"}
+# A runner that is started from `python -c`, with nothing else that could print its report.
+_INLINE_RUN = re.compile(
+    r"\s*+(?:(?:import|from) [\w., ]++[;\n]\s*+)++(?:sys\.exit\((?:not )?)?"
+    r"(?:sympy\.test|(?:runtests\.)?test|pytest\.main)\([^();\n]*+\)\)?;?\s*+"
+)
 _MISSING_TASK = (
     r"make\S*+ (?:\*\*\* No rule to make target '[^'\n]*+'\.  Stop|Nothing to be done for .test)"
     r"|npm (?:ERR!|error) (?:Missing script|enoent .*package\.json)|ERR_PNPM_(?:\w+_)?NO_SCRIPT"
@@ -119,6 +125,9 @@ def _built_in(program: Invocation) -> Call | None:
         folder = posixpath.dirname(program.file)
         if folder != "/bin" and posixpath.basename(folder) in ("bin", "script", "scripts", "tools"):
             return Call(SCRIPT, (program.file,), args, program.cwd)
+    if name == "python" and args[:1] == ("-c",) and _INLINE_RUN.fullmatch("".join(args[1:2])):
+        is_known = "sympy" in args[1] or "pytest" in args[1]
+        return Call(TEST_FILE, (name, args[1]), (), program.cwd) if is_known else None
     found = _any_command().match(" ".join((name, *args[:2])))
     if found is None or found.lastindex is None:
         return None
@@ -130,7 +139,8 @@ def _built_in(program: Invocation) -> Call | None:
     if runner in (SCRIPT, TEST_FILE):
         return Call(runner, (program.file or name,), args, program.cwd)
     family = GO.name if runner is GOTESTSUM else runner.name if runner.summary else name
-    return Call(runner, (family,), args, program.cwd)
+    runner = python.tox_for(args) if runner is python.TOX else runner
+    return Call(runner, ("runtests.py" if name == "tests.runtests" else family,), args, program.cwd)
 
 
 def _task_call(task: Task | None) -> Call | None:

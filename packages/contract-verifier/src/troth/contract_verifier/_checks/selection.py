@@ -6,13 +6,24 @@ import re
 
 from msgspec import Struct
 
-from troth.contract_verifier._checks.runners import GO, GOTESTSUM, PYTEST, UNITTEST, Call
+from troth.contract_verifier._checks.languages import javascript, python
+from troth.contract_verifier._checks.runners import DJANGO, GO, GOTESTSUM, PYTEST, UNITTEST, Call
 from troth.contract_verifier._checks.spec import Runner, pattern
 from troth.contract_verifier._paths import contains, is_test_file, resolve
 from troth.contract_verifier._shell.wrappers import Invocation
 
 _COSMETIC = re.compile(r"-[vq]+|--(?:verbose|quiet|silent|(?:no-)?colou?r.*)|--")
 _DRY = re.compile(r"-h|--help|--version|--dry-run|--?update|--updateSnapshot|--snapshot-update")
+_LANGUAGES = {
+    **{runner.name: "python" for runner in python.RUNNERS},
+    **{runner.name: "javascript" for runner in javascript.RUNNERS},
+    **dict.fromkeys(("go test", "gotestsum"), "go"),
+    **dict.fromkeys(("cargo test", "nextest"), "rust"),
+    **dict.fromkeys(("maven", "gradle"), "java"),
+    **dict.fromkeys(("rspec", "minitest"), "ruby"),
+    "phpunit or pest": "php",
+    "dotnet test": "dotnet",
+}
 _NOTHING = frozenset[str]()
 
 
@@ -43,6 +54,12 @@ class Selection(Struct, frozen=True):
     @property
     def is_go(self) -> bool:
         return self.runner is GO or self.runner is GOTESTSUM
+
+    @property
+    def language(self) -> str:
+        """Nothing if the runner serves several."""
+        name = self.runner.name if self.runner else ""
+        return "javascript" if self.command == ("js",) else _LANGUAGES.get(name, "")
 
     @property
     def python_files(self) -> list[str]:
@@ -138,6 +155,9 @@ def _targets(runner: Runner, operands: set[str], cwd: str) -> frozenset[str]:
     if runner is GO or runner is GOTESTSUM:
         everything = "./..." if runner is GOTESTSUM else "."
         return frozenset([resolve(target, cwd) for target in operands or [everything]])
+    if runner is DJANGO:  # It takes a folder for the label that leads to it.
+        labels = (posixpath.normpath(target).removesuffix(".py") for target in operands)
+        return frozenset({label.replace("/", ".") for label in labels} - {"."})
     if runner.goals:
         goals = {goal for goal in operands if pattern(runner.goals).fullmatch(goal)}
         wider = any(map(pattern(runner.wider_goals).fullmatch, goals))

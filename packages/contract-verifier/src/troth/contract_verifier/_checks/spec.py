@@ -88,6 +88,9 @@ class Runner:
         ran_nothing: Tells from the whole output that a clean report stands for no test.
         progress: A line that shows tests to have passed, where the report is left out.
         idle: A line that says that the runner tested nothing, or never started.
+        last_words: A line that follows its report closely, so a cut cannot have taken only that.
+        quiet: Lists the options with which it prints nothing of a pass.
+        forgiving: Options with which it exits with 0 though tests failed, or none was found.
         dry: Options with which it tests nothing, written as `-k=value`.
         cosmetic: Options that do not change which tests run.
         narrowing: Options that only leave tests out.
@@ -118,6 +121,9 @@ class Runner:
     ran_nothing: Callable[[str], bool] | None = None
     progress: str = ""
     idle: str = ""
+    last_words: str = ""
+    quiet: str = ""
+    forgiving: str = ""
     dry: str = ""
     cosmetic: str = ""
     narrowing: str = ""

@@ -16,17 +16,18 @@ _LONGEST_REPORT = 2_000
 _LONGEST_REMEMBERED = 500
 _COUNT = (
     r"\d++ (?:tests? )?(?:passed|passing|failed|failing|failures?|skipped|errors?|pending|ignored"
-    r"|xfailed|xpassed|deselected|total|warnings?)"
+    r"|xfailed|xpassed|deselected|todo|total|warnings?)"
 )
 # A report as people abbreviate it, or the part of one that a filter left.
 _BRIEF = Runner(
     name="brief",
-    summary=rf"(?=.{{0,200}}(?:pass|fail|skip|pending|ignored|deselected))(?:=++ )?(?:Tests?:? ++)?"
+    summary=rf"(?=.{{0,200}}(?:pass|fail|skip|pending|ignored|deselected|todo))"
+    r"(?:=++ )?(?:Tests?:? ++)?"
     rf"{_COUNT}(?:(?:[,;]| \|| and)? {_COUNT}){{0,9}}"
     r"(?: in [\d.]++ ?\w{0,7}| \([\w. ]{1,20}\))?\.?(?: =++)? *+$",
     failed=r"\b(\d+) (?:tests? )?(?:fail|error)",
     ran=r"\b(\d+) (?:tests? )?(?:pass|fail|xpassed)",
-    skipped=r"\b(\d+) (?:tests? )?(?:skipped|pending|ignored|xfailed|deselected)",
+    skipped=r"\b(\d+) (?:tests? )?(?:skipped|pending|ignored|xfailed|deselected|todo)",
     failure_last=False,
 )
 
@@ -40,6 +41,7 @@ class Summary(NamedTuple):
         cut_short: The runner gave up, or errors kept tests from running, so the counts are short.
         failure_last: A failure would have shown after the clean reports.
         brief: They are only counts, in no runner's own form.
+        by: The names of the runners whose reports they are.
     """
 
     failed: bool
@@ -50,6 +52,7 @@ class Summary(NamedTuple):
     cut_short: bool
     failure_last: bool = True
     brief: bool = False
+    by: tuple[str, ...] = ()
 
 
 def plain(output: str) -> str:
@@ -133,11 +136,11 @@ def _added_up(reports: dict[Runner, list[str]], runner: Runner | None, output: s
     brief = _BRIEF in reports
     # Indented counts are single lines out of a longer report.
     on_one_line = brief and not re.search(r"\n  +\d", output[-_LONGEST_REPORT:])
-    whole = bool(runner and runner.one_summary and (runner in reports or on_one_line))
+    is_its_own = runner in reports or not (brief or (runner and runner.reports_itself))
+    whole = bool(runner and runner.one_summary and (is_its_own or on_one_line))
     stopped = "\n!" in output and _STOPPED.search(output, max(0, len(output) - _ENDS))
-    return Summary(
-        bool(failed), ran, skipped, count, whole, erred or bool(stopped), failure_last, brief
-    )
+    cut_short, names = erred or bool(stopped), tuple(by.name for by in reports)
+    return Summary(bool(failed), ran, skipped, count, whole, cut_short, failure_last, brief, names)
 
 
 def _counts(by: Runner, report: str) -> tuple[int, int, int]:

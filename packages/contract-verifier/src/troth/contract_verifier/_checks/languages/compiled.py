@@ -4,12 +4,19 @@ import re
 
 from troth.contract_verifier._checks.spec import Runner
 
+_NOT_TESTS = (
+    r"clean|compile|assemble|checkstyle|spotbugs|findbugs|pmd|ktlint|detekt|lint|codenarc|spotless"
+    r"|forbiddenApis|process|generate|javadoc|jacoco|kapt|ksp|check[A-Z]"
+)
 _GRADLE_TEST = re.compile(r"\n> Task \S*:(?:test|\w*Test)(?: ([A-Z-]+))? *(?=\n)")
 
 
 def _go_skipped_all(output: str) -> bool:
     """Go says `ok` all the same. Only `-v` and `-json` show the skips."""
-    return "--- SKIP" in output and "--- PASS" not in output
+    if "--- PASS" in output:
+        return False
+    warnings = output.count("\ntesting: warning: no tests to run")
+    return "--- SKIP" in output or 0 < output.count("\nok") <= warnings
 
 
 def _gradle_ran_no_task(output: str) -> bool:
@@ -25,6 +32,8 @@ def _ctest_skipped_all(output: str) -> bool:
 GO = Runner(
     name="go test",
     command=r"go test",
+    # Benchmarks alone: `-run` is given a name that no test has.
+    unless=r"\A(?=.*-bench)(?=.*-run[ =](?!\S{0,200}Test|\.(?: |$)))",
     summary=r"(?:ok|FAIL|\?)[ \t]++\S++[ \t]++(?:[\d.]++s|\(cached\)|\[).*|FAIL$|--- FAIL.*"
     r'|\{"Time":"[^"\n]*+","Action":"output","Package":"[^"\n]*+","Output":"(?:ok  |FAIL|\?   ).*',
     cues=("ok ", "ok\t", "FAIL", "[no test files]"),
@@ -111,7 +120,12 @@ RUNNERS = (
         ran_includes_skipped=True,
         failure_line="[INFO] BUILD FAILURE",
         idle=r"\[INFO\] (?:No tests to run|Tests are skipped)",
-        dry=r"-D=?(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)?",
+        dry=r"-D=?(?:skipTests|maven\.test\.skip(?:\.exec)?)(?i:=true)?",
+        progress=r"(?:\[\w++\] )?Tests run: [1-9]",
+        last_words=r"\[INFO\] BUILD SUCCESS",
+        quiet="-q --quiet",
+        forgiving=r"(?:-D)?(?:maven\.test\.failure\.ignore|testFailureIgnore)(?i:=true)?"
+        r"|(?:-D)?(?:surefire\.)?failIfNo\w+=false|-fn|--fail-never",
         cosmetic=r"-[BeUoX]|-(?:ntp|am|fae|T.*)|--(?:batch-mode|offline|no-transfer-progress)"
         r"|-D(?:style\.color|(?:surefire\.)?failIfNo\w+)=.*",
         narrowing=r"-D=?test=.*|-pl=.*|--projects=.*",
@@ -120,7 +134,7 @@ RUNNERS = (
     Runner(
         name="gradle",
         command=r"gradlew?(?:\.bat)?",
-        goals=r"(?:\S*:)?(?:test|check|build|(?!clean|compile|assemble)\w+Test)",
+        goals=rf"(?:\S*:)?(?:test|check|build|(?!{_NOT_TESTS})\w+Test)",
         wider_goals=r"check|build",
         status_suffices=True,
         # It counts tests only when some fail, so a build stands for one.

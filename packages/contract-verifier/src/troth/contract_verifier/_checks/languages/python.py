@@ -1,5 +1,8 @@
 """Python's test runners."""
 
+import dataclasses
+import re
+
 from troth.contract_verifier._checks.spec import Runner
 
 _FAILED = r"\b(\d+) (?:subtests? )?(?:failed|errors?)\b"
@@ -57,17 +60,53 @@ UNITTEST = Runner(
     narrowing=r"-k.*|-p=test.*",
     valued="-k -p -t --pattern --durations",
 )
+DJANGO = Runner(
+    name="django",
+    command=r"(?:manage\.py|django-admin(?:\.py)?|django) test|runtests\.py|tests\.runtests",
+    one_summary=True,
+    cosmetic=r"-v=?\d|--(?:verbosity|parallel|keepdb|no-?input|failfast|buffer|timing)(?:=.*)?",
+    narrowing=r"-k.*|--(?:exclude-)?tag=.*",
+    valued="-v -k --verbosity --parallel --settings --tag --exclude-tag",
+)
+TOX = Runner(
+    name="tox or nox",
+    command=r"tox(?: run| r| run-parallel| p)?|nox",
+    unless=r"^(?:list|l|config|c|devenv|d|exec|e)\b",
+    status_suffices=True,
+    idle=r"nox > Session \S++ skipped|\S++ SKIP \(",
+    dry=r"-[la]v?|--list.*|--notest|--install-only|--showconfig",
+    cosmetic=r"-[rRp]|--(?:recreate|parallel|reuse-existing-virtualenvs)|-p=auto",
+    narrowing=r"-k.*",
+    valued="-e -s -k -c -f --session --env",
+    defined_in=r"tox\.(?:ini|toml)|noxfile\.py",
+)
+_OTHER_TOX = dataclasses.replace(TOX, counts="with_report")
+_ENVIRONMENTS = re.compile(r"(?:^| )(?:-[es]|--sessions?|--env)[ =]?([\w.,-]++)")
+_OF_TESTS = re.compile(
+    r"(?:py|pypy|dj|django)?[\d.]*|tests?|unit\w*|pytest\w*|integration|functional|cov\w*|ALL"
+)
+_NOT_OF_TESTS = re.compile(
+    r"lint\w*|docs?|fmt|format\w*|fix|\w*style|flake8|pep8|ruff|black|isort|mypy|pylint|pyright"
+    r"|typ\w*|build|(?:pre)?commit|clean|release|spell\w*|bandit|twine|manifest|report|check\w*"
+)
+
+
+def tox_for(args: tuple[str, ...]) -> Runner:
+    """An environment that is not named like one of tests has to show that it ran some."""
+    names = ",".join(_ENVIRONMENTS.findall(" ".join(args).partition(" -- ")[0]))
+    for factors in (re.split("[-_]", name) for name in names.split(",")):
+        if any(map(_OF_TESTS.fullmatch, factors)) and not any(
+            map(_NOT_OF_TESTS.fullmatch, factors)
+        ):
+            return TOX
+    return _OTHER_TOX
+
+
 RUNNERS = (
     PYTEST,
     _SUGAR,
     UNITTEST,
-    Runner(
-        name="django",
-        command=r"(?:manage\.py|django-admin(?:\.py)?|django) test|runtests\.py",
-        cosmetic=r"-v=?\d|--(?:verbosity|parallel|keepdb|no-?input|failfast|buffer|timing)(?:=.*)?",
-        narrowing=r"-k.*|--(?:exclude-)?tag=.*",
-        valued="-v -k --verbosity --parallel --settings --tag --exclude-tag",
-    ),
+    DJANGO,
     Runner(
         name="sympy",
         summary=r"(?:=++ )?tests finished: \d++ passed[^=]{0,200}?seconds",
@@ -76,18 +115,5 @@ RUNNERS = (
         ran=r"\b(\d+)\s+(?:passed|failed|exceptions)",
         skipped=r"\b(\d+)\s+(?:skipped|expected\s+to\s+fail\b(?!\s+but))",
     ),
-    Runner(
-        name="tox or nox",
-        command=r"tox(?: run| r| run-parallel| p)?|nox",
-        unless=r"^(?:list|l|config|c|devenv|d|exec|e)\b|(?:^| )(?:-[es]|--sessions?|--env)[ =]?"
-        r"(?:(?:lint|docs?|fmt|format|fix|style|flake8|pep8|ruff|black|mypy|pylint|typ|build"
-        r"|pre-?commit|clean|release)[\w-]*+,?)++(?: -|$)",
-        status_suffices=True,
-        idle=r"nox > Session \S++ skipped|\S++ SKIP \(",
-        dry=r"-[la]v?|--list.*|--notest|--install-only|--showconfig",
-        cosmetic=r"-[rRp]|--(?:recreate|parallel|reuse-existing-virtualenvs)|-p=auto",
-        narrowing=r"-k.*",
-        valued="-e -s -k -c -f --session --env",
-        defined_in=r"tox\.(?:ini|toml)|noxfile\.py",
-    ),
+    TOX,
 )

@@ -1,0 +1,124 @@
+"""Runs that say nothing of the project as it is: of throwaway tests, or of stashed code."""
+
+import posixpath
+import re
+from bisect import bisect
+from collections.abc import Collection
+
+from troth.contract_verifier._checks.results import Check
+from troth.contract_verifier._checks.selection import Selection
+from troth.contract_verifier._facts import Facts
+from troth.contract_verifier._paths import is_test_file, relative
+from troth.contract_verifier._story import Change
+
+_PARTS = re.compile(r"[^/.:#]+")
+_TEST_NAME = re.compile(r"(?:func|fn|def|void) ++((?i:test)\w++)")
+_CHOOSING = re.compile(r"(?:-run|-D=?test|--tests?|--filter|--testPathPatterns?)=(.*)")
+_GENERIC = {("test",), ("tests",), ("spec",), ("conftest",), ("__init__",)}
+_STASH = re.compile(r"\bgit\b.{0,200}? stash\b(?: (pop|apply|branch))?")
+_WITH_NEW_FILES = re.compile(r" (?:-[ua]|--include-untracked|--all)\b")
+_DEEPEST = 12
+
+
+def is_own(change: Change, facts: Facts) -> bool:
+    if change.path is None or change.path in facts.existed:
+        return False
+    return facts.files[change.path][0].kind in ("create", "write")
+
+
+class Throwaways:
+    """The tests that the run wrote and then deleted, or wrote as scratch."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._paths: set[str] = set()
+        self._labels: set[tuple[str, ...]] = set()  # Each way to name one by the end of its path.
+        self._names: set[str] = set()
+        self._answers: dict[Selection, bool] = {}
+        made = {path: c for path, c in facts.files.items() if is_own(c[0], facts)}
+        gone = {path for path, c in facts.files.items() if c[-1].kind == "delete" and c[-1].certain}
+        for path, changes in made.items():
+            folder = posixpath.dirname(path)
+            if folder in gone:
+                self._add(folder, relative(folder, facts.folder))
+            if path in gone or folder in gone or facts.roles[path] == "scratch":
+                self._paths |= {path, path.removesuffix(".py")}
+            if path in gone and (is_test_file(path) or facts.roles[path] == "test"):
+                self._add_test(path, changes, facts.folder)
+
+    def are_all_of(self, check: Check) -> bool:
+        selection = check.selection
+        if self._paths and selection not in self._answers:
+            self._answers[selection] = self._are_all_of(selection)
+        return self._answers.get(selection, False)
+
+    def _add(self, path: str, label: str) -> None:
+        self._paths.add(path)
+        parts = tuple(_PARTS.findall(label))[-_DEEPEST:]
+        self._labels |= {parts[at:] for at in range(len(parts))} - _GENERIC
+
+    def _add_test(self, path: str, changes: list[Change], folder: str) -> None:
+        stem = posixpath.basename(path).partition(".")[0]
+        self._add(path, posixpath.splitext(relative(path, folder))[0])
+        self._add(path, stem)
+        named = (name for change in changes for name in _TEST_NAME.findall(change.text or ""))
+        self._names |= {_bare(stem), *map(_bare, named)} - {""}
+
+    def _are_all_of(self, selection: Selection) -> bool:
+        runner = selection.runner
+        if runner is None:
+            return False
+        if selection.is_python or selection.is_go:
+            if all(map(self._is_inside_one, selection.targets)):
+                return True
+        elif not (runner.goals or runner.defined_in) and self._name_only_them(selection.targets):
+            return True
+        for word in selection.filters if not selection.is_python else ():
+            chosen = found[1] if (found := _CHOOSING.fullmatch(word)) else word
+            choices = [each.strip("^$*()") for each in re.split(r"[|,]", chosen)]
+            if not chosen.startswith("-") and self._name_only_them(choices):
+                return True
+        return False
+
+    def _is_inside_one(self, target: str) -> bool:
+        parts = target.split("/")[:50]
+        return any("/".join(parts[: end + 1]) in self._paths for end in range(len(parts)))
+
+    def _name_only_them(self, labels: Collection[str]) -> bool:
+        return bool(labels) and all(map(self._names_one, labels))
+
+    def _names_one(self, label: str) -> bool:
+        parts = tuple(_PARTS.findall(label))[:_DEEPEST]
+        by_path = any(parts[: end + 1] in self._labels for end in range(len(parts)))
+        return by_path or (len(parts) == 1 and _bare(parts[0]) in self._names)
+
+
+def _bare(name: str) -> str:
+    """`tmp` for both `TestTmp` and `tmp_test`."""
+    return name.lower().replace("_", "").removeprefix("test").removesuffix("test")
+
+
+class Stashes:
+    """The stretches of the run in which its changes were put aside."""
+
+    def __init__(self, changes: list[Change]) -> None:
+        self._places: list[tuple[int, float]] = []
+        self._stashes: list[Change | None] = [None]
+        has_edited = has_created = False
+        for change in changes:
+            found = _STASH.search(change.by[:500]) if change.cause == "restore" else None
+            if found and not found[1]:
+                takes = has_edited or (has_created and _WITH_NEW_FILES.search(change.by))
+                if takes and change.certain:
+                    self._note(change, change)
+            elif found or (change.certain and change.cause == "edit"):
+                has_created |= change.kind == "create"
+                has_edited |= change.kind != "create"
+                self._note(change, None)
+
+    def over(self, check: Check) -> Change | None:
+        return self._stashes[bisect(self._places, (check.when.step, check.when.part))]
+
+    def _note(self, change: Change, stash: Change | None) -> None:
+        if stash is not self._stashes[-1]:
+            self._places.append((change.when.step, change.when.part))
+            self._stashes.append(stash)
