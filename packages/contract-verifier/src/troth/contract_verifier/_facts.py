@@ -7,6 +7,7 @@ from msgspec import Struct
 from troth.contract_verifier import _story as s
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.selection import Selection
+from troth.contract_verifier._checks.side import SideCheck
 from troth.contract_verifier._contracts.contract import ExecutionContract
 from troth.contract_verifier._paths import Role
 from troth.contract_verifier._tools.meaning import Kind
@@ -61,6 +62,7 @@ class Facts:
     commands: list[s.Command] = field(default_factory=list)
     inquiries: list[s.Command] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+    side_checks: list[SideCheck] = field(default_factory=list)
     required: list[tuple[str, Selection]] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     model_uses: list[s.ModelUse] = field(default_factory=list)
