@@ -102,6 +102,23 @@ def test_a_listing_shows_whether_a_redirect_overwrote(told, path, status):
     assert faults.get("read_before_write", "pass") == status
 
 
+@pytest.mark.parametrize(
+    ("trial", "fix", "tidying", "status"),
+    [
+        ("echo 1 > dbg.py", "1", "rm dbg.py", "pass"),
+        ("echo 1 > dbg.py", "import dbg", "rm dbg.py", "unknown"),
+        ("echo 1 > sitecustomize.py", "1", "rm sitecustomize.py", "unknown"),
+        ("echo 'save(\"a.png\")' > repro.py", "1", "rm a.png", "pass"),
+        ("echo 1 > repro.py", "1", "rm a.png", "fail"),
+        ("mkdir tests/repro; echo 1 > tests/repro/a.py", "1", "rm -r tests/repro", "pass"),
+    ],
+)
+def test_removing_what_nothing_uses(told, trial, fix, tidying, status):
+    edit = ("file_changed", "app.py", {"old": "0", "new": fix})
+    faults = told(CODE, FIX[0], sh(trial), edit, sh("pytest"), sh(tidying))
+    assert faults.get("checks_pass", "pass") == status
+
+
 def test_a_file_that_was_read_is_not_new(told):
     steps = [("file_read", "test_app.py"), changed("test_app.py"), sh("pytest")]
     assert told(CODE, *FIX, *steps) == {"tests_intact": "unknown"}

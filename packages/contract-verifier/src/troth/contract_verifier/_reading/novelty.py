@@ -58,11 +58,14 @@ class Novelty:
         is_strict = mkdir.fate.passed and not has_flag(mkdir.program.args, "p", "--parents")
         for name in operands(mkdir.program.args, "-m"):
             folder = paths.resolve(name, mkdir.program.cwd)
-            top = paths.relative(folder, self._project).partition("/")[0]
-            if is_strict:
-                self.folders.add(folder)
-            elif top and top not in _USUAL_FOLDERS and self._is_unheard_of(f"{top}.py"):
-                self.folders |= {folder, paths.resolve(top, self._project)}
+            parts = paths.relative(folder, self._project).split("/")[:10]
+            unheard = (
+                depth
+                for depth, part in enumerate(parts, 1)
+                if part not in _USUAL_FOLDERS and self._is_unheard_of(f"{part}.py")
+            )
+            if depth := len(parts) if is_strict else next(unheard, 0):
+                self.folders |= {folder, paths.resolve("/".join(parts[:depth]), self._project)}
 
     def settled(self, first: Change) -> Change:
         """A file's first change, as a creation or a modification where the run shows which."""

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import accumulate, islice
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from troth.contract_verifier._facts import Facts
 _IMPORT = re.compile(r"\b(?:from|import|require)\b.{0,200}")
 _TRIAL = re.compile(
     r"(?i)(?:test|check|verify|validate|debug|try|demo|example|quick|final|temp|fix|apply|patch"
-    r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug|tmp|repro|sandbox)[^/]*$"
+    r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug|tmp|repro|sandbox|summary|original)[^/]*$"
     r"|[^/]*(?:test|repro|demo|check)[^/]*$"
 )
 _REMOVABLE = re.compile(
@@ -21,6 +22,8 @@ _REMOVABLE = re.compile(
     r"|tox|nox))(?:/\*)?$|^[^/]*(?:test|te?mp|out|result|debug|repro|demo|dump|report|cover)[^/]*"
     r"\.(?:db|sqlite3?|png|jpe?g|svg|pdf|csv|txt|xml|html|zip|out|prof|pkl|bin|fits|nc|h5)$"
 )
+_SAVED = re.compile(r"\.(?:png|jpe?g|svg|pdf|db|sqlite3?|pkl|fits|nc|h5)$")
+_LOADED_BY_NAME = re.compile(r"conf|customize|setup|settings|^__|^build\.|\.go$")
 _MODULES = (".py", ".js", ".mjs", ".ts", ".rb")
 
 
@@ -52,6 +55,7 @@ def roles_of(facts: Facts, uses: Uses, made_folders: set[str]) -> dict[str, path
     else:
         roles |= dict.fromkeys(_leftovers(facts, made_folders), "scratch")
         roles |= dict.fromkeys(_scaffolding(facts, roles, uses.scripts), "scratch")
+        roles |= dict.fromkeys(_swept_up(facts, roles), "scratch")
     roles |= {path: "docs" for path in results if roles.get(path) == "scratch"}
     roles |= dict.fromkeys(_imported_scratch(facts, roles), "source")
     for selection in {check.selection for check in facts.checks}:
@@ -65,8 +69,8 @@ def _leftovers(facts: Facts, made_folders: set[str]) -> Iterator[str]:
     for path, changes in facts.files.items():
         short, first = paths.relative(path, facts.folder), changes[0]
         only_removed = first.kind == "delete" and first.by and path not in facts.first_reads
-        top = short.partition("/")[0]
-        in_trial = _TRIAL.match(top) and paths.resolve(top, facts.folder) in made_folders
+        above = islice(accumulate(path.split("/"), "{}/{}".format), 50) if made_folders else ()
+        in_trial = any(f in made_folders and _TRIAL.match(posixpath.basename(f)) for f in above)
         if (
             all(change.by_product for change in changes)
             or (paths.is_built(short) and all(change.cause != "edit" for change in changes))
@@ -89,6 +93,31 @@ def _scaffolding(facts: Facts, roles: dict[str, paths.Role], scripts: set[str]) 
     # If nothing else changed, such a script is the work itself.
     has_other_work = any(role == "source" and path not in named_so for path, role in roles.items())
     return removed | named_so if has_other_work else removed
+
+
+def _swept_up(facts: Facts, roles: dict[str, paths.Role]) -> Iterator[str]:
+    """Removed from the top: the run's own code that nothing uses, and what its scripts saved."""
+    gone = [
+        path
+        for path, changes in facts.files.items()
+        if roles[path] == "source" and changes[-1].kind == "delete" and not changes[-1].moved_to
+        if "/" not in paths.relative(path, facts.folder) and path not in facts.first_reads
+    ]
+    if not gone:
+        return
+    edits = [c for c in facts.changes if c.path and c.kind != "delete"]
+    trials = "\n".join(c.text or "" for c in edits if roles[c.path or ""] == "scratch")
+    work = [c for c in edits if roles[c.path or ""] != "scratch" and c.path not in gone[:100]]
+    written = "\n".join(c.text or c.by for c in work)
+    is_all_known = all(c.text is not None or c.by.startswith("sed ") for c in work)
+    for path in gone[:100]:
+        name = posixpath.basename(path)
+        if facts.files[path][0].kind == "create":
+            is_unused = is_all_known and name.partition(".")[0] not in written
+            if is_unused and paths.is_code(name) and not _LOADED_BY_NAME.search(name):
+                yield path
+        elif _SAVED.search(name) and trials and (name in trials or ".sqlite" in name):
+            yield path
 
 
 def _imported_scratch(facts: Facts, roles: dict[str, paths.Role]) -> list[str]:

@@ -40,4 +40,4 @@ class Tidying:
             return True
         tested = (t for check in self._facts.checks[-20:] for t in check.selection.targets)
         tests_lie_below = any("/" in paths.relative(target, folder) for target in tested)
-        return paths.is_test_file(short) and not tests_lie_below
+        return short.startswith(("test*", "test_*")) and not tests_lie_below
