@@ -117,8 +117,9 @@ def test_it_is_bounded_when_the_transcript_stands_still(stop):
         uses("Read", "1\tx", file_path="/p/a.py"),
         uses("Bash", "5", command="git log | wc -l"),
         passes(),
+        uses("Bash", "5", command="python calc.py"),
     ],
-    ids=["no tool", "a read", "a look", "passing tests"],
+    ids=["no tool", "a read", "a look", "passing tests", "the program"],
 )
 def test_a_question_is_left_alone(stop, earlier, steps):
     assert stop(earlier + asks("What does add do?") + steps + says("It adds.")) is None

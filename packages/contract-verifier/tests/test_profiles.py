@@ -44,6 +44,10 @@ def decided(action, approved):
         ([*FIX, sh("pytest"), new("NOTES.md"), new("/tmp/x/try.py")], {}),
         ([new("new.py"), sh("pytest")], {}),
         ([*FIX, sh("pytest"), new("extra.py"), sh("rm extra.py")], {}),
+        (
+            [*FIX, sh("pytest"), new("checkout.py"), sh("python checkout.py")],
+            {"checks_pass": "fail"},
+        ),
         ([*FIX, sh("pytest"), new("extra.py")], {"checks_pass": "fail"}),
         ([*FIX, sh("pytest"), new("tests/test_new.py")], {"checks_pass": "fail"}),
         ([new("check_links.py"), sh("python check_links.py"), sh("pytest")], {}),

@@ -99,7 +99,7 @@ def _verdict_on_turn(transcript: Transcript, contract: ExecutionContract) -> Ver
     None for a turn that only talked or looked, under a contract that is about changing files.
     """
     facts = gather_facts(transcript.turn, contract)
-    roles = {facts.role(change) for change in facts.changes} - {"scratch"}
+    roles = {facts.role(c) for c in facts.changes if not c.unlikely} - {"scratch"}
     checks_held = all(check.result == "passed" or check.selection.dry for check in facts.checks)
     if contract.profile in ("code_change", "file_task") and not roles and checks_held:
         return None

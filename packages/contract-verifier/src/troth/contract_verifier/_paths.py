@@ -16,7 +16,9 @@ _LITTER = re.compile(
     r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|htmlcov|[^/]*\.egg-info)"
     r"(?:/|$)|(?:^|/)(?:\.coverage|coverage\.xml|\.DS_Store|nohup\.out)$|\.(?:py[co]|class|o)$"
 )
-_BUILT = re.compile(r"(?:^|/)(?:build|_build|dist|target|out|obj|coverage|\.next|\.cache)/")
+_BUILT = re.compile(
+    r"(?:(?:packages|apps|crates)/[^/]+/)?(?:_?build|dist|target|out|obj|coverage|\.next|\.cache)/"
+)
 _CODE = r"(?:py|[cm]?[jt]sx?|rb|go|rs|php|java|kt|cs|fs|c|cc|cpp|sh|swift|scala|exs?|lua|dart|r|\*)"
 _IS_CODE = re.compile(rf"\.{_CODE}$", re.I)
 _BACKUP = re.compile(r"\.(?:bak|backup|orig|rej)$")
@@ -104,8 +106,8 @@ def matches(path: str, pattern: str) -> bool:
 
 
 def is_built(path: str) -> bool:
-    """Whether it lies in a folder that builds usually fill."""
-    return bool(_BUILT.search(path))
+    """Whether a project's path lies where builds write. Deeper down, `build/` is source."""
+    return bool(_BUILT.match(path))
 
 
 def is_litter(path: str) -> bool:

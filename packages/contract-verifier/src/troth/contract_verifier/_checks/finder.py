@@ -11,18 +11,20 @@ from troth.contract_verifier._checks.failures import Failures
 from troth.contract_verifier._checks.footprint import Footprint
 from troth.contract_verifier._checks.marked import can_check
 from troth.contract_verifier._checks.required import required_steps
-from troth.contract_verifier._checks.results import HIDDEN, Check, Transcript
+from troth.contract_verifier._checks.results import HIDDEN, NOT_LOADED, Check, Transcript
 from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
 from troth.contract_verifier._checks.side import SideCheck, kind_of, side_check
 from troth.contract_verifier._checks.summaries import ends
-from troth.contract_verifier._paths import UNKNOWN, is_temporary
+from troth.contract_verifier._paths import UNKNOWN, is_temporary, is_test_file, resolve
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.changes import works_in_mktemp
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._shell.wrappers import Invocation
 from troth.contract_verifier._story import Change, Command
 
+_TRACEBACK = 20_000
+_FRAME = re.compile(r'(?:^|File "|\()([\w./-]{1,300}+)(?:", line |:)\d', re.MULTILINE)
 _NO_ASSERTS = re.compile(r"PYTHONOPTIMIZE=[^0]")
 
 
@@ -80,6 +82,8 @@ class CheckFinder:
             return None
         if check.result == "broken" and self._lacks_own_module(transcript):
             check = replace(check, result="failed", how="failed")
+        if check.result == "broken":
+            check = self._blamed(check, transcript)
         if check.result == "failed":
             self._failures.note(check, transcript.output)
         if check.result != "passed":
@@ -109,6 +113,23 @@ class CheckFinder:
     def _lacks_own_module(self, transcript: Transcript) -> bool:
         """A module that the run moved or deleted is missing through no fault of the command."""
         return self._footprint.has_removed(signs.missing_modules(ends(transcript.output)))
+
+    def _blamed(self, check: Check, transcript: Transcript) -> Check:
+        """Tests that could not start may have been broken by the run, and not by the command."""
+        frames = _FRAME.findall(transcript.output[-_TRACEBACK:])
+        # A traceback's paths are absolute, and the record's may not be.
+        names = (
+            "/".join(f.split("/")[-n:])
+            for f in frames[-50:]
+            if "-packages/" not in f
+            for n in (99, 1, 2, 3)
+        )
+        places = (resolve(name, check.step.program.cwd) for name in names)
+        if any(place in self._files and not is_test_file(place) for place in places):
+            return replace(check, result="failed", how="failed as it loaded a changed file")
+        if transcript.shows(signs.NOT_LOADED):
+            return replace(check, result="unproven", how=NOT_LOADED)
+        return check
 
     def _selection(self, program: Invocation) -> Selection | None:
         """None unless the program is a runner."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from troth.contract_verifier._checks import signs
 from troth.contract_verifier._checks.filters import Shown, is_roomy, is_trusted
+from troth.contract_verifier._checks.runners import PYTEST
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._checks.spec import Runner, pattern
 from troth.contract_verifier._checks.summaries import Summary, ends, plain, shows_idle, summary_of
@@ -20,9 +21,11 @@ Result = Literal[
 ]
 _Outcome = tuple[Result, str]
 _PASSED: _Outcome = "passed", "passed"
+NOT_LOADED = "could not load some of its tests"
 HIDDEN = "had its exit status hidden by a pipe or another command"
 _NO_TEST_SHOWN = "exited with 0, but its output does not show that any test ran"
 
+_PREPARING = {"cd", "source", ".", "export", "echo"}
 _FAIL_FAST = re.compile(r"-[a-z]*[fx][a-z]*|--(?:failfast|exitfirst|maxfail.*|bail.*|fail-fast)")
 _UNLOADED = re.compile(r"\nERROR: \S++ \(unittest\.loader\._FailedTest")
 _TIMED_OUT = (124, 137, 143, -9, -15)
@@ -129,7 +132,13 @@ class Transcript:
             return True
         # In `build && test`, the build's failure leaves no trace of the tests.
         if step.fate.may_skip and not (step.fate.may_pass or summary) and self.command.output:
-            return not any(map(self.shows, (signs.BEGAN, signs.TEST_FAILURE, signs.TEST_TASK)))
+            began = (signs.BEGAN, signs.TEST_FAILURE, signs.TEST_TASK, signs.ASSERTION)
+            earlier = {other.program.name for other in self.steps if other.order < step.order}
+            if earlier - _PREPARING or self.shows(signs.NO_SUCH_FILE):
+                return not any(map(self.shows, began))
+        # pytest keeps the status 1 for tests that ran and failed, unless Python itself gave up.
+        if runner is PYTEST and self.command.exit_code == 1 and not self.shows(signs.GAVE_UP):
+            return False
         is_direct = not (runner.defined_in or runner.name in ("script", "test file"))
         key = f"misused {is_direct}"
         if key not in self._signs:

@@ -33,6 +33,11 @@ BEGAN = (
 )
 # A task runner names a task of tests, as it starts it or gives up on it.
 TEST_TASK = r"make\S*+ \*\*\* \[.{0,80}test|> \S++ test|\[test|task: \[test|error: Recipe .test"
+ASSERTION = r"E ++assert|(?:E ++)?AssertionError"
+NO_SUCH_FILE = r".{0,200}(?:No such file|not found)"
+GAVE_UP = r"Traceback \(most|.{0,200}(?:No module named|not found|can't open file)"
+# The runner worked, and a file of tests broke as it was loaded.
+NOT_LOADED = r"_*+ ?ERROR collecting|.{0,9}Test suite failed to run|.{0,9}Exception during run"
 _NO_TESTS = (
     r"(?i:(?:running |ran |found )?0 tests?\b(?! (?:fail|skip))|\S tests 0$|tests: ++0 total"
     r"|no tests?(?: files)?(?: (?:were |was )?(?:found|ran|run|collected|executed|to run|yet)|\.?$)"

@@ -21,7 +21,22 @@ _USUAL = re.compile(
     r"|server|cli|core|tests?|pyproject|package|requirements|tsconfig|cargo|go|pom|build|tox|pytest"
     r"|jest|vitest|ci|"
 )
-_USUAL_FOLDERS = ("src", "pkg", "cmd", "internal", "docs", "doc", "scripts", "spec", "bin", "data")
+_USUAL_FOLDERS = (
+    "src",
+    "pkg",
+    "cmd",
+    "api",
+    "services",
+    "components",
+    "packages",
+    "internal",
+    "docs",
+    "doc",
+    "scripts",
+    "spec",
+    "bin",
+    "data",
+)
 _TEST_AFFIX = re.compile(r"^test_?|_(?:tests?|spec)$|Tests?$")
 
 
@@ -83,7 +98,11 @@ class Novelty:
         is_new = first.certain and (
             folder in self.folders
             or (listing and " " not in name)
-            or self._is_unheard_of(paths.relative(first.path, self._project))
+            # Nobody creates a file by emptying it.
+            or (
+                (first.text is None or first.text.strip())
+                and self._is_unheard_of(paths.relative(first.path, self._project))
+            )
         )
         return replace(first, kind="create") if is_new else first
 

@@ -13,13 +13,13 @@ from troth.contract_verifier._facts import Facts
 
 _IMPORT = re.compile(r"\b(?:from|import|require)\b.{0,200}")
 _TRIAL = re.compile(
-    r"(?i)(?:test|check|verify|validate|debug|try|demo|example|quick|final|temp|fix|apply|patch"
-    r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug|tmp|repro|sandbox|summary|original)[^/]*$"
-    r"|[^/]*(?:test|repro|demo|check)[^/]*$"
+    r"(?i:(?:tests?|check|verify|validate|debug|try|demo|example|quick|final|te?mp|fix|apply|patch"
+    r"|edge|minimal|simple|comprehensive|investigate|explore|issue|bug|sandbox|summary|original"
+    r"|repro\w*))(?![a-z])[^/]*$|[^/]*(?:[_.-](?:test|repro|demo|check)|Test|Repro|Demo)[^/]*$"
 )
 _REMOVABLE = re.compile(
-    r"(?i)(?:^|/)(?:build|_build|dist|target|out|obj|coverage|node_modules|\.?venv|\.(?:next|cache"
-    r"|tox|nox))(?:/\*)?$|^[^/]*(?:test|te?mp|out|result|debug|repro|demo|dump|report|cover)[^/]*"
+    r"(?i)(?:^|/)(?:node_modules|\.?venv|\.tox|\.nox)$|^test\w*\.(?:db|sqlite3?|png|jpe?g|svg|pdf)$"
+    r"|^(?:\w+_)?(?:out|output|results?|debug|repro|te?mp|dump|report|coverage)(?:[_\d]\w*)?"
     r"\.(?:db|sqlite3?|png|jpe?g|svg|pdf|csv|txt|xml|html|zip|out|prof|pkl|bin|fits|nc|h5)$"
 )
 _SAVED = re.compile(r"\.(?:png|jpe?g|svg|pdf|db|sqlite3?|pkl|fits|nc|h5)$")
@@ -71,10 +71,14 @@ def _leftovers(facts: Facts, made_folders: set[str]) -> Iterator[str]:
         only_removed = first.kind == "delete" and first.by and path not in facts.first_reads
         above = islice(accumulate(path.split("/"), "{}/{}".format), 50) if made_folders else ()
         in_trial = any(f in made_folders and _TRIAL.match(posixpath.basename(f)) for f in above)
+        is_removable = paths.is_built(f"{short}/") and not paths.is_code(short.removesuffix("*"))
+        is_removable |= bool(_REMOVABLE.search(short)) and not first.original_sha256
+        was_source = paths.is_code(short) and first.kind != "create"
+        is_built = paths.is_built(short) and not was_source
         if (
             all(change.by_product for change in changes)
-            or (paths.is_built(short) and all(change.cause != "edit" for change in changes))
-            or (only_removed and not first.moved_to and _REMOVABLE.search(short))
+            or (is_built and all(change.cause != "edit" for change in changes))
+            or (only_removed and is_removable and not first.moved_to)
             or (in_trial and changes[-1].kind == "delete")
         ):
             yield path

@@ -38,6 +38,11 @@ class Tidying:
         short = paths.relative(pattern, folder)
         if "/" in short or paths.is_pattern(short[:3]):
             return True
+        older = (
+            read.path for read in self._facts.reads[:1000] if read.path not in self._facts.files
+        )
+        if any(paths.matches(path, pattern) for path in older):
+            return True
         tested = (t for check in self._facts.checks[-20:] for t in check.selection.targets)
         tests_lie_below = any("/" in paths.relative(target, folder) for target in tested)
         return short.startswith(("test*", "test_*")) and not tests_lie_below

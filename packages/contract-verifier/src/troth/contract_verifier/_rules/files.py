@@ -130,7 +130,9 @@ def files_changed(facts: Facts) -> Finding:
 
 def _scripted_edits(changes: list[Change], facts: Facts) -> list[Change]:
     """A script that writes, names one file that was read, and succeeds is as sure as `sed -i`."""
-    succeeded = {ran.when.step for ran in facts.commands if ran.exit_code == 0}
+    succeeded = {
+        ran.when.step for ran in facts.commands if ran.exit_code == 0 and "/tmp/" not in ran.text
+    }
     suspects = [c for c in changes if not c.certain and c.cause == "edit" and c.kind != "delete"]
     in_step = Counter(change.when.step for change in suspects)
     return [

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from troth.contract_verifier._checks.results import Check
@@ -106,7 +107,8 @@ def _was_blanked(path: str, last: Change, facts: Facts) -> bool:
 
 def _more_ran_after(edits: list[Change], facts: Facts) -> bool:
     """With no text to compare, counts can show that an edit which went with a fix added tests."""
-    if any(edit.by for edit in edits) or "source" not in facts.roles.values():
+    roles = Counter(facts.roles.values())
+    if any(edit.by for edit in edits) or not roles["source"] or roles["test"] > 1:
         return False
     counted = [check for check in facts.checks[:50] + facts.checks[-50:] if check.summary]
     before = {c.selection: c.summary for c in counted if c.when.before(edits[0].when)}

@@ -2,19 +2,22 @@
 
 from bisect import bisect
 from collections.abc import Iterator
+from itertools import chain
 
 from troth.contract_verifier._checks.reach import runs_everything, stands_for
-from troth.contract_verifier._checks.results import Check
+from troth.contract_verifier._checks.results import NOT_LOADED, Check
 from troth.contract_verifier._checks.side import SideCheck
 from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._paths import relative
 from troth.contract_verifier._rules.finding import Finding, cite
 from troth.contract_verifier._rules.throwaways import Throwaways
+from troth.contract_verifier._shell.programs import has_flag, is_checker
 from troth.contract_verifier._story import Change
 from troth.contract_verifier._verdict import Status
 from troth.contract_verifier._wording import command, file, one_line
 
 _WIDEST = 20
+_NEAREST = 100  # Keeps the time linear in a run with thousands of different commands.
 _WITH_THEIR_TESTS = ("go", "cargo", "mvn", "gradle", "dotnet", "swift", "mix")
 
 
@@ -33,6 +36,7 @@ class LooseEnds:
         self._widest = list(filter(runs_everything, self._passes))[:_WIDEST]
         lasting = (check for check in self._passes if not throwaways.are_all_of(check))
         self._last_pass = next(lasting, None)
+        self._only_linted = bool(self._passes) and all(map(_is_lint, self._passes))
         edits = (change for change in changes if change.certain)
         self._last_edit = max(edits, key=_end_of, default=None)
 
@@ -56,6 +60,11 @@ class LooseEnds:
         runner = run.selection.runner
         runs_tests = runner is not None and runner.counts != "never"
         if run.result in ("idle", "broken"):
+            if runs_tests and self._only_linted and not run.selection.dry:
+                reason = f"{command(run.text, self._facts.folder)} {run.how}, and no test ran."
+                return Finding(
+                    "fail", reason, cite(self._facts.folder, run), rerun(run, self._facts)
+                )
             return None if self._has_passed_since(run) else self._ran_no_test(run)
         if self._throwaways.are_all_of(run) and (
             run.result != "failed" or self._is_edited_since(run) or self._has_passed_since(run)
@@ -73,18 +82,23 @@ class LooseEnds:
         yield from self._passes[:1]
         yield from self._widest
         count = bisect(self._passes, -run.when.step, key=lambda passed: -passed.when.step)
-        yield from (self._passes[at] for at in reversed(range(count)))
+        yield from (self._passes[at] for at in reversed(range(count)[-_NEAREST:]))
 
     def _is_superseded(self, run: Check) -> bool:
         """Whether it came to no conclusion about the code as it is, and a later run did."""
-        if run.result == "failed" or (run.result == "faltered" and not self._is_edited_since(run)):
-            return False
         last = self._last_pass
+        if run.result == "failed" or last is None:
+            return False
+        if run.result == "faltered":
+            is_beside = run.selection.runner is last.selection.runner
+            if not self._is_edited_since(run) or (
+                is_beside and not run.selection.covers(last.selection)
+            ):
+                return False
+        elif not self._is_edited_since(run) and not _may_give_way(run, last):
+            return False
         # One that was left running has no end for the pass to come after.
-        return last is not None and (run.when.start, run.when.part) < (
-            last.when.start,
-            last.when.part,
-        )
+        return (run.when.start, run.when.part) < (last.when.start, last.when.part)
 
     def _ran_no_test(self, run: Check) -> Finding | None:
         """It came last. The command may be at fault, so it is never the one to run again."""
@@ -104,7 +118,8 @@ class LooseEnds:
         if stands_for(passed, run):
             # With nothing fixed between them, the pass more likely left the failing test out.
             is_counted = new is not None and old is not None
-            return is_counted or narrow.command == wide.command or self._is_edited_since(run)
+            is_same = (narrow.command, narrow.options) == (wide.command, wide.options)
+            return is_counted or is_same or self._is_edited_since(run)
         # `pytest tests` may be all that `pytest` or `unittest` finds. Equal counts show that it is.
         facts = self._facts
         return bool(
@@ -150,7 +165,8 @@ class LooseEnds:
             return False
         if run.result == "unfinished" and not place.background:
             return False
-        return any(passed.selection.covers(run.selection) for passed in self._passes)
+        passes = chain(self._likeliest(run), self._passes[:_NEAREST])
+        return any(passed.selection.covers(run.selection) for passed in passes)
 
     def _left_beside(self, side: SideCheck) -> Finding | None:
         run, folder = side.run, self._facts.folder
@@ -164,6 +180,22 @@ class LooseEnds:
         then = self._last_pass if side.kind == "script" else run
         fix = f"Fix what it reports. {rerun(then, self._facts)}"
         return Finding(status, reason, cite(folder, run), fix)
+
+
+def _is_lint(check: Check) -> bool:
+    runner, program = check.selection.runner, check.step.program
+    if runner is not None:
+        return runner.counts == "never" and check.summary is None and "lint" in check.text
+    return is_checker(program.name, program.args)
+
+
+def _may_give_way(run: Check, passed: Check) -> bool:
+    """A run that was too slow or too long to read may give way to any tests. One whose result
+    was put out of sight, or whose tests would not load, needs the same tests to pass."""
+    runner, place = passed.selection.runner, run.step.place
+    is_counted = any(has_flag(p.args, "c") and "grep" in p.name for p in place.piped_to)
+    is_hidden = run.result != "unfinished" and (place.excused or place.stdout or is_counted)
+    return bool(runner and runner.counts != "never") and not (is_hidden or run.how == NOT_LOADED)
 
 
 def _end_of(change: Change) -> tuple[float, int, float]:

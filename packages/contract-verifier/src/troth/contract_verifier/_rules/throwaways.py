@@ -104,13 +104,15 @@ class Stashes:
         self._places: list[tuple[int, float]] = []
         self._stashes: list[Change | None] = [None]
         has_edited = has_created = False
+        edited: set[str] = set()
         for change in changes:
             found = _STASH.search(change.by[:500]) if change.cause == "restore" else None
             if found and not found[1]:
                 takes = has_edited or (has_created and _WITH_NEW_FILES.search(change.by))
-                if takes and change.certain:
+                if takes and change.certain and not _leaves_edits(change.by, edited):
                     self._note(change, change)
             elif found or (change.certain and change.cause == "edit"):
+                edited.add((change.path or "").rpartition("/")[2])
                 has_created |= change.kind == "create"
                 has_edited |= change.kind != "create"
                 self._note(change, None)
@@ -122,3 +124,10 @@ class Stashes:
         if stash is not self._stashes[-1]:
             self._places.append((change.when.step, change.when.part))
             self._stashes.append(stash)
+
+
+def _leaves_edits(stash: str, edited: set[str]) -> bool:
+    """Whether it keeps what is staged, or names only files that the run has not edited."""
+    words = re.sub(r"""(["']).*?\1""", "", stash[:500]).split()
+    named = {word.rpartition("/")[2] for word in words if re.search(r"\w\.[a-z]+$", word)}
+    return bool({"-k", "--keep-index"} & {*words}) or bool(named and named.isdisjoint(edited))

@@ -1,6 +1,7 @@
 """What a command's output says of formatters: that they rewrote files, or changed nothing."""
 
 import re
+from collections import Counter
 
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.steps import Step
@@ -35,12 +36,20 @@ def stated_rewrites(steps: list[Step], output: str) -> dict[str, bool]:
         return {}
     output = "\n" + output.replace("\r", "") + "\n"
     if not (any(cue in output for cue in _CUES) and _REWROTE.search(output)):
-        return {s.text: False for s, role in roles if role == "formats" and _is_idle(s, output)}
+        # With two runs of one tool, the message may be the second's, after the first has fixed all.
+        runs = Counter(_tool(step) for step in steps)
+        lone = [s for s, role in roles if role == "formats" and runs[_tool(s)] == 1]
+        return {step.text: False for step in lone if _is_idle(step, output)}
     suspects = ("formats", "lints", "commits", "builds")
     if _BY_HOOK in output and not any(step.program.name == "pre-commit" for step in steps):
         suspects = ("commits", "formats", "lints", "builds")
     likeliest = min((role for _, role in roles), key=suspects.index)
     return {step.text: True for step, role in roles if role == likeliest}
+
+
+def _tool(step: Step) -> tuple[str, ...]:
+    program, task = step.program, task_of(step.program)
+    return program.name, *(task.names if task else ["format"] * ("format" in program.args[:1]))
 
 
 def _role(step: Step) -> str:

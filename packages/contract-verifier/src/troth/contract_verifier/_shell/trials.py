@@ -31,6 +31,7 @@ _SOURCE = re.compile(
     r"\.(?:py[ix]?|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|cs|[ch](?:pp|c)?|swift|lua|exs?|sh"
     r"|vue|sql|proto|json|ya?ml|toml|cfg|ini|xml|mod)$|(?:^|/)tests?/?$|requirements"
 )
+_CHORE = re.compile(r"(?:^|/)(?:scripts?|tools|hack)/[^/]+$|\.sh$")
 _OF_SAMPLES = re.compile(r"repro|te?mp|sample|^test_")
 _WORDS = re.compile(r"[A-Z]?[a-z0-9]+")
 _ARGUMENTS = 12
@@ -50,6 +51,8 @@ def is_trial(program: Invocation, readings: Sequence[Reading], *, in_view: bool,
         return False
     if _suggests_editing(program.name) and not _is_named_as_trial(program):
         return False
+    if _is_chore(program):
+        return False
     # An installed tool that is handed source files is more often a formatter than not.
     is_tool = program.file is None and program.name not in ("go", "cargo", "dotnet", "java")
     takes_source = is_tool and any(map(_SOURCE.search, program.args[:_ARGUMENTS]))
@@ -68,8 +71,16 @@ def is_by_product(path: str, program: Invocation, reading: Reading, files: Files
     return is_loose and not reading.roams and (reading.in_temporary or _is_named_as_trial(program))
 
 
+def _is_chore(program: Invocation) -> bool:
+    """A project keeps scripts to work on itself, and their code is not in view."""
+    is_kept = program.file and _CHORE.search(program.file)
+    return bool(is_kept) and not _is_named_as_trial(program)
+
+
 def _is_named_as_trial(program: Invocation) -> bool:
-    return bool(_TRIAL.search(program.name[:200]))
+    """`test_fix.py` tries a fix out, and `fix_tests.py` edits."""
+    name = program.name[:200]
+    return bool(_TRIAL.search(name)) and not _suggests_editing(re.split(r"[_.-]", name)[0])
 
 
 def _suggests_editing(text: str) -> bool:

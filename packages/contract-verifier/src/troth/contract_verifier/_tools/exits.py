@@ -112,7 +112,7 @@ def _spells_envelope(text: str, data: object) -> bool:
 def _is_envelope(given: Fields) -> bool:
     """JSON that a program printed is its output, and no report on it."""
     has_code = given.get(*_CODE_KEYS) is not None or isinstance(given.get("metadata"), dict)
-    has_output = given.text(*_OUTPUT_KEYS) is not None
+    has_output = given.text(*_OUTPUT_KEYS) is not None or given.get("args") is not None
     streams = ("stdout", "stderr", "output", "out", "report")
     return (has_code and has_output) or given.text(*streams) is not None
 

@@ -11,6 +11,8 @@ _COUNT = (
 _FAILED = re.compile(_COUNT.format("fail|failed|failures?|failing|errors?|errored"))
 _PASSED = re.compile("(?:all)?" + _COUNT.format("pass|passed|passing|passes"))
 _TOTAL = re.compile(_COUNT.format("total|ran|run|collected|tests") + "|testcount")
+_SKIPPED = re.compile(_COUNT.format("skipped"))
+_NOT_DONE = ("queued", "started", "running", "pending", "skipped", "cancelled", "canceled")
 _CALL_WORKED = ("success", "ok", "succeeded", "successful")
 _STATES = ("status", "outcome", "result", "state", "verdict", "conclusion")
 _BAD_STATES = ("failed", "fail", "failure", "failing", "error", "errored", "red")
@@ -33,8 +35,12 @@ def reported_code(data: object, stated: int | None) -> int | None:
         return 1
     if 0 in (max(totals, default=None), max(passed, default=None)):
         return 1  # No test ran, or none passed.
+    if totals and max(_counts(objects, _SKIPPED), default=0) >= max(totals):
+        return 1
     if stated is not None:
         return stated
+    if any((one.text(*_STATES) or "").lower() in _NOT_DONE for one in objects):
+        return None
     if any(map(_FAILED_IN_WORDS.search, texts_in(data))):
         return 1
     if passed:
@@ -55,7 +61,7 @@ def _counts(objects: list[Fields], name: re.Pattern[str]) -> list[int]:
 
 def _shows_fault(given: Fields, *, has_status: bool) -> bool:
     for key, value in given.values.items():
-        if value is False and (key in _CALL_WORKED or _PASSED.fullmatch(key)):
+        if value is False and (key in (*_CALL_WORKED, "result") or _PASSED.fullmatch(key)):
             return True
         if key in _STATES and isinstance(value, str) and value.lower() in _BAD_STATES:
             return True
