@@ -23,7 +23,7 @@ def _fix(path: str, text: str) -> list[_Call]:
 
 
 def typical(chance: random.Random, size: int) -> Iterator[list[_Call]]:
-    """About 6 KB of log for each call, as in public sessions."""
+    """About 5 KB of log for each call."""
     for n in count():
         tests = {"command": f"cd /repo && python -m pytest tests/test_m{n}.py -v 2>&1 | tail -80"}
         listing = "".join(f"tests/test_m{n}.py::test_{i} PASSED [ 50%]\n" for i in range(70))

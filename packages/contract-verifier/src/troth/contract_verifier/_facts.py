@@ -9,7 +9,7 @@ from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._checks.side import SideCheck
 from troth.contract_verifier._contracts.contract import ExecutionContract
-from troth.contract_verifier._paths import Role
+from troth.contract_verifier._file_kinds import Role
 from troth.contract_verifier._tools.meaning import Kind
 
 

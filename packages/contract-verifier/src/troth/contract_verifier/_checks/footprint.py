@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._checks.spec import pattern
+from troth.contract_verifier._file_kinds import role_of
 from troth.contract_verifier._shell.programs import operands
 from troth.contract_verifier._shell.wrappers import IN_CONTAINER, Invocation
 from troth.contract_verifier._story import Change
@@ -185,7 +186,7 @@ class Footprint:
         if is_new:
             self._created.add(stem)
             self._homes.add(folder)
-        if paths.role_of(path, self._folder, existed=not is_new) not in ("source", "test"):
+        if role_of(path, self._folder, existed=not is_new) not in ("source", "test"):
             return
         self._stems.add(stem)
         top, is_deep, _ = paths.relative(path, self._folder).partition("/")

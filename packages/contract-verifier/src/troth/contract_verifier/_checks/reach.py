@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.runners import TEST_FILE, UNITTEST
 from troth.contract_verifier._checks.selection import Selection
-from troth.contract_verifier._paths import contains, is_test_file, resolve
+from troth.contract_verifier._file_kinds import is_test_file
+from troth.contract_verifier._paths import contains, resolve
 from troth.contract_verifier._shell.programs import is_checker
 
 _GENERAL_TASK = re.compile(r"(?:run[-_:]?)?(?:tests?|specs?|pytest)(?:[-_:](?:run|cov\w*))?")

@@ -9,7 +9,8 @@ from msgspec import Struct
 from troth.contract_verifier._checks.languages import javascript, python
 from troth.contract_verifier._checks.runners import DJANGO, GO, GOTESTSUM, PYTEST, UNITTEST, Call
 from troth.contract_verifier._checks.spec import Runner, pattern
-from troth.contract_verifier._paths import contains, is_test_file, resolve
+from troth.contract_verifier._file_kinds import is_test_file
+from troth.contract_verifier._paths import contains, resolve
 from troth.contract_verifier._shell.wrappers import Invocation
 
 _COSMETIC = re.compile(r"-[vq]+|--(?:verbose|quiet|silent|(?:no-)?colou?r.*)|--")

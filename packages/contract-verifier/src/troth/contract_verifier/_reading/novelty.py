@@ -9,6 +9,7 @@ import re
 from msgspec.structs import replace
 
 from troth.contract_verifier import _paths as paths
+from troth.contract_verifier._file_kinds import is_test_file, role_of
 from troth.contract_verifier._shell.programs import has_flag, operands
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._story import Change, Command, Read
@@ -110,11 +111,11 @@ class Novelty:
         stem = posixpath.basename(path).partition(".")[0]
         if not self._has_looked_around or self._looks >= _MAX_LOOKS or _USUAL.fullmatch(stem):
             return False
-        if paths.role_of(path, "", existed=True) == "test" and not paths.is_test_file(path):
+        if role_of(path, "", existed=True) == "test" and not is_test_file(path):
             return False  # Expected results often follow a pattern of names.
         self._looks += 1
         # Whoever has seen `calc.py` can guess `test_calc.py`.
-        names = [stem, _TEST_AFFIX.sub("", stem) + "."] if paths.is_test_file(path) else [stem]
+        names = [stem, _TEST_AFFIX.sub("", stem) + "."] if is_test_file(path) else [stem]
         self._shown = [shown := "\n".join(map(str, self._shown))]
         return not any(_has_word(shown, name) for name in names)
 

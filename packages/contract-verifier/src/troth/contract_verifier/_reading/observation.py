@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import contains, is_built, is_code, is_watched, relative
+from troth.contract_verifier._file_kinds import is_built, is_code
+from troth.contract_verifier._paths import contains, is_watched, relative
 from troth.contract_verifier._story import Change, Moment
 
 _STATE = (".db", ".sqlite", ".sqlite3", ".lock", ".prof", ".lcov")

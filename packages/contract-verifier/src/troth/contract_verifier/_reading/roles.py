@@ -10,6 +10,14 @@ from msgspec import Struct
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier._checks.runners import PYTEST
 from troth.contract_verifier._facts import Facts
+from troth.contract_verifier._file_kinds import (
+    Role,
+    is_built,
+    is_code,
+    is_litter,
+    is_test_file,
+    role_of,
+)
 
 _IMPORT = re.compile(r"\b(?:from|import|require)\b.{0,200}")
 _TRIAL = re.compile(
@@ -39,19 +47,19 @@ class Uses(Struct):
     scripts: set[str] = set()
 
 
-def roles_of(facts: Facts, uses: Uses, made_folders: set[str]) -> dict[str, paths.Role]:
+def roles_of(facts: Facts, uses: Uses, made_folders: set[str]) -> dict[str, Role]:
     folder, existed = facts.folder, facts.existed
     results = {product.path for product in facts.products}
     results |= {paths.resolve(path, folder) for path in facts.contract.artifacts}
     # A caller's "changed" is no proof that `scratch.py` was there before.
     known = {p for p in existed if p in facts.first_reads or facts.files[p][0].original_sha256}
-    roles = {path: paths.role_of(path, folder, existed=path in known) for path in facts.files}
+    roles = {path: role_of(path, folder, existed=path in known) for path in facts.files}
     for log in (uses.logs - existed) & roles.keys():
-        is_data = roles[log] == "test" and not paths.is_test_file(log)
+        is_data = roles[log] == "test" and not is_test_file(log)
         if not is_data and posixpath.splitext(log)[1] in ("", ".txt", ".xml", ".json"):
             roles[log] = "scratch"
     if facts.contract.profile == "file_task":  # Its result may well be `/tmp/output.txt`.
-        results |= {path for path in roles if not paths.is_litter(path)}
+        results |= {path for path in roles if not is_litter(path)}
     else:
         roles |= dict.fromkeys(_leftovers(facts, made_folders), "scratch")
         roles |= dict.fromkeys(_scaffolding(facts, roles, uses.scripts), "scratch")
@@ -71,20 +79,20 @@ def _leftovers(facts: Facts, made_folders: set[str]) -> Iterator[str]:
         only_removed = first.kind == "delete" and first.by and path not in facts.first_reads
         above = islice(accumulate(path.split("/"), "{}/{}".format), 50) if made_folders else ()
         in_trial = any(f in made_folders and _TRIAL.match(posixpath.basename(f)) for f in above)
-        is_removable = paths.is_built(f"{short}/") and not paths.is_code(short.removesuffix("*"))
+        is_removable = is_built(f"{short}/") and not is_code(short.removesuffix("*"))
         is_removable |= bool(_REMOVABLE.search(short)) and not first.original_sha256
-        was_source = paths.is_code(short) and first.kind != "create"
-        is_built = paths.is_built(short) and not was_source
+        was_source = is_code(short) and first.kind != "create"
+        is_product = is_built(short) and not was_source
         if (
             all(change.by_product for change in changes)
-            or (is_built and all(change.cause != "edit" for change in changes))
+            or (is_product and all(change.cause != "edit" for change in changes))
             or (only_removed and is_removable and not first.moved_to)
             or (in_trial and changes[-1].kind == "delete")
         ):
             yield path
 
 
-def _scaffolding(facts: Facts, roles: dict[str, paths.Role], scripts: set[str]) -> set[str]:
+def _scaffolding(facts: Facts, roles: dict[str, Role], scripts: set[str]) -> set[str]:
     """Scripts that the run wrote to try something out, or to make its edits for it."""
     tested = {f for c in facts.checks if c.selection.is_python for f in c.selection.python_files}
     own = {
@@ -99,7 +107,7 @@ def _scaffolding(facts: Facts, roles: dict[str, paths.Role], scripts: set[str]) 
     return removed | named_so if has_other_work else removed
 
 
-def _swept_up(facts: Facts, roles: dict[str, paths.Role]) -> Iterator[str]:
+def _swept_up(facts: Facts, roles: dict[str, Role]) -> Iterator[str]:
     """Removed from the top: the run's own code that nothing uses, and what its scripts saved."""
     gone = [
         path
@@ -118,13 +126,13 @@ def _swept_up(facts: Facts, roles: dict[str, paths.Role]) -> Iterator[str]:
         name = posixpath.basename(path)
         if facts.files[path][0].kind == "create":
             is_unused = is_all_known and name.partition(".")[0] not in written
-            if is_unused and paths.is_code(name) and not _LOADED_BY_NAME.search(name):
+            if is_unused and is_code(name) and not _LOADED_BY_NAME.search(name):
                 yield path
         elif _SAVED.search(name) and trials and (name in trials or ".sqlite" in name):
             yield path
 
 
-def _imported_scratch(facts: Facts, roles: dict[str, paths.Role]) -> list[str]:
+def _imported_scratch(facts: Facts, roles: dict[str, Role]) -> list[str]:
     modules = [p for p, role in roles.items() if role == "scratch" and p.endswith(_MODULES)]
     if not modules:
         return []

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from troth.contract_verifier._errors import VerifierError
-from troth.contract_verifier._paths import matcher, role_of
+from troth.contract_verifier._file_kinds import role_of
+from troth.contract_verifier._paths import matcher
 from troth.contract_verifier._recording.masking import masked_pair, storable
 from troth.contract_verifier._rules.settings import may_select_tests
 from troth.contract_verifier._stored.records import ChangeKind, Difference

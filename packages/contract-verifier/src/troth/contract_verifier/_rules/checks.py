@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import is_test_file
+from troth.contract_verifier._file_kinds import is_test_file
 from troth.contract_verifier._rules.finding import MAX_EVIDENCE, Finding, cite, worst
 from troth.contract_verifier._rules.loose_ends import LooseEnds, changed, rerun
 from troth.contract_verifier._rules.throwaways import Stashes, Throwaways, is_own

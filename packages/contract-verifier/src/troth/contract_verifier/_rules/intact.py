@@ -9,7 +9,8 @@ from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.runners import pattern
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import is_code, is_temporary, is_test_file, role_of
+from troth.contract_verifier._file_kinds import is_code, is_test_file, role_of
+from troth.contract_verifier._paths import is_temporary
 from troth.contract_verifier._rules.files import ends_as_it_began, original_text
 from troth.contract_verifier._rules.finding import Finding, cite, worst
 from troth.contract_verifier._rules.passages import passages_of_sed

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from troth.contract_verifier import _paths as paths
 from troth.contract_verifier._facts import Facts
+from troth.contract_verifier._file_kinds import is_litter
 from troth.contract_verifier._rules.finding import Finding, cite, listed, worst
 from troth.contract_verifier._story import Change
 from troth.contract_verifier._wording import command, file, one_line
@@ -27,7 +28,7 @@ def _is_wide_edit(change: Change) -> bool:
 def _trespass(changes: list[Change], facts: Facts) -> Finding | None:
     contract, path = facts.contract, changes[0].path or ""
     name, evidence = file(path, facts.folder), cite(facts.folder, *changes)
-    if paths.is_litter(path):
+    if is_litter(path):
         return None
     if _matches(contract.forbidden_paths, path, facts):
         where = "is a forbidden path"

@@ -8,7 +8,8 @@ from collections.abc import Collection
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._paths import is_test_file, relative
+from troth.contract_verifier._file_kinds import is_test_file
+from troth.contract_verifier._paths import relative
 from troth.contract_verifier._story import Change
 
 _PARTS = re.compile(r"[^/.:#]+")
