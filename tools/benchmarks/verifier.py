@@ -13,7 +13,7 @@ from benchmarks import agent_logs
 from benchmarks.report import machine
 from troth.contract_verifier import ExecutionContract, verify
 
-_SAMPLES = 3
+_SAMPLES = 5
 _CONTRACT = ExecutionContract.code_change("Fix the totals")
 _HEADER = (
     "| Input | Whole command, s | Judging, s | Judging ÷ parsing | Judging ÷ that of a tenth |",

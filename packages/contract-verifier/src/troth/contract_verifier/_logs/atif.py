@@ -29,7 +29,7 @@ def story_of(run: Entry, source: str) -> Story:
         r"-cont-\d+$", peek_text(run, "session_id")
     ):
         timeline.gap("This file continues a run whose earlier steps are in another file.")
-    timeline.read(shapes.numbered("step", run["steps"]), _Reader(timeline).take)
+    timeline.read(shapes.numbered("entry", run["steps"]), _Reader(timeline).take)
     if sequel := peek_text(run, "continued_trajectory_ref"):
         timeline.gap(f"The run goes on in {sequel[:200]}.")
         timeline.ending = Unfinished("goes on in another file")

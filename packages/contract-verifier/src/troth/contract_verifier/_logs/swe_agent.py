@@ -46,7 +46,7 @@ def story_of(run: Entry, source: str) -> Story:
     """Only the task is taken from `history`, because it can hold a demonstration."""
     timeline = Timeline(source, in_turn=True)
     reader = _Reader(timeline)
-    timeline.read(shapes.numbered("step", run["trajectory"]), reader.take)
+    timeline.read(shapes.numbered("entry", run["trajectory"]), reader.take)
     history = run["history"] if isinstance(run.get("history"), list) else []
     prompts = (m for m in history if peek(m, "role") == "user" and not peek(m, "is_demo"))
     timeline.requests.append(str(peek(next(prompts, None), "content") or ""))

@@ -90,7 +90,9 @@ def read_chain(data: bytes, source: str) -> Chain:
         chain.digest, follows_loss = line.hash, False
     first = next((entry for _, entry in chain.entries if not isinstance(entry, Fault)), None)
     if not isinstance(first, RunStarted):
-        raise VerifierError(f"{source} has lost its first record. Restore it from a backup.")
+        raise VerifierError(
+            f"The first record of {source} is missing or damaged. Restore it from a backup."
+        )
     return chain
 
 
