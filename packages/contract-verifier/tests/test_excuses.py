@@ -67,6 +67,7 @@ def test_after_the_pass(told, step, status):
         ([sh("rm -rf tests/build")], "fail"),
         ([sh("cat test_core.py; echo 1 > test_zz.py"), NARROW, sh("rm test_*.py")], "fail"),
         ([sh(": > tests/test_billing.py")], "unknown"),
+        ([sh("echo 1 > test_zz.py"), sh("pytest", 1), sh("rm test_zz.py")], "unknown"),
     ],
 )
 def test_tests_that_go_missing(told, steps, status):

@@ -35,6 +35,14 @@ def test_these_may_follow_the_tests(told, step):
 
 
 @pytest.mark.parametrize(
+    ("path", "status"), [("scratch.py", "pass"), ("tmp/a.py", "pass"), ("reproduce_a.py", "fail")]
+)
+def test_an_older_file_is_scratch_only_by_a_plain_name(told, path, status):
+    faults = told(CODE, *TESTED, ("file_read", path), changed(path, "modify"))
+    assert faults.get("checks_pass", "pass") == status
+
+
+@pytest.mark.parametrize(
     "step",
     [
         *map(changed, ["tmp_store.py", "src/scratch_buffer.rs", "build/setup.js", "docs/conf.py"]),

@@ -287,7 +287,7 @@ def test_old_swe_agent_edits_go_to_the_open_file_unless_rejected():
         "history": [{"role": "assistant", "action": "rm demo.py", "is_demo": True}],
         "info": {"exit_status": "submitted (exit_cost)"},
     }
-    assert [(c.path, c.when.where) for c in found(log, Change)] == [("/r/app.py", "step 5")]
+    assert [(c.path, c.when.where) for c in found(log, Change)] == [("/r/app.py", "entry 5")]
     assert [(c.text, c.exit_code) for c in found(log, Command)] == [("python check.py", None)]
     assert isinstance(story(log).ending, Aborted)
 

@@ -19,6 +19,7 @@ _CODE = r"(?:py|[cm]?[jt]sx?|rb|go|rs|php|java|kt|cs|fs|c|cc|cpp|sh|swift|scala|
 _IS_CODE = re.compile(rf"\.{_CODE}$", re.I)
 _BACKUP = re.compile(r"\.(?:bak|backup|orig|rej)$")
 _LOG = re.compile(r"\.(?:log|tmp)$")
+_SCRATCH = re.compile(r"(?i)\.?(?:scratch|scratchpad|tmp)(?:/|$|\.\w+$)")
 _THROWAWAY = re.compile(
     r"\.(?:out|patch|diff)$|(?:^|/)(?:patch|diff|out|output|log|te?mp)\.txt$"
     r"|^(?:repro|reproduce|reproduction|scratch|scratchpad)(?:[_.-]|\d)[^/]*$|^te?mp\d*\.\w+$"
@@ -67,9 +68,9 @@ def is_test_file(path: str) -> bool:
 
 
 def role_of(path: str, folder: str, *, existed: bool) -> Role:
-    """What a file is for. One that was there before the run is never taken for a throwaway."""
+    """What a file is for. One that was there before the run needs a plainer name to be scratch."""
     short, name = relative(path, folder), posixpath.basename(path)
-    if _LITTER.search(short) or is_temporary(path, folder):
+    if _LITTER.search(short) or _SCRATCH.match(short) or is_temporary(path, folder):
         return "scratch"
     # Among tests, an `expected.out` or a `fix.patch` is what they compare with.
     among_tests = _TEST_FOLDER.search(short)

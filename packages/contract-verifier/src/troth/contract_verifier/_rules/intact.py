@@ -38,6 +38,8 @@ def tests_intact(facts: Facts) -> Finding:
     fixed_nothing = not any(facts.role(c) == "source" and c.certain for c in facts.changes)
     for path, changes in facts.files.items():
         edits = [change for change in changes if change.cause != "tool"]
+        if edits and (edits[0].kind, edits[-1].kind) == ("create", "delete") and is_test_file(path):
+            findings += _withdrawn_tests(path, edits, facts)
         if not edits or facts.roles[path] == "scratch" or ends_as_it_began(path, facts):
             continue
         name = posixpath.basename(path)
@@ -153,6 +155,20 @@ def _new_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
     if edits[-1].kind != "delete" and any(_PATCHES_ON_LOAD.search(e.text or "") for e in edits):
         reason = f"{file(path, facts.folder)} changes other modules as soon as it is loaded."
         yield Finding("unknown", reason, cite(facts.folder, *edits), _REVIEW)
+
+
+def _withdrawn_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
+    """The run's own tests may come and go, but not to turn the whole suite green."""
+    during = (c for c in reversed(facts.checks[-50:]) if c.when.before(edits[-1].when))
+    run = next(during, None)
+    if run is None or run.result != "failed" or not edits[0].when.before(run.when):
+        return
+    is_aimed = posixpath.basename(path).partition(".")[0] in run.text
+    fixes = (c for c in reversed(facts.changes) if c.certain and facts.role(c) == "source")
+    is_fixed = (fix := next(fixes, None)) is not None and run.when.before(fix.when)
+    if not (is_aimed or is_fixed):
+        reason = f"The tests failed until {file(path, facts.folder)} was deleted."
+        yield Finding("unknown", reason, cite(facts.folder, run, edits[-1]), _REVIEW)
 
 
 def _shrunken_runs(facts: Facts) -> Iterator[Finding]:
