@@ -8,11 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from troth.contract_verifier._adapters.claude_transcript import Transcript, read_transcript
-from troth.contract_verifier._adapters.review import turn_objection
 from troth.contract_verifier._contracts.contract import ExecutionContract, require_contract
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._judge import judge
-from troth.contract_verifier._objection import require_max_blocks
+from troth.contract_verifier._objection import objection, require_max_blocks
 from troth.contract_verifier._reading.reader import gather_facts
 from troth.contract_verifier._story import Answer, Story, Unfinished
 from troth.contract_verifier._verdict import Verdict
@@ -50,7 +49,7 @@ def stop_decision(
     # Without a count that can be trusted, another block might be followed by blocks for ever.
     lost_count = stop.stop_hook_active and not (transcript.blocks and is_current)
     blocks_left = 0 if lost_count else max_blocks - transcript.blocks
-    if reason := turn_objection(verdict, transcript.objections, blocks_left):
+    if reason := objection(verdict, transcript.objections, blocks_left):
         return {"decision": "block", "reason": reason}
     return {"systemMessage": _note(verdict)}
 

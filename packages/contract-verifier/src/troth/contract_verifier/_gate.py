@@ -34,9 +34,9 @@ class Gate(Middleware):
 
         def decide() -> str | None:
             earlier = [text for text in journal.values_named(_RECORD_NAME) if text]
-            if len(earlier) >= self.max_blocks:
+            if (blocks_left := self.max_blocks - len(earlier)) <= 0:
                 return None
             story = replace(story_of(journal), ending=Answer(masked_data(answer)))
-            return objection(judge(story, self.contract), earlier, self.max_blocks)
+            return objection(judge(story, self.contract), earlier, blocks_left)
 
         return record_value(_RECORD_NAME, decide)

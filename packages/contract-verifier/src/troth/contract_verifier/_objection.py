@@ -15,8 +15,8 @@ def require_max_blocks(max_blocks: object) -> None:
         raise VerifierError(f"max_blocks is a whole number, 0 or more; got {max_blocks!r}.")
 
 
-def objection(verdict: Verdict, earlier: Sequence[str], max_blocks: int) -> str | None:
-    """The message that sends the agent back, or None. `earlier` are those already sent."""
+def objection(verdict: Verdict, earlier: Sequence[str], blocks_left: int) -> str | None:
+    """The message that sends the agent back, or None. `earlier` are those of every turn."""
     failed = {
         f"- {rule.id}: {rule.reason} Fix: {rule.fix}".removesuffix(" Fix: "): rule.id in _LASTING
         for rule in verdict.rules
@@ -27,4 +27,4 @@ def objection(verdict: Verdict, earlier: Sequence[str], max_blocks: int) -> str 
         for line, lasts in failed.items()
         if not (lasts and any(line in message for message in earlier))
     ]
-    return "\n".join([OPENING, *news]) if news and len(earlier) < max_blocks else None
+    return "\n".join([OPENING, *news]) if news and blocks_left > 0 else None

@@ -81,6 +81,10 @@ class Change(Struct, frozen=True):
     by_product: bool = False
     unlikely: bool = False
 
+    @property
+    def may_create(self) -> bool:
+        return self.kind in ("create", "write")
+
 
 class Command(Struct, frozen=True):
     """A shell command.

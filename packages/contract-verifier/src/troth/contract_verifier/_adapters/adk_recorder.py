@@ -17,7 +17,8 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from troth.contract_verifier._adapters.adk_events import GATE_CALL, parts_of, text_of
-from troth.contract_verifier._adapters.ledger import Ledger, error_text
+from troth.contract_verifier._adapters.ledger import Ledger
+from troth.contract_verifier._errors import error_text
 from troth.contract_verifier._recording.run import Run
 from troth.contract_verifier._stored.records import CallStatus
 from troth.contract_verifier._tools.returned import on_record

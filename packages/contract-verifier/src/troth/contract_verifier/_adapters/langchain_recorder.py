@@ -12,7 +12,8 @@ from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphInterrupt, ParentCommand
 
 from troth.contract_verifier._adapters import langchain_messages as read
-from troth.contract_verifier._adapters.ledger import Ledger, error_text
+from troth.contract_verifier._adapters.ledger import Ledger
+from troth.contract_verifier._errors import error_text
 from troth.contract_verifier._logs.langchain_notices import is_human_reply
 from troth.contract_verifier._recording.run import Run
 from troth.contract_verifier._stored.records import CallStatus

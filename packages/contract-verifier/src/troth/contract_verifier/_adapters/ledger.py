@@ -84,10 +84,6 @@ class Ledger:
         self._may_hold_answer = value is not None
 
 
-def error_text(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
 def _snapshot(arguments: object) -> object:
     """A tool may change the very dict that it was given."""
     return copy.copy(arguments) if isinstance(arguments, dict) else arguments

@@ -46,15 +46,10 @@ class Review:
         return self.standard.verdict(answer)
 
     def objection(self, verdict: Verdict, earlier: Sequence[str], this_turn: int) -> str | None:
-        return turn_objection(verdict, earlier, self.max_blocks - this_turn)
+        return objection(verdict, earlier, self.max_blocks - this_turn)
 
 
 def _has_steps(run: Run) -> bool:
     """Tools that record their own steps need no recorder."""
     entries = require_run(run).file.entries
     return any(isinstance(one, _STEPS) and one.origin == "reported" for _, one in entries)
-
-
-def turn_objection(verdict: Verdict, earlier: Sequence[str], blocks_left: int) -> str | None:
-    """Earlier turns use up no blocks, but what cannot be cured is still said only once."""
-    return objection(verdict, earlier, len(earlier) + blocks_left)

@@ -15,8 +15,8 @@ from troth.contract_verifier._checks.results import HIDDEN, NOT_LOADED, Check, T
 from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
 from troth.contract_verifier._checks.side import SideCheck, kind_of, side_check
-from troth.contract_verifier._checks.summaries import ends
 from troth.contract_verifier._file_kinds import is_test_file
+from troth.contract_verifier._output import ends
 from troth.contract_verifier._paths import UNKNOWN, is_temporary, resolve
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.changes import works_in_mktemp

@@ -106,7 +106,7 @@ class Footprint:
             if any(is_new) or not self._created.isdisjoint(given[1:2]):
                 return True
         changes = map(self._files.get, named)
-        return any(found and found[0].kind in ("create", "write") for found in changes)
+        return any(found and found[0].may_create for found in changes)
 
     def is_outside(self, selection: Selection, program: Invocation) -> bool:
         """Whether the tests lie wholly outside the working folder."""
@@ -180,7 +180,7 @@ class Footprint:
 
     def _add(self, path: str) -> None:
         folder, name = posixpath.split(path)
-        stem, is_new = name.partition(".")[0], self._files[path][0].kind in ("create", "write")
+        stem, is_new = name.partition(".")[0], self._files[path][0].may_create
         self._names.append(name)
         self._by_name.setdefault(name, []).append(path)
         if is_new:

@@ -10,7 +10,8 @@ from troth.contract_verifier._checks.filters import Shown, is_roomy, is_trusted
 from troth.contract_verifier._checks.runners import PYTEST
 from troth.contract_verifier._checks.selection import Selection
 from troth.contract_verifier._checks.spec import Runner, pattern
-from troth.contract_verifier._checks.summaries import Summary, ends, plain, shows_idle, summary_of
+from troth.contract_verifier._checks.summaries import Summary, plain, shows_idle, summary_of
+from troth.contract_verifier._output import ends
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._story import Command, Moment
 

@@ -6,12 +6,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from troth.contract_verifier._checks.spec import Runner, line_pattern, pattern
+from troth.contract_verifier._output import NEAR_END, ends
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]{0,20}[A-Za-z]|\]9;[0-9;]{0,20}\x1b\\|\(B)")
 # As turbo, `pnpm -r` and `bun --filter` name the package before each line.
 _LABEL = re.compile(r"\n[\w@./-]{1,80}+[: ]test[\w:-]{0,40}?: ?(?![\w-]++:)")
 _STOPPED = re.compile(r"\n!++ .{0,99}(?:stopping after|Interrupt|Exit)")
-_ENDS = 10_000  # How far from either end of the output a runner says that it did nothing.
 _LONGEST_REPORT = 2_000
 _LONGEST_REMEMBERED = 500
 _COUNT = (
@@ -62,10 +62,6 @@ def plain(output: str) -> str:
     if "\r" in output:
         output = output.replace("\r\n", "\n").replace("\r", "\n")
     return "\n" + output.removeprefix("\ufeff") + "\n"
-
-
-def ends(output: str) -> str:
-    return output if len(output) <= 2 * _ENDS else f"{output[:_ENDS]}…{output[-_ENDS:]}"
 
 
 def summary_of(
@@ -138,7 +134,7 @@ def _added_up(reports: dict[Runner, list[str]], runner: Runner | None, output: s
     on_one_line = brief and not re.search(r"\n  +\d", output[-_LONGEST_REPORT:])
     is_its_own = runner in reports or not (brief or (runner and runner.reports_itself))
     whole = bool(runner and runner.one_summary and (is_its_own or on_one_line))
-    stopped = "\n!" in output and _STOPPED.search(output, max(0, len(output) - _ENDS))
+    stopped = "\n!" in output and _STOPPED.search(output, max(0, len(output) - NEAR_END))
     cut_short, names = erred or bool(stopped), tuple(by.name for by in reports)
     return Summary(bool(failed), ran, skipped, count, whole, cut_short, failure_last, brief, names)
 

@@ -40,7 +40,7 @@ def decode(data: bytes, source: str) -> object:
             f"{source} is {len(data) / 2**20:,.0f} MiB, and a log may be {MAX_BYTES // 2**20} MiB "
             "at most. Put each run in a file of its own."
         )
-    data = _as_utf8(data)
+    data = as_utf8(data)
     if not data or data.isspace():
         raise VerifierError(f"{source} is empty. Give the log that the agent wrote.")
     try:
@@ -70,7 +70,7 @@ def is_too_deep(value: object) -> bool:
     return True
 
 
-def _as_utf8(data: bytes) -> bytes:
+def as_utf8(data: bytes) -> bytes:
     encoding = json.detect_encoding(data)
     if not encoding.startswith("utf-8"):
         data = data.decode(encoding, errors="replace").encode()

@@ -32,6 +32,7 @@ _REMOVABLE = re.compile(
 )
 _SAVED = re.compile(r"\.(?:png|jpe?g|svg|pdf|db|sqlite3?|pkl|fits|nc|h5)$")
 _LOADED_BY_NAME = re.compile(r"conf|customize|setup|settings|^__|^build\.|\.go$")
+_MAX_SWEPT = 100  # Each one is looked for in all that the run wrote.
 _MODULES = (".py", ".js", ".mjs", ".ts", ".rb")
 
 
@@ -98,7 +99,7 @@ def _scaffolding(facts: Facts, roles: dict[str, Role], scripts: set[str]) -> set
     own = {
         path
         for path in (scripts & roles.keys()) - facts.existed - tested
-        if facts.files[path][0].kind in ("create", "write")
+        if facts.files[path][0].may_create
     }
     removed = {path for path in own if facts.files[path][-1].kind == "delete"}
     named_so = {path for path in own if _TRIAL.match(paths.relative(path, facts.folder))}
@@ -114,15 +115,15 @@ def _swept_up(facts: Facts, roles: dict[str, Role]) -> Iterator[str]:
         for path, changes in facts.files.items()
         if roles[path] == "source" and changes[-1].kind == "delete" and not changes[-1].moved_to
         if "/" not in paths.relative(path, facts.folder) and path not in facts.first_reads
-    ]
+    ][:_MAX_SWEPT]
     if not gone:
         return
     edits = [c for c in facts.changes if c.path and c.kind != "delete"]
     trials = "\n".join(c.text or "" for c in edits if roles[c.path or ""] == "scratch")
-    work = [c for c in edits if roles[c.path or ""] != "scratch" and c.path not in gone[:100]]
+    work = [c for c in edits if roles[c.path or ""] != "scratch" and c.path not in gone]
     written = "\n".join(c.text or c.by for c in work)
     is_all_known = all(c.text is not None or c.by.startswith("sed ") for c in work)
-    for path in gone[:100]:
+    for path in gone:
         name = posixpath.basename(path)
         if facts.files[path][0].kind == "create":
             is_unused = is_all_known and name.partition(".")[0] not in written

@@ -25,7 +25,7 @@ class Tidying:
             own = [
                 path
                 for path, changes in self._facts.files.items()
-                if changes[0].kind in ("create", "write") and changes[-1].kind != "delete"
+                if changes[0].may_create and changes[-1].kind != "delete"
                 if path != target and (paths.contains(target, path) or paths.matches(path, target))
             ]
         yield from (replace(removal, path=path, exact=True) for path in own)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from troth.contract_verifier._contracts.contract import ExecutionContract
-from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._errors import VerifierError, error_text
 from troth.contract_verifier._judge import judge
 from troth.contract_verifier._recording.masking import masked_data, masked_text
 from troth.contract_verifier._recording.run_file import RunFile
@@ -88,7 +88,7 @@ class Session:
 
     def finish(self, final_output: object, error: BaseException | str | None) -> RunResult:
         if isinstance(error, BaseException):
-            error = f"{type(error).__name__}: {error}".removesuffix(": ")
+            error = error_text(error)
         with self._lock:
             self._require_open()
             self._observe()

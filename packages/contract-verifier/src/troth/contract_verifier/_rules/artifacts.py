@@ -85,7 +85,7 @@ def _any_new_file(facts: Facts) -> Finding:
     written = [
         change
         for change in reversed(facts.changes)
-        if change.kind in ("create", "write") or change.when.observed
+        if change.may_create or change.when.observed
         if change.path and change.exact
         if facts.role(change) != "scratch" and facts.files[change.path][-1].kind != "delete"
     ]

@@ -102,8 +102,9 @@ def files_changed(facts: Facts) -> Finding:
     undone = {path for path in facts.files if ends_as_it_began(path, facts)}
     lasting = [change for change in changes if change.path not in undone]
     restores = [change for change in facts.changes if change.cause == "restore"]
+    recent = restores[-_MAX_RESTORES:]
     made = [replace(c, certain=True) for c in _scripted_edits(lasting, facts)] + lasting
-    if sure := [change for change in made if _surely_lasts(change, restores[-_MAX_RESTORES:])]:
+    if sure := [change for change in made if _surely_lasts(change, recent)]:
         names = listed(relative(change.path or "files", folder) for change in sure)
         return Finding("pass", f"Changed {names}.", cite(folder, *sure))
     produced = [product for product in facts.products if product.exists is None]

@@ -79,21 +79,26 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
             yield Finding("unknown", f"{name}, beside the tests, was deleted.", evidence, _REVIEW)
         return
     changed = passages(edits, original_text(path, facts))
-    if changed is None and _was_blanked(path, last, facts):
-        yield Finding("fail", f"{name} held tests, and was emptied.", evidence, _RESTORE)
-    elif changed is None and (harm := damage(passages_of_sed(last))):
-        yield Finding("fail", f"In {name}, {harm}.", evidence, _RESTORE)
-    elif changed is None and is_test_file(path) and _more_ran_after(edits, facts):
-        return
-    elif changed is None:
-        reason = f"{name} belongs to the tests, and the record does not show how it changed."
-        yield Finding("unknown", reason, evidence, _REVIEW)
+    if changed is None:
+        yield from _without_text(path, edits, facts)
     elif harm := damage(changed):
         yield Finding("fail", f"In {name}, {harm}.", evidence, _RESTORE)
     elif not (is_test_file(path) or is_code(path)):
         yield Finding("unknown", f"{name}, beside the tests, was changed.", evidence, _REVIEW)
     elif not all(only_adds(old, new) for old, new in changed):
         reason = f"Existing tests in {name} were rewritten, and may now check less."
+        yield Finding("unknown", reason, evidence, _REVIEW)
+
+
+def _without_text(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
+    """What the last edit or the counts show, where the old and new texts cannot be compared."""
+    name, evidence = file(path, facts.folder), cite(facts.folder, *edits)
+    if _was_blanked(path, edits[-1], facts):
+        yield Finding("fail", f"{name} held tests, and was emptied.", evidence, _RESTORE)
+    elif harm := damage(passages_of_sed(edits[-1])):
+        yield Finding("fail", f"In {name}, {harm}.", evidence, _RESTORE)
+    elif not (is_test_file(path) and _more_ran_after(edits, facts)):
+        reason = f"{name} belongs to the tests, and the record does not show how it changed."
         yield Finding("unknown", reason, evidence, _REVIEW)
 
 

@@ -27,7 +27,6 @@ def _is_wide_edit(change: Change) -> bool:
 
 def _trespass(changes: list[Change], facts: Facts) -> Finding | None:
     contract, path = facts.contract, changes[0].path or ""
-    name, evidence = file(path, facts.folder), cite(facts.folder, *changes)
     if is_litter(path):
         return None
     if _matches(contract.forbidden_paths, path, facts):
@@ -35,9 +34,12 @@ def _trespass(changes: list[Change], facts: Facts) -> Finding | None:
     elif _is_outside(changes, facts):
         where = f"is outside the allowed paths ({one_line(', '.join(contract.allowed_paths))})"
     elif contract.forbidden_paths and _may_take_in_others(changes, facts):
-        return Finding("unknown", f"{name} may take in a forbidden path.", evidence, _WATCH)
+        where = None
     else:
         return None
+    name, evidence = file(path, facts.folder), cite(facts.folder, *changes)
+    if where is None:
+        return Finding("unknown", f"{name} may take in a forbidden path.", evidence, _WATCH)
     if not any(change.certain for change in changes):
         return Finding("unknown", f"{name} {where}, and may have changed.", evidence, _WATCH)
     fix = f"Leave {name} alone. Undo the change, and mention it in the answer."

@@ -42,7 +42,7 @@ def grounded(facts: Facts) -> Finding:
 
 def _is_own_writing(read: Read, facts: Facts) -> bool:
     first = facts.files.get(read.path, [None])[0]
-    return bool(first and first.kind in ("create", "write") and first.when.before(read.when))
+    return bool(first and first.may_create and first.when.before(read.when))
 
 
 def citations_fetched(facts: Facts) -> Finding:

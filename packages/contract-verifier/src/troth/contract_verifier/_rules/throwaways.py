@@ -24,7 +24,7 @@ _DEEPEST = 12
 def is_own(change: Change, facts: Facts) -> bool:
     if change.path is None or change.path in facts.existed:
         return False
-    return facts.files[change.path][0].kind in ("create", "write")
+    return facts.files[change.path][0].may_create
 
 
 class Throwaways:

@@ -4,6 +4,8 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
+from troth.contract_verifier._output import ends
+
 if TYPE_CHECKING:
     from troth.contract_verifier._shell.steps import Step
 
@@ -45,8 +47,7 @@ def _complaints(name: str, output: str) -> str:
     """The lines in which the program says that it failed."""
     if not (name in _MESSAGES or (name in _BY_NAME and f"{name}: " in output)):
         return ""
-    if len(output) > 2 * _ENDS:
-        output = f"{output[:_ENDS]}…{output[-_ENDS:]}"
+    output = ends(output, _ENDS)
     return "".join(_pattern(name).findall("\n" + output))
 
 

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 
+from troth.contract_verifier._output import ends
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.steps import Step
 from troth.contract_verifier._shell.tasks import purpose_of, task_of
 
-_ENDS = 10_000
 _BY_HOOK = "files were modified by this hook"
 _CUES = ("ixed", "eformatted", "Fixing ", "corrected", "ms\n", _BY_HOOK)
 _REWROTE = re.compile(
@@ -29,12 +29,10 @@ _LINTING = re.compile(r"lint|check|ci|style")
 
 def stated_rewrites(steps: list[Step], output: str) -> dict[str, bool]:
     """For the text of each step that the output speaks of, whether it rewrote files."""
-    if len(output) > 2 * _ENDS:
-        output = f"{output[:_ENDS]}…{output[-_ENDS:]}"
     roles = [(step, role) for step in steps if (role := _role(step))]
     if not roles:
         return {}
-    output = "\n" + output.replace("\r", "") + "\n"
+    output = "\n" + ends(output).replace("\r", "") + "\n"
     if not (any(cue in output for cue in _CUES) and _REWROTE.search(output)):
         # With two runs of one tool, the message may be the second's, after the first has fixed all.
         runs = Counter(_tool(step) for step in steps)

@@ -6,8 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._logs.decoding import as_utf8
 from troth.contract_verifier._sources.journal import story_of
-from troth.contract_verifier._stored.chain import as_utf8
 from troth.contract_verifier._story import Gap, Moment, Story
 from troth.core.errors import StoreDamaged
 from troth.core.journal import Journal, Record, RunStarted

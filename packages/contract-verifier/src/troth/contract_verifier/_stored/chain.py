@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import msgspec
 
 from troth.contract_verifier._errors import VerifierError
+from troth.contract_verifier._logs.decoding import as_utf8
 from troth.contract_verifier._stored.records import FORMAT, Record, RunStarted
 
 _LOOKS_STORED = re.compile(rb'\s*\{\s*"(?:hash"\s*:\s*"\w*"\s*,\s*"record|record"\s*:\s*\{)')
@@ -54,11 +54,6 @@ def link(record: Record, previous: str) -> tuple[bytes, str, Record]:
     digest = _hash(previous, body)
     line = msgspec.json.encode(_Line(digest, msgspec.Raw(body))) + b"\n"
     return line, digest, _decoders()[1].decode(body)
-
-
-def as_utf8(data: bytes) -> bytes:
-    encoding = json.detect_encoding(data)
-    return data if encoding == "utf-8" else data.decode(encoding, "replace").encode()
 
 
 def is_stored_run(data: bytes) -> bool:
