@@ -28,10 +28,11 @@ EXPORTS = {
         EvidenceAttached Failure Journal Question Record RunResumed
         RunStarted RunStopped Status TextDelta ValueRecorded mask_secrets
         recorded_request""",
-    "troth.core.kernel": """CallSpec Codec RunContext Workflow call record_value run_generator""",
-    "troth.core.models": """AssistantMessage Image Message Model ModelRequest Native OnDelta Price
-        Reply ToolCall ToolResult ToolSchema Usage UserMessage
-        last_messages""",
+    "troth.core.kernel": """CallSpec Codec RunContext Workflow call log record_value
+        run_generator""",
+    "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
+        Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
+        UserMessage last_messages""",
     "troth.core.stores": """Lease MemoryStore RunInfo SQLiteStore Store open_store""",
     "troth.core.testing": """CrashReport ScriptedModel StoreConformance check_crashes""",
 }

@@ -18,7 +18,7 @@ from troth.core.kernel import Codec, Workflow
 from troth.core.models import Usage
 
 _EXIT_STATUS = {"done": 0, "paused": 3}
-WORK = ("node", "step", "model", "tool")
+WORK = ("node", "step", "model", "embedding", "tool")
 
 
 class Progress:

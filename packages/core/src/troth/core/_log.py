@@ -3,9 +3,12 @@
 import logging
 import sys
 
+from troth.core._stability import beta
+
 _STANDARD = logging.getLogger("troth")
 
 
+@beta
 def log(event: str, **fields: object) -> None:
     """Emit through structlog if it is configured, else through `logging` if that is."""
     # Importing structlog is slow, and an application that configured it has paid already.

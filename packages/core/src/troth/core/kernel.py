@@ -5,7 +5,17 @@ from troth.core._kernel.context import RunContext
 from troth.core._kernel.generators import run_generator
 from troth.core._kernel.policy import CallSpec
 from troth.core._kernel.values import record_value
+from troth.core._log import log
 from troth.core._runner.workflow import Workflow
 from troth.core._values.codec import Codec
 
-__all__ = ["CallSpec", "Codec", "RunContext", "Workflow", "call", "record_value", "run_generator"]
+__all__ = [
+    "CallSpec",
+    "Codec",
+    "RunContext",
+    "Workflow",
+    "call",
+    "log",
+    "record_value",
+    "run_generator",
+]

@@ -1,5 +1,6 @@
-"""Messages, requests and replies, and the base class of every model."""
+"""Messages, requests and replies, and the base classes of every model and embedder."""
 
+from troth.core._models.embedder import Embedder, Embeddings, Purpose
 from troth.core._models.exchange import ModelRequest, Reply, ToolSchema
 from troth.core._models.messages import (
     AssistantMessage,
@@ -16,6 +17,8 @@ from troth.core._models.usage import Price, Usage
 
 __all__ = [
     "AssistantMessage",
+    "Embedder",
+    "Embeddings",
     "Image",
     "Message",
     "Model",
@@ -23,6 +26,7 @@ __all__ = [
     "Native",
     "OnDelta",
     "Price",
+    "Purpose",
     "Reply",
     "ToolCall",
     "ToolResult",

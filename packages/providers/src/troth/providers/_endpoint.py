@@ -40,6 +40,7 @@ class Endpoint:
     key_source: str
     query: str = field(repr=False)
     key: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
 
     @property
     def is_loopback(self) -> bool:
@@ -89,6 +90,7 @@ def find_endpoint(
         query=parts.query,
         key=key,
         key_source=key_source,
+        headers={"authorization": f"Bearer {key}"} if key else {},
     )
 
 

@@ -77,9 +77,7 @@ class HttpModel(Model):
             return reader.ended
 
         try:
-            await self._transport.post(
-                api.path(call), api.headers(endpoint.key), body, framing, on_event
-            )
+            await self._transport.send(api.path(call), body, framing, on_event)
             return reader.reply()
         except Fault as fault:
             fault.advice = fault.advice or api.advice.get(fault.kind, "")

@@ -18,7 +18,7 @@ from troth.core.errors import LimitReached, StoreError, TrothError
 if TYPE_CHECKING:
     from troth.core._kernel.generators import LiveGenerator
 
-STEP_KINDS = frozenset({"node", "step", "model", "tool"})
+STEP_KINDS = frozenset({"node", "step", "model", "embedding", "tool"})
 
 
 class Interruption(BaseException):
@@ -149,7 +149,7 @@ class Run:
         budget = self.journal.budget
         if self._deadline is not None and time.monotonic() >= self._deadline:
             raise self.halt(_spent("seconds", budget.seconds))
-        if kind == "model":
+        if kind in ("model", "embedding"):
             usage = self.journal.usage
             if budget.tokens is not None and usage.total_tokens >= budget.tokens:
                 raise self.halt(_spent("tokens", budget.tokens))

@@ -49,12 +49,14 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         finish: `"length"` if a token limit cut it off, `"refusal"` if the model or a filter
             declined, and otherwise `"stop"`, tool calls or not.
         refusal: The model's own words for a refusal, which are no part of `text`.
+        model: The name of the model that answered, which after a fallback is not the one asked.
     """
 
     message: AssistantMessage
     usage: Usage = Usage()
     finish: Finish = "stop"
     refusal: str = ""
+    model: str = ""
 
     @property
     def text(self) -> str:

@@ -17,7 +17,7 @@ from troth.core._kernel.threads import from_anywhere, running_loop
 from troth.core._models.exchange import ModelRequest, Reply, ToolSchema
 from troth.core._models.messages import Prompt, as_messages
 from troth.core._models.prompts import store_request
-from troth.core._models.usage import Price
+from troth.core._models.usage import Price, priced
 from troth.core._stability import stable
 from troth.core._values.codec import Codec
 from troth.core._values.plain import canonical
@@ -29,6 +29,11 @@ OnDelta = Callable[[str], object]
 class _HasSchema(Protocol):
     @property
     def schema(self) -> ToolSchema: ...
+
+
+class _Paid(Protocol):
+    name: str
+    price: Price | None
 
 
 @stable
@@ -46,6 +51,16 @@ class Model(abc.ABC):
     @abc.abstractmethod
     async def complete(self, request: ModelRequest, on_delta: OnDelta | None) -> Reply:
         """Make one unrecorded call, streaming text to `on_delta` if given. Raise `ModelError`."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Stands for all that decides a reply besides the request. A cache keys on it."""
+        return self.name
+
+    async def priced_reply(self, request: ModelRequest, on_delta: OnDelta | None) -> Reply:
+        """`complete`, with the cost filled in. A model that wraps another calls this."""
+        reply = await self.complete(request, on_delta)
+        return msgspec.structs.replace(reply, usage=priced(reply.usage, self.price))
 
     async def aclose(self) -> None:  # noqa: B027 - most models hold nothing
         """Free connections."""
@@ -73,7 +88,7 @@ class Model(abc.ABC):
             options=dict(options or {}),
         )
         if (scope := SCOPE.get()) is None:
-            return _priced(self, request, on_delta)
+            return self.priced_reply(request, on_delta)
         identity = canonical(request.messages)
         reply: Awaitable[Reply] = from_anywhere(
             scope, "generate()", lambda: recorded_reply(self, request, on_delta, identity)
@@ -93,16 +108,6 @@ class Model(abc.ABC):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
-
-
-async def _priced(model: Model, request: ModelRequest, on_delta: OnDelta | None) -> Reply:
-    reply = await model.complete(request, on_delta)
-    cost = reply.usage.cost
-    # No call is free of tokens: a server that reports none has left the cost unknown.
-    if cost is None and model.price is not None and reply.usage.total_tokens:
-        cost = model.price.cost(reply.usage)
-    usage = msgspec.structs.replace(reply.usage, requests=1, cost=cost)
-    return msgspec.structs.replace(reply, usage=usage)
 
 
 @functools.cache
@@ -134,17 +139,17 @@ async def recorded_reply(
             if on_delta is not None:
                 on_delta(text)
 
-        return await _priced(model, request, forward if run.listener or on_delta else None)
+        return await model.priced_reply(request, forward if run.listener or on_delta else None)
 
     def describe() -> dict[str, Any]:
-        _check_cost_is_known(run, model)
+        check_cost_is_known(run, model)
         return store_request(run, request)
 
     reply: Reply = await call(_spec(model.name), body, identity=identity, describe=describe)
     return reply
 
 
-def _check_cost_is_known(run: Run, model: Model) -> None:
+def check_cost_is_known(run: Run, model: _Paid) -> None:
     if run.journal.budget.cost is None:
         return
     if model.price is None:

@@ -71,15 +71,24 @@ class Price(msgspec.Struct, frozen=True, kw_only=True):
         ) / 1_000_000
 
 
+def priced(usage: Usage, price: Price | None) -> Usage:
+    """The usage of one call, with its cost if that can be known."""
+    cost = usage.cost
+    # No call is free of tokens: a server that reports none has left the cost unknown.
+    if cost is None and price is not None and usage.total_tokens:
+        cost = price.cost(usage)
+    return msgspec.structs.replace(usage, requests=1, cost=cost)
+
+
 @stable
 class Budget(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Limits shared by everything nested in a run, across pauses and restarts.
 
     Attributes:
-        steps: Node visits, `@step` calls, model calls and tool calls, together.
+        steps: Node visits, `@step` calls, model, embedding and tool calls, together.
         seconds: Time spent running. Time spent paused is free.
-        tokens: No model call starts once this many are used.
-        cost: No model call starts once this many US dollars are spent.
+        tokens: No model or embedding call starts once this many are used.
+        cost: No model or embedding call starts once this many US dollars are spent.
     """
 
     steps: int | None = None

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING
 
 from troth.core.errors import UsageError
@@ -28,17 +28,15 @@ class Transport:
     def __init__(self, endpoint: Endpoint, timeout: float | None) -> None:
         self.endpoint, self._timeout = endpoint, timeout
 
-    async def post(
-        self,
-        path: str,
-        headers: Mapping[str, str],
-        body: bytes,
-        framing: Framing,
-        on_event: Callable[[Event], bool],
+    async def send(
+        self, path: str, body: bytes | None, framing: Framing, on_event: Callable[[Event], bool]
     ) -> None:
-        """Feed events to `on_event` until it returns True or they run out. Raises `Fault`."""
+        """POST the body, or GET if there is none. Raises `Fault`.
+
+        Events go to `on_event` until it returns True or they run out.
+        """
         async with pools.borrow(self.endpoint, self) as client:
-            response = await self._send(client, path, headers, body)
+            response = await self._send(client, path, body)
             chunks = response.aiter_bytes()
             try:
                 if not response.is_success:
@@ -51,7 +49,7 @@ class Transport:
         await pools.leave(self.endpoint, self)
 
     async def _send(
-        self, client: "httpx.AsyncClient", path: str, headers: Mapping[str, str], body: bytes
+        self, client: "httpx.AsyncClient", path: str, body: bytes | None
     ) -> "httpx.Response":
         import httpx
 
@@ -59,9 +57,9 @@ class Transport:
         try:
             # Not `client.build_request`, which would add cookies that other keys were given.
             request = httpx.Request(
-                "POST",
+                "GET" if body is None else "POST",
                 self.endpoint.url(path),
-                headers={**_HEADERS, **headers},
+                headers={**_HEADERS, **self.endpoint.headers},
                 content=body,
                 extensions={"timeout": httpx.Timeout(self._timeout, connect=connect).as_dict()},
             )
@@ -114,7 +112,8 @@ class Transport:
         if response.has_redirect_location:
             fault.detail = f"it moved to {response.headers['location']}"
             fault.advice = "Redirects are not followed. Change `base_url`."
-        fault.retry_after = server_delay(response.headers, time.time())
+        if (delay := server_delay(response.headers, time.time())) is not None:
+            fault.retry_after = delay
         if (verdict := response.headers.get("x-should-retry")) in ("true", "false"):
             fault.retryable = verdict == "true"
         return fault
