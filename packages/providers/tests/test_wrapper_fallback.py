@@ -167,10 +167,10 @@ def test_bad_arguments_are_refused(spare):
             Fallback(spare, spare, on=on)
 
 
-async def test_over_http_each_model_is_asked_once(server, api):
+async def test_over_http_each_model_is_asked_once(server, chat):
     server.will_send({"error": {"message": "busy"}}, status=503)
-    server.will_send(api.plain(content="Hello"))
-    model = Fallback(server.model(api.prefix, "a"), server.model(api.prefix, "b"))
+    server.will_send(chat.plain(content="Hello"))
+    model = Fallback(server.model(chat.prefix, "a"), server.model(chat.prefix, "b"))
     reply = await model.generate("Hi")
-    assert (reply.text, reply.model) == ("Hello", f"{api.prefix}:b")
+    assert (reply.text, reply.model) == ("Hello", f"{chat.prefix}:b")
     assert [seen.body["model"] for seen in server.seen] == ["a", "b"]
