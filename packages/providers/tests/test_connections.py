@@ -38,12 +38,12 @@ async def hung_up(server):
     return await asyncio.to_thread(server.hang_ups.acquire, timeout=10)
 
 
-def test_one_unclosed_model_serves_several_loops_without_a_warning(server, api):
+def test_one_unclosed_model_serves_several_loops_without_a_warning(server, chat):
     for _ in range(4):
-        server.will_send(api.delta(content="Hi"), api.end)
-    server.will_send(api.event({"error": "overloaded"}), then="hang")
+        server.will_send(chat.delta(content="Hi"), chat.end)
+    server.will_send(chat.event({"error": "overloaded"}), then="hang")
     python = [sys.executable, "-W", "error"]
-    command = [*python, "-c", NEVER_CLOSED, f"{api.prefix}:m", server.url]
+    command = [*python, "-c", NEVER_CLOSED, f"{chat.prefix}:m", server.url]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stderr, done.stdout.split()) == ("", ["Hi", "Hi", "Hi", "Hi", "Overloaded"])
 
@@ -54,47 +54,47 @@ def test_the_http_engine_is_not_imported_before_the_first_call():
     assert not {"httpcore2", "httpx2", "anyio", "aiohappyeyeballs"}.intersection(loaded)
 
 
-async def test_calls_share_a_connection_but_no_cookies(server, api):
-    server.will_send(api.delta(content="Hi"), api.end, headers={"set-cookie": "who=first"})
+async def test_calls_share_a_connection_but_no_cookies(server, chat):
+    server.will_send(chat.delta(content="Hi"), chat.end, headers={"set-cookie": "who=first"})
     for key in ("first", "second"):
-        await server.model(api.prefix, api_key=key).generate("Hi", on_delta=len)
+        await server.model(chat.prefix, api_key=key).generate("Hi", on_delta=len)
     first, second = server.seen
     assert first.client_port == second.client_port
     assert "cookie" not in second.headers
 
 
-async def test_closing_hangs_up_and_the_model_still_works(server, api):
-    server.will_send(api.plain(content="Hi"))
-    async with server.model(api.prefix) as model:
+async def test_closing_hangs_up_and_the_model_still_works(server, chat):
+    server.will_send(chat.plain(content="Hi"))
+    async with server.model(chat.prefix) as model:
         await model.generate("Hi")
     assert await hung_up(server)
     await model.aclose()
     assert (await model.generate("Hi")).text == "Hi"
 
 
-async def test_closing_one_model_leaves_the_connection_to_another(server, api):
-    server.will_send(api.plain(content="Hi"))
-    staying = server.model(api.prefix)
+async def test_closing_one_model_leaves_the_connection_to_another(server, chat):
+    server.will_send(chat.plain(content="Hi"))
+    staying = server.model(chat.prefix)
     await staying.generate("Hi")
-    async with server.model(api.prefix) as leaving:
+    async with server.model(chat.prefix) as leaving:
         await leaving.generate("Hi")
     await staying.generate("Hi")
     assert len({seen.client_port for seen in server.seen}) == 1
 
 
-async def test_concurrent_streams_stay_apart(server, api):
+async def test_concurrent_streams_stay_apart(server, chat):
     for n in range(30):
-        server.will_send(*[api.delta(content=f"{n},")] * 3, api.end)
-    model = server.model(api.prefix)
+        server.will_send(*[chat.delta(content=f"{n},")] * 3, chat.end)
+    model = server.model(chat.prefix)
     replies = await asyncio.gather(*(model.generate("Hi", on_delta=len) for _ in range(30)))
     assert {reply.text for reply in replies} == {f"{n}," * 3 for n in range(30)}
 
 
-async def test_text_arrives_early_and_cancelling_hangs_up(server, api):
-    server.will_send(api.delta(content="Hel"), then="hang")
+async def test_text_arrives_early_and_cancelling_hangs_up(server, chat):
+    server.will_send(chat.delta(content="Hel"), then="hang")
     deltas = asyncio.Queue()
     task = asyncio.ensure_future(
-        server.model(api.prefix).generate("Hi", on_delta=deltas.put_nowait)
+        server.model(chat.prefix).generate("Hi", on_delta=deltas.put_nowait)
     )
     assert await deltas.get() == "Hel"
     task.cancel()
@@ -103,10 +103,10 @@ async def test_text_arrives_early_and_cancelling_hangs_up(server, api):
     assert await hung_up(server)
 
 
-async def test_an_error_in_on_delta_is_the_callers_own(server, api):
-    server.will_send(api.delta(content="Hel"), then="hang")
+async def test_an_error_in_on_delta_is_the_callers_own(server, chat):
+    server.will_send(chat.delta(content="Hel"), then="hang")
     with pytest.raises(ValueError, match="Hel"):
-        await server.model(api.prefix, retries=2).generate("Hi", on_delta=int)
+        await server.model(chat.prefix, retries=2).generate("Hi", on_delta=int)
     assert await hung_up(server)
     assert len(server.seen) == 1
 

@@ -1,6 +1,5 @@
 """Sends a request on a pooled connection, reads its response, and words what goes wrong."""
 
-import asyncio
 import contextlib
 import logging
 import re
@@ -13,22 +12,20 @@ import httpcore2
 from troth.providers._endpoint import Endpoint
 from troth.providers._faults import Fault, reported
 from troth.providers._http.connections import Connection, Connections
+from troth.providers._http.delivery import BROKEN, Delivery
 from troth.providers._http.framing import Event, Framing
 from troth.providers._http.retry import server_delay
 from troth.providers._http.route import Route
 from troth.providers._http.sockets import Reset
 from troth.providers.errors import ProviderError, StreamCut, Unreachable
 
-_LARGEST_REPLY = 128 * 2**20
 _LARGEST_ERROR = 2**20
 _CONNECT_SECONDS = 10.0
-_DRAIN_SECONDS = 0.25
 _HEADERS = {
     "content-type": "application/json",
     "user-agent": "troth-providers",
     "accept-encoding": "identity",
 }
-_BROKEN = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException)
 # By name, because some servers put a charset or "none" in `Content-Encoding`.
 _COMPRESSIONS = re.compile(rb"gzip|deflate|\bbr\b|zstd|compress", re.IGNORECASE)
 _CHECK_LOGIN = "Check the user name and password in {}."
@@ -43,7 +40,6 @@ class Client:
         connect = min(timeout or _CONNECT_SECONDS, _CONNECT_SECONDS)
         self._timeouts = {"connect": connect, "read": timeout}
         headers = _HEADERS | {name.lower(): value for name, value in endpoint.headers.items()}
-        self._host = headers.pop("host", None)
         self._headers = [(name.encode(), value.encode()) for name, value in headers.items()]
         self._last: tuple[Route, str, httpcore2.URL] | None = None
 
@@ -63,7 +59,7 @@ class Client:
                     connection = connections.take()
                     try:
                         if response := await self._ask(route, connection, request):
-                            return await self._read(route, response, framing, on_event)
+                            return await self._read(route, response, Delivery(framing, on_event))
                     finally:
                         connections.give_back(connection)
         except Fault as fault:
@@ -80,8 +76,7 @@ class Client:
         method = b"GET" if body is None else b"POST"
         request = httpcore2.Request(method, last[2], content=body, extensions=extensions)
         # Set afterwards, or they would be converted again for every request.
-        host = self._host or route.server.authority
-        request.headers = [(b"host", host.encode()), *self._headers]
+        request.headers = [(b"host", route.server.authority.encode()), *self._headers]
         if body is not None:
             request.headers.append((b"content-length", b"%d" % len(body)))
         return request
@@ -103,51 +98,27 @@ class Client:
         _log.debug("http_response base_url=%s status=%d", self._endpoint.base_url, response.status)
         return response
 
-    async def _read(
-        self,
-        route: Route,
-        response: httpcore2.Response,
-        framing: Framing,
-        on_event: Callable[[Event], bool],
-    ) -> None:
-        stream: Any = response.stream
-        chunks: _Chunks = aiter(stream)
+    async def _read(self, route: Route, response: httpcore2.Response, delivery: Delivery) -> None:
+        body: Any = response.stream
+        chunks: _Chunks = aiter(body)
         try:
             if not 200 <= response.status < 300:
                 raise await self._refusal(route, response, chunks)
             if coding := _compression(response):
                 advice = "Have the server, or its proxy, honour `Accept-Encoding: identity`."
                 raise Fault(ProviderError, "sent a compressed reply", coding, advice)
-            await self._deliver(chunks, framing, on_event)
+            cut = await delivery.run(chunks, response.extensions["network_stream"])
         finally:
             await chunks.aclose()
-            await stream.aclose()
-
-    async def _deliver(
-        self, chunks: _Chunks, framing: Framing, on_event: Callable[[Event], bool]
-    ) -> None:
-        size = 0
-        while True:
-            try:  # Only reading is guarded: an error from the caller's `on_delta` is their own.
-                chunk = await anext(chunks)
-            except StopAsyncIteration:
-                break
-            except httpcore2.ReadTimeout:
-                raise self._silence(StreamCut) from None
-            except _BROKEN as error:
-                raise Fault(StreamCut, "broke off its reply", _described(error)) from None
-            if (size := size + len(chunk)) > _LARGEST_REPLY:
-                advice = "Limit the reply with the option `max_tokens`."
-                raise Fault(ProviderError, f"sent over {_LARGEST_REPLY >> 20} MiB", advice=advice)
-            for event in framing.feed(chunk):
-                if on_event(event):
-                    return await _drain(chunks)
-        any(map(on_event, framing.end()))
-        return None
+            await body.aclose()
+        if isinstance(cut, httpcore2.ReadTimeout):
+            raise self._silence(StreamCut)
+        if cut is not None:
+            raise Fault(StreamCut, "broke off its reply", _described(cut))
 
     async def _refusal(self, route: Route, response: httpcore2.Response, chunks: _Chunks) -> Fault:
         body = bytearray()
-        with contextlib.suppress(*_BROKEN):  # The status says enough without the rest of the body.
+        with contextlib.suppress(*BROKEN):  # The status says enough without the rest of the body.
             while len(body) < _LARGEST_ERROR and (chunk := await anext(chunks, None)) is not None:
                 body += chunk
         if coding := _compression(response):
@@ -168,14 +139,6 @@ class Client:
     def _silence(self, kind: type[ProviderError]) -> Fault:
         advice = "Raise `timeout` if the model needs longer."
         return Fault(kind, f"was silent for {self._timeout:g} seconds", advice=advice)
-
-
-async def _drain(chunks: _Chunks) -> None:
-    """A connection is reused only if its body was read to the end. The reply is safe by now."""
-    with contextlib.suppress(TimeoutError, *_BROKEN):
-        async with asyncio.timeout(_DRAIN_SECONDS):
-            async for _ in chunks:
-                pass
 
 
 def _compression(response: httpcore2.Response) -> str:

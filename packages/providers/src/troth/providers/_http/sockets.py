@@ -5,6 +5,7 @@ import math
 import socket
 import ssl
 from collections import deque
+from collections.abc import Callable
 from typing import Any, cast
 
 import aiohappyeyeballs
@@ -21,7 +22,7 @@ class Reset(httpcore2.ReadError):
 class Backend(httpcore2.AsyncNetworkBackend):
     """Opens one socket, and owns it: httpcore2 forgets a socket whose SOCKS handshake failed."""
 
-    stream: "_Stream | None" = None
+    stream: "Stream | None" = None
 
     async def connect_tcp(
         self,
@@ -30,14 +31,14 @@ class Backend(httpcore2.AsyncNetworkBackend):
         timeout: float | None = None,
         local_address: str | None = None,
         socket_options: Any = None,
-    ) -> "_Stream":
+    ) -> "Stream":
         try:
             async with asyncio.timeout(timeout):
                 # asyncio's own race between addresses leaks the winner if it is cancelled.
                 connected = await aiohappyeyeballs.start_connection(
                     await _addresses(host, port), happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS
                 )
-                self.stream = stream = _Stream(connected)
+                self.stream = stream = Stream(connected)
                 await asyncio.get_running_loop().create_connection(lambda: stream, sock=connected)
         except OSError as error:
             raise _connect_error(error, timeout) from None
@@ -62,8 +63,9 @@ def _connect_error(error: OSError, timeout: float | None) -> Exception:
     return httpcore2.ConnectError(str(error) or type(error).__name__)
 
 
-class _Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
+class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
     def __init__(self, connected: socket.socket) -> None:
+        self.before_read: Callable[[], None] | None = None
         self._socket, self._loop = connected, asyncio.get_running_loop()
         self._layers: list[asyncio.Transport] = []  # TCP, then TLS to a proxy or to the server.
         self._unsent: list[bytes] = []
@@ -103,6 +105,8 @@ class _Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         self._unsent.append(buffer)
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        if self.before_read is not None:
+            self.before_read()
         if self._unsent:
             request, self._unsent, self._answered = b"".join(self._unsent), [], False
             if not self._ended:
@@ -126,7 +130,7 @@ class _Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         ssl_context: ssl.SSLContext,
         server_hostname: str | None = None,
         timeout: float | None = None,
-    ) -> "_Stream":
+    ) -> "Stream":
         # Bytes from before the handshake must not pass for the server's.
         if self._ended or self._unread:
             raise httpcore2.ConnectError("it does not speak TLS")
