@@ -1,41 +1,74 @@
-"""Ollama on the CPU, with a model that is just big enough to call a tool."""
+"""Ollama on the CPU, with a model that is just big enough to call a tool, and an embedder."""
 
+import json
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from . import install, processes
 
-MODEL = "troth-smollm2"
 _PACKAGE = "ollama=0.24.0=cpu*"
-_WEIGHTS = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _FILES = (
     "config.json",
-    "generation_config.json",
     "model.safetensors",
     "special_tokens_map.json",
     "tokenizer.json",
     "tokenizer_config.json",
 )
-_MODELFILE = Path(__file__).with_name("smollm2.Modelfile")
+
+
+class _Model(NamedTuple):
+    name: str
+    weights: str
+    more_files: tuple[str, ...]
+    recipe: str
+
+
+_MODELS = {
+    "TROTH_TEST_OLLAMA_MODEL": _Model(
+        "troth-smollm2",
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        ("generation_config.json",),
+        Path(__file__).with_name("smollm2.Modelfile").read_text(),
+    ),
+    "TROTH_TEST_OLLAMA_EMBEDDER": _Model(
+        "troth-minilm",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        ("modules.json", "1_Pooling/config.json"),
+        "FROM ./weights\nPARAMETER num_thread 1\n",
+    ),
+}
 
 
 def start(folder: Path) -> dict[str, str]:
     program = install.conda_programs(folder, _PACKAGE) / "ollama"
-    install.hub_model(folder, _WEIGHTS, *_FILES)
     if (server := processes.running(folder)) is None:
         port = processes.free_port()
         server = processes.launch(folder, [program, "serve"], _settings(folder, port), port)
-    marker, recipe = folder / "model.done", _MODELFILE.read_text()
-    if not install.is_done(marker, recipe):
-        processes.say(f"Importing {MODEL}")
-        with install.doing(marker, recipe):
-            (folder / "Modelfile").write_text(recipe)  # Its FROM is relative to where it lies.
-            command = [program, "create", MODEL, "-f", folder / "Modelfile"]
-            processes.run(command, _settings(folder, server.port))
-    return {
-        "TROTH_TEST_OLLAMA_URL": f"http://127.0.0.1:{server.port}",
-        "TROTH_TEST_OLLAMA_MODEL": MODEL,
-    }
+    for model in _MODELS.values():
+        _add(model, folder / model.name, program, _settings(folder, server.port))
+    names = {variable: model.name for variable, model in _MODELS.items()}
+    return {"TROTH_TEST_OLLAMA_URL": f"http://127.0.0.1:{server.port}", **names}
+
+
+def _add(model: _Model, folder: Path, program: Path, settings: dict[str, str]) -> None:
+    folder.mkdir(exist_ok=True)
+    install.hub_model(folder, model.weights, *_FILES, *model.more_files)
+    if not install.is_done(marker := folder / "model.done", model.recipe):
+        processes.say(f"Importing {model.name}")
+        with install.doing(marker, model.recipe):
+            _flatten_pooling(folder / "weights")
+            (folder / "Modelfile").write_text(model.recipe)  # Its FROM is relative to this folder.
+            processes.run([program, "create", model.name, "-f", folder / "Modelfile"], settings)
+
+
+def _flatten_pooling(weights: Path) -> None:
+    """`ollama create` reads an embedder's pooling from a subfolder that it does not upload."""
+    if not (pooling := weights / "1_Pooling" / "config.json").exists():
+        return
+    config, modules = weights / "config.json", weights / "modules.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | json.loads(pooling.read_text())))
+    modules.write_text(modules.read_text().replace('"1_Pooling"', '"."'))
 
 
 def _settings(folder: Path, port: int) -> dict[str, str]:

@@ -39,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
             super().finish()
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
         headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.seen.append(Seen(self.path, headers, body, self.client_address[1]))
         script = self.server.script
@@ -57,6 +57,8 @@ class Handler(BaseHTTPRequestHandler):
         if then == "hang":
             self.rfile.read(1)
         self.close_connection = then != "end"
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         pass
@@ -116,10 +118,80 @@ class OllamaWire:
         return {"message": message, "done": True, "done_reason": finish_reason}
 
 
+def functions(tool_calls):
+    """Calls in the form of Chat Completions, which every wire here takes."""
+    for call in tool_calls:
+        yield call.get("id"), call["function"]["name"], call["function"]["arguments"]
+
+
+class ResponsesWire(ChatWire):
+    prefix = "openai"
+    end = b'data: {"type": "response.completed", "response": {"status": "completed"}}\n\n'
+
+    def delta(self, content="", tool_calls=()):
+        items = self.plain(tool_calls=tool_calls)["output"]
+        done = (self.event({"type": "response.output_item.done", "item": item}) for item in items)
+        return self.event({"type": "response.output_text.delta", "delta": content}) + b"".join(done)
+
+    def plain(self, content="", tool_calls=()):
+        said = {"type": "message", "content": [{"type": "output_text", "text": content}]}
+        calls = [
+            {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}
+            for id, name, arguments in functions(tool_calls)
+        ]
+        return {"status": "completed", "output": [said] * bool(content) + calls}
+
+
+class AnthropicWire(ChatWire):
+    prefix = "anthropic"
+    end = b'data: {"type": "message_stop"}\n\n'
+
+    def start(self, index, **block):
+        return self.event({"type": "content_block_start", "index": index, "content_block": block})
+
+    def piece(self, index, **delta):
+        return self.event({"type": "content_block_delta", "index": index, "delta": delta})
+
+    def stop(self, reason, **usage):
+        last = {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+        return self.event(last) + self.end
+
+    def delta(self, content="", tool_calls=()):
+        blocks = enumerate(self.plain(tool_calls=tool_calls)["content"], 1)
+        return self.piece(0, text=content) + b"".join(self.start(i, **b) for i, b in blocks)
+
+    def plain(self, content="", tool_calls=()):
+        calls = [
+            {"type": "tool_use", "id": id, "name": name, "input": arguments}
+            for id, name, arguments in functions(tool_calls)
+        ]
+        said = {"type": "text", "text": content}
+        return {"content": [said] * bool(content) + calls, "stop_reason": "end_turn"}
+
+
+class GeminiWire(ChatWire):
+    prefix = "gemini"
+    end = b'data: {"candidates": [{"finishReason": "STOP"}]}\n\n'
+
+    def delta(self, **message):
+        return self.event(self.plain(None, **message))
+
+    def plain(self, finish_reason="STOP", content="", tool_calls=()):
+        calls = [
+            {"functionCall": {"id": id, "name": name, "args": arguments}}
+            for id, name, arguments in functions(tool_calls)
+        ]
+        parts = [{"text": content}, *calls]
+        return {"candidates": [{"content": {"parts": parts}, "finishReason": finish_reason}]}
+
+
+VENDORS = "OPENAI ANTHROPIC GEMINI GOOGLE OLLAMA AZURE DEEPSEEK GROQ MISTRAL OPENROUTER"
+
+
 @pytest.fixture(autouse=True)
 def no_ambient_settings(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "OLLAMA_")) or name.lower().endswith("_proxy"):
+        if name.partition("_")[0] in VENDORS.split() or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
 
 
@@ -163,6 +235,21 @@ def ollama():
     return OllamaWire()
 
 
-@pytest.fixture(params=["chat", "ollama"])
+@pytest.fixture
+def responses():
+    return ResponsesWire()
+
+
+@pytest.fixture
+def anthropic():
+    return AnthropicWire()
+
+
+@pytest.fixture
+def gemini():
+    return GeminiWire()
+
+
+@pytest.fixture(params=["chat", "responses", "anthropic", "gemini", "ollama"])
 def api(request):
     return request.getfixturevalue(request.param)

@@ -31,6 +31,7 @@ async def failure(model, on_delta=None):
         (429, {"error": {"message": "Slow down"}}, RateLimited, True, "429: Slow down"),
         (429, {"error": {"code": "insufficient_quota"}}, RateLimited, False, "quota"),
         (402, {"message": "No credit"}, RateLimited, False, "No credit"),
+        (400, {"error": "Your credit balance is too low"}, RateLimited, False, "quota"),
         (408, "", Overloaded, True, "408"),
         (502, "<h1>Bad\ngateway</h1>", Overloaded, True, "Bad gateway"),
         (529, [{"error": {"message": "Busy"}}], Overloaded, True, "529: Busy"),
@@ -48,7 +49,7 @@ async def test_a_status_becomes_a_typed_error(server, api, status, body, kind, r
     server.will_send(body, status=status)
     error = await failure(server.model(api.prefix))
     assert (type(error), error.status, error.retryable) == (kind, status, retryable)
-    assert str(error).startswith(f"{api.prefix}:m at {server.url} ")
+    assert str(error).startswith(f"{api.prefix}:m at {server.url}")
     assert said in str(error)
     assert len(str(error)) < 1000
 
@@ -115,9 +116,9 @@ async def test_a_stream_without_a_message_is_no_reply(server, chat):
     assert "without a message" in str(await failure(server.model(chat.prefix), len))
 
 
-async def test_an_endless_reply_is_refused(server, api):
+async def test_an_endless_reply_is_refused(server, chat):
     server.will_send(*[b"x" * 2**20] * 129, then="hang")
-    assert "over 128 MiB" in str(await failure(server.model(api.prefix), len))
+    assert "over 128 MiB" in str(await failure(server.model(chat.prefix), len))
 
 
 async def test_a_closed_port_is_unreachable(api):
@@ -129,16 +130,16 @@ async def test_a_closed_port_is_unreachable(api):
     assert ("ollama serve" in str(error)) == (api.prefix == "ollama")
 
 
-async def test_silence_before_a_reply_is_unreachable(server, api):
+async def test_silence_before_a_reply_is_unreachable(server, chat):
     server.will_send(status=None, then="hang")
-    error = await failure(server.model(api.prefix, timeout=0.2))
+    error = await failure(server.model(chat.prefix, timeout=0.2))
     assert type(error) is Unreachable
     assert "`timeout`" in str(error)
 
 
-async def test_silence_inside_a_reply_is_a_cut(server, api):
-    server.will_send(api.delta(content="Hel"), then="hang")
-    assert type(await failure(server.model(api.prefix, timeout=0.5), len)) is StreamCut
+async def test_silence_inside_a_reply_is_a_cut(server, chat):
+    server.will_send(chat.delta(content="Hel"), then="hang")
+    assert type(await failure(server.model(chat.prefix, timeout=0.5), len)) is StreamCut
 
 
 async def test_a_redirect_is_named_and_not_followed(server, api):

@@ -9,20 +9,68 @@ from troth.providers import connect
 from troth.providers.errors import AuthenticationFailed, ProviderError
 
 KEY = "plum-walrus/4417-lantern"
-VARIABLES = {"openai-chat": "OPENAI_API_KEY", "ollama": "OLLAMA_API_KEY"}
+HABITS = {
+    "openai": ("OPENAI_API_KEY", "authorization", "Bearer "),
+    "openai-chat": ("OPENAI_API_KEY", "authorization", "Bearer "),
+    "anthropic": ("ANTHROPIC_API_KEY", "x-api-key", ""),
+    "gemini": ("GEMINI_API_KEY", "x-goog-api-key", ""),
+    "ollama": ("OLLAMA_API_KEY", "authorization", "Bearer "),
+}
 
 
 @pytest.mark.parametrize(
-    ("model", "base_url"),
+    ("prefix", "base_url", "variable"),
     [
-        ("openai-chat:m", None),
-        ("openai-chat:m", "https://llm.example/v1"),
-        ("ollama:m", "https://ollama.com"),
+        ("openai", None, "OPENAI_API_KEY"),
+        ("openai-chat", "https://llm.example/v1", "OPENAI_API_KEY"),
+        ("anthropic", None, "ANTHROPIC_API_KEY"),
+        ("gemini", None, "GEMINI_API_KEY"),
+        ("ollama", "https://ollama.com", "OLLAMA_API_KEY"),
+        ("azure", "https://a.openai.azure.com", "AZURE_OPENAI_API_KEY"),
+        ("groq", None, "GROQ_API_KEY"),
     ],
 )
-def test_a_missing_key_names_its_variable(model, base_url):
-    with pytest.raises(UsageError, match=VARIABLES[model.removesuffix(":m")]):
-        connect(model, base_url=base_url)
+def test_a_missing_key_names_its_variable(prefix, base_url, variable):
+    with pytest.raises(UsageError, match=f"Set {variable}"):
+        connect(f"{prefix}:m", base_url=base_url)
+
+
+def test_one_vendors_key_goes_to_another_only_as_a_pair_with_its_host(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(UsageError, match="Set GROQ_API_KEY"):
+        connect("openai-chat:m", base_url="https://api.groq.com/openai/v1")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://api.groq.com/openai/v1")
+    assert "groq" in repr(connect("openai-chat:m"))
+
+
+@pytest.mark.parametrize(
+    ("prefix", "variable", "header", "value"),
+    [
+        ("anthropic", "ANTHROPIC_AUTH_TOKEN", "authorization", f"Bearer {KEY}"),
+        ("gemini", "GOOGLE_API_KEY", "x-goog-api-key", KEY),
+        ("azure", "AZURE_OPENAI_API_KEY", "api-key", KEY),
+        ("azure", "AZURE_OPENAI_AD_TOKEN", "authorization", f"Bearer {KEY}"),
+        ("mistral", "MISTRAL_API_KEY", "authorization", f"Bearer {KEY}"),
+    ],
+)
+async def test_the_other_variables(server, monkeypatch, prefix, variable, header, value):
+    monkeypatch.setenv(variable, KEY)
+    server.will_send(status=401)
+    with pytest.raises(AuthenticationFailed, match=variable):
+        await server.model(prefix).generate("Hi")
+    assert {h: v for h, v in server.seen[0].headers.items() if KEY in v} == {header: value}
+
+
+async def test_a_users_headers_are_sent_and_their_secrets_masked(server):
+    server.will_send({"error": f"No beta 'novel' for {KEY} or tok-4417-heron"}, status=400)
+    headers = {"Anthropic-Beta": "novel", "X-Gateway-Auth": f"Bearer {KEY}"}
+    model = server.model(
+        "anthropic", base_url=f"{server.url}?token=tok-4417-heron", headers=headers
+    )
+    with pytest.raises(ProviderError, match=r"'novel' for \[masked\] or \[masked\]"):
+        await model.generate("Hi")
+    sent = server.seen[0].headers
+    assert (sent["anthropic-beta"], sent["anthropic-version"]) == ("novel", "2023-06-01")
 
 
 @pytest.mark.parametrize("host", ["localhost", "[::1]", "192.168.1.5", "vllm", "gpu.internal"])
@@ -31,19 +79,16 @@ def test_a_local_server_needs_no_key(host):
 
 
 @pytest.mark.parametrize(
-    ("variable", "argument", "header"),
-    [
-        ("", None, None),
-        (f"\ufeff{KEY}\r\n", None, f"Bearer {KEY}"),
-        ("other", KEY, f"Bearer {KEY}"),
-        (KEY, "", None),
-    ],
+    ("value", "argument", "sent"),
+    [("", None, False), (f"\ufeff{KEY}\r\n", None, True), ("other", KEY, True), (KEY, "", False)],
 )
-async def test_which_key_is_sent(server, api, monkeypatch, variable, argument, header):
-    monkeypatch.setenv(VARIABLES[api.prefix], variable)
+async def test_which_key_is_sent(server, api, monkeypatch, value, argument, sent):
+    variable, header, scheme = HABITS[api.prefix]
+    monkeypatch.setenv(variable, value)
     server.will_send(api.plain(content="Hi"))
     await server.model(api.prefix, api_key=argument).generate("Hi")
-    assert server.seen[0].headers.get("authorization") == header
+    assert server.seen[0].headers.get(header) == (scheme + KEY if sent else None)
+    assert "walrus" not in server.seen[0].path
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,15 @@ async def test_unicode_line_separators_stay_text(server, api):
     assert (reply.text, deltas) == (text, [text])
 
 
-@pytest.mark.parametrize("half", [rb"\ud83d", b"\xf0\x9f"])
-async def test_half_a_character_does_not_lose_the_reply(server, api, half):
-    reply, _ = await streamed(server, api, api.delta(content="Hi #").replace(b"#", half), api.end)
-    assert reply.text == "Hi \ufffd"
+@pytest.mark.parametrize(
+    ("halves", "text"),
+    [([rb"\ud83d"], "<"), ([b"\xf0\x9f"], "<\ufffd"), ([rb"\ud83d", rb"\ude00"], "<😀>")],
+)
+async def test_half_a_character_does_not_lose_the_reply(server, api, halves, text):
+    pieces = zip(["<#", "#>"], halves, strict=False)
+    events = (api.delta(content=piece).replace(b"#", half) for piece, half in pieces)
+    reply, deltas = await streamed(server, api, *events, api.end)
+    assert reply.text == "".join(deltas) == text
 
 
 async def test_the_end_marker_needs_no_line_break(server, api):
@@ -35,6 +40,7 @@ async def test_the_end_marker_needs_no_line_break(server, api):
     assert reply.text == "Hi"
 
 
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "ollama"], indirect=True)
 @pytest.mark.parametrize("then", ["drop", "hang"])
 async def test_nothing_after_the_end_marker_matters(server, api, then):
     reply, _ = await streamed(server, api, api.delta(content="Hi"), api.end, "junk\n\n", then=then)
@@ -60,9 +66,15 @@ async def test_an_async_listener_is_refused(server, chat):
         await server.model(chat.prefix).generate("Hi", on_delta=listen)
 
 
-async def test_comments_and_unknown_events_are_skipped(server, chat):
-    noise = ": wait\n\nevent: ping\ndata: alive\n\nretry: 5\ndata:\n\n"
-    reply, _ = await streamed(server, chat, noise, chat.delta("novel", content="Hi"), chat.end)
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "gemini"], indirect=True)
+async def test_comments_and_unknown_events_are_skipped(server, api):
+    noise = ': wait\n\nevent: ping\ndata: alive\n\nretry: 5\ndata:\n\ndata: {"type": "new"}\n\n'
+    reply, _ = await streamed(server, api, noise, api.delta(content="Hi"), api.end)
+    assert (reply.text, reply.model) == ("Hi", f"{api.prefix}:m")
+
+
+async def test_an_unknown_finish_reason_is_a_stop(server, chat):
+    reply, _ = await streamed(server, chat, chat.delta("novel", content="Hi"), chat.end)
     assert (reply.text, reply.finish) == ("Hi", "stop")
 
 
@@ -145,6 +157,7 @@ async def test_a_call_cut_by_the_token_limit_never_runs(server, chat, arguments)
     assert wiped == []
 
 
+@pytest.mark.parametrize("api", ["chat", "ollama"], indirect=True)
 async def test_an_agent_recovers_from_malformed_arguments(server, api):
     def double(n: int) -> int:
         """Double a number."""

@@ -4,14 +4,12 @@ from troth.core.errors import UsageError
 from troth.core.models import (
     AssistantMessage,
     Image,
-    ModelRequest,
     ToolCall,
     ToolResult,
     ToolSchema,
     UserMessage,
 )
-from troth.providers._apis.openai_chat import OpenAIChat
-from troth.providers._apis.protocol import Call
+from troth.providers.errors import BadRequest
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer", "default": None}}}
 TOOLS = [ToolSchema("look", "Looks.", SCHEMA), ToolSchema("add", "Adds.", SCHEMA)]
@@ -27,9 +25,9 @@ HISTORY = [
 ]
 
 
-async def body_of(server, api, prompt="Hi", settings=None, **request):
+async def body_of(server, api, prompt="Hi", settings=None, name="m", **request):
     server.will_send(api.plain(content="Hi"))
-    await server.model(api.prefix, options=settings).generate(prompt, **request)
+    await server.model(api.prefix, name, options=settings).generate(prompt, **request)
     return server.seen[-1].body
 
 
@@ -81,6 +79,103 @@ async def test_an_ollama_history(server, ollama):
     assert server.seen[0].path == "/api/chat"
 
 
+async def test_a_responses_history(server, responses):
+    picture = {"type": "input_image", "image_url": "data:image/png;base64,cG5n", "detail": "auto"}
+    assert await body_of(server, responses, HISTORY, instructions="Be brief.") == {
+        "model": "m",
+        "store": False,
+        "instructions": "Be brief.",
+        "input": [
+            {"role": "user", "content": [{"type": "input_text", "text": "What is this?"}, picture]},
+            {"type": "function_call", "call_id": "a", "name": "look", "arguments": '{"n":1}'},
+            {"type": "function_call", "call_id": "b", "name": "add", "arguments": "{}"},
+            {
+                "type": "function_call_output",
+                "call_id": "a",
+                "output": [{"type": "input_text", "text": "A cat."}, picture],
+            },
+            {"type": "function_call_output", "call_id": "b", "output": "Error: Not JSON."},
+            {"role": "user", "content": "Go on."},
+        ],
+    }
+
+
+async def test_an_anthropic_history(server, anthropic):
+    def text(words):
+        return {"type": "text", "text": words}
+
+    def result(id, content, is_error):
+        return {"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}
+
+    source = {"type": "base64", "media_type": "image/png", "data": "cG5n"}
+    picture, cached = {"type": "image", "source": source}, {"cache_control": {"type": "ephemeral"}}
+    calls = [
+        {"type": "tool_use", "id": "a", "name": "look", "input": {"n": 1}},
+        {"type": "tool_use", "id": "b", "name": "add", "input": {}},
+    ]
+    results = [result("a", [picture, text("A cat.")], False), result("b", "Not JSON.", True)]
+    assert await body_of(server, anthropic, HISTORY, instructions="Be brief.") == {
+        "model": "m",
+        "max_tokens": 16384,
+        "system": [text("Be brief.") | cached],
+        "messages": [
+            {"role": "user", "content": [picture, text("What is this?")]},
+            {"role": "assistant", "content": calls},
+            {"role": "user", "content": [*results, text("Go on.")]},
+        ],
+        **cached,
+    }
+    assert server.seen[0].path == "/v1/messages"
+
+
+async def test_a_gemini_history(server, gemini):
+    picture = {"inlineData": {"mimeType": "image/png", "data": "cG5n"}}
+    unsigned = {"thoughtSignature": "skip_thought_signature_validator"}
+    calls = [
+        {"functionCall": {"name": "look", "args": {"n": 1}}, **unsigned},
+        {"functionCall": {"name": "add", "args": {}}},
+    ]
+    results = [
+        {"functionResponse": {"name": "look", "response": {"output": "A cat."}}},
+        {"functionResponse": {"name": "add", "response": {"error": "Not JSON."}}},
+    ]
+    out_of_order = [HISTORY[i] for i in (0, 1, 3, 2, 4)]
+    assert await body_of(server, gemini, out_of_order, instructions="Be brief.") == {
+        "systemInstruction": {"parts": [{"text": "Be brief."}]},
+        "contents": [
+            {"role": "user", "parts": [{"text": "What is this?"}, picture]},
+            {"role": "model", "parts": calls},
+            {"role": "user", "parts": results},
+            {"role": "user", "parts": [{"text": "Images from look (call a):"}, picture]},
+            {"role": "user", "parts": [{"text": "Go on."}]},
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("choice", "openai", "claude", "google"),
+    [
+        ("none", "none", {"type": "none"}, {"mode": "NONE"}),
+        ("required", "required", {"type": "any"}, {"mode": "ANY"}),
+        (
+            "add",
+            {"type": "function", "name": "add"},
+            {"type": "tool", "name": "add"},
+            {"mode": "ANY", "allowedFunctionNames": ["add"]},
+        ),
+    ],
+)
+async def test_tool_choice_in_each_apis_words(server, choice, openai, claude, google):
+    server.will_send(status=400)
+    for prefix in ("openai", "anthropic", "gemini"):
+        with pytest.raises(BadRequest):
+            await server.model(prefix).generate("Hi", tools=TOOLS, tool_choice=choice)
+    first, second, third = (seen.body for seen in server.seen)
+    assert (first["tool_choice"], first["tools"][0]["strict"]) == (openai, False)
+    assert (second["tool_choice"], len(second["tools"])) == (claude, 2)
+    assert third["toolConfig"] == {"functionCallingConfig": google}
+
+
 @pytest.mark.parametrize(
     ("choice", "sent"),
     [
@@ -95,14 +190,28 @@ async def test_chat_tools_and_schema(server, chat, choice, sent):
     declared = {"name": "look", "description": "Looks.", "parameters": SCHEMA}
     assert body["tools"][0] == {"type": "function", "function": declared}
     assert body.get("tool_choice") == sent
-    enforced = body.get("response_format", {}).get("json_schema", {}).get("schema")
-    assert enforced == (SCHEMA if choice == "none" else None)
+    assert ("response_format" in body) == (choice == "none")
 
 
-def test_openai_itself_gets_tools_and_a_schema_together():
-    request = ModelRequest(messages=(), tools=tuple(TOOLS), output_schema=SCHEMA)
-    body = OpenAIChat().body(Call("m", request, False, "api.openai.com", issuer=""))
-    assert {"tools", "response_format"} <= body.keys()
+@pytest.mark.parametrize(
+    ("api", "name", "enforced"),
+    [
+        ("chat", "gpt-5", True),
+        ("chat", "gpt-oss-20b", False),
+        ("responses", "gpt-5", True),
+        ("responses", "m", False),
+        ("anthropic", "m", True),
+        ("gemini", "gemini-3-pro", True),
+        ("gemini", "gemini-2.5-pro", False),
+        ("ollama", "m", False),
+    ],
+    indirect=["api"],
+)
+async def test_a_schema_that_would_block_tools_is_said_in_words(server, api, name, enforced):
+    body = await body_of(server, api, name=name, tools=TOOLS, output_schema=SCHEMA)
+    places = {"response_format", "text", "output_config", "generationConfig", "format"}
+    assert "tools" in body
+    assert bool(places & body.keys()) == enforced != ("following this JSON Schema" in str(body))
 
 
 async def test_no_tool_choice_is_sent_without_tools(server, chat):
@@ -152,6 +261,7 @@ async def test_ollama_settings_go_where_ollama_reads_them(server, ollama):
     assert "seed" not in body
 
 
+@pytest.mark.parametrize("api", ["chat", "ollama"], indirect=True)
 async def test_reasoning_goes_back_to_its_issuer_only(server, api):
     field = {"openai-chat": "reasoning", "ollama": "thinking"}[api.prefix]
     server.will_send(api.plain(content="4", **{field: "Two and two."}))

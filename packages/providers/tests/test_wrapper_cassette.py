@@ -23,8 +23,9 @@ from troth.core.models import (
     UserMessage,
 )
 from troth.core.testing import ScriptedModel
-from troth.providers import AllModelsFailed, Cassette, CassetteError, Fallback, errors
+from troth.providers import Cassette, Fallback, errors
 from troth.providers._wrappers import cassette_file
+from troth.providers.errors import AllModelsFailed, CassetteError
 
 SAMPLE = Path(__file__).parent / "stored" / "cassette-format-1.json"
 PRICE = Price(input=1_000, output=2_000)

@@ -9,7 +9,8 @@ from troth.core import Agent, Budget, Runner, ask
 from troth.core.errors import ModelError, UsageError
 from troth.core.models import Model, Price
 from troth.core.testing import ScriptedModel
-from troth.providers import AllModelsFailed, Fallback, errors
+from troth.providers import Fallback, errors
+from troth.providers.errors import AllModelsFailed
 
 CHEAP, DEAR = Price(input=100, output=200), Price(input=1_000, output=2_000)
 

@@ -132,6 +132,20 @@ def verify(arguments: tuple[str, ...]) -> None:
     command.main(list(arguments), prog_name="troth verify")
 
 
+@main.command(epilog="Exit status: 0 no problem, 1 a problem, 2 bad input.")
+@click.argument("models", metavar="[PREFIX[:NAME]]...", nargs=-1)
+@click.option("--offline", is_flag=True, help="Check the settings, and ask no server.")
+@_json
+def doctor(**options: Any) -> None:
+    """Show which model providers are set up, and what is wrong.
+
+    Each that is set up, and a local Ollama, is asked for its list of models, which is free.
+    """
+    from troth.cli._doctor import examine
+
+    raise SystemExit(examine(**options))
+
+
 @main.command()
 @click.option("--yes", is_flag=True, help="Approve the release without asking.")
 @click.option(

@@ -4,48 +4,52 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult, quote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 from troth.core.errors import UsageError
+from troth.providers._services import AZURE, OPENAI, Service, owner_of
 
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc")
 _PADDING = "\ufeff \t\r\n"  # What a value picks up in a file.
 _SHORTEST_REAL_KEY = 8
+_SECRET_NAME = "(?i)key|auth|token|secret|cookie|pass|sig|code"
+_OWN_HEADERS = ("host", "content-length", "content-type", "transfer-encoding", "accept-encoding")
 
-
-@dataclass(frozen=True, kw_only=True)
-class Service:
-    """An API's habits about hosts and keys.
-
-    Attributes:
-        keyed_hosts: The only hosts that need a key. None means all that are not local.
-        bare_port: If set, a host may come without a scheme, and this is its default port.
-        extra_paths: Endings that people paste with a base URL, and that are dropped.
-    """
-
-    default_url: str
-    url_variable: str
-    key_variable: str
-    keyed_hosts: tuple[str, ...] | None = None
-    bare_port: int | None = None
-    extra_paths: tuple[str, ...] = ()
+Environ = Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
-    """A checked address. Its query may hold a token, so only `base_url` is ever shown."""
+    """A checked address. Its query may hold a token, so only `base_url` is ever shown.
+
+    Attributes:
+        vendor: Who runs the host, or else whom the prefix names.
+        official: Whether the host is the vendor's own.
+        url_source: The variable or argument that the address came from, or could have.
+        key_source: The same for the key.
+    """
 
     base_url: str
     host: str
+    vendor: str
+    official: bool
+    url_source: str
     key_source: str
+    has_key: bool
     query: str = field(repr=False)
-    key: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
 
     @property
     def is_loopback(self) -> bool:
         address = _address(self.host)
         return address.is_loopback if address else f".{self.host}".endswith(".localhost")
+
+    @property
+    def public_settings(self) -> list[tuple[str, str]]:
+        """The headers and query fields that are no credentials."""
+        named = [*self.headers.items(), *parse_qsl(self.query)]
+        return sorted(item for item in named if not re.search(_SECRET_NAME, item[0]))
 
     def url(self, path: str) -> str:
         joint = "&" if "?" in path else "?"
@@ -53,62 +57,127 @@ class Endpoint:
 
     def without_key(self, text: str) -> str:
         """Servers and proxies quote the key that they refuse."""
-        if not self.key:
-            return text
-        spellings = {self.key, quote(self.key, safe=""), self.key.replace("/", r"\/")}
-        pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-        if len(self.key) < _SHORTEST_REAL_KEY:  # A placeholder such as "x" is in many words.
-            pattern = rf"(?<!\w)(?:{pattern})(?!\w)"
-        return re.sub(pattern, "[masked]", text)
+        for key in sorted(self.secrets, key=len, reverse=True):
+            spellings = {key, quote(key, safe=""), key.replace("/", r"\/")}
+            pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+            if len(key) < _SHORTEST_REAL_KEY:  # A placeholder such as "x" is in many words.
+                pattern = rf"(?<!\w)(?:{pattern})(?!\w)"
+            text = re.sub(pattern, "[masked]", text)
+        return text
 
 
 def find_endpoint(
-    service: Service, base_url: str | None, api_key: str | None, environ: Mapping[str, str]
+    service: Service,
+    environ: Environ,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> Endpoint:
-    url, url_source = _setting(base_url, "base_url", service.url_variable, environ)
-    if not url and base_url is not None:
-        raise UsageError(f"`base_url` is empty. Leave it out to use {service.url_variable}.")
-    parts = _parse(url or service.default_url, url_source, service)
+    parts = _address_of(service, base_url, environ)
     host = parts.hostname or ""
-    key, key_source = _setting(api_key, "api_key", service.key_variable, environ)
-    if not re.fullmatch(r"[!-~]*", key):
+    owner = owner_of(host)
+    # Of those that copy OpenAI's APIs, only Azure has a header and paths of its own.
+    habits = AZURE if owner is AZURE and service is OPENAI else service
+    # One vendor's key goes to another's host only if the user set the two variables as a pair.
+    keepers = [owner or service, *([service] if base_url is None else [])]
+    key, key_source = _key(api_key, keepers, environ)
+    if not key and api_key is None and (owner or (service.keyed_elsewhere and is_public(host))):
         raise UsageError(
-            f"The key in {key_source} holds a space, a line break or a character that is not "
-            "ASCII. Copy it again, with nothing around it."
-        )
-    if not key and api_key is None and _needs_key(service, host):
-        raise UsageError(
-            f"{host} needs an API key. Set {service.key_variable}, or pass `api_key=`. "
+            f"{host} needs an API key. Set {key_source}, or pass `api_key=`. "
             'If this server takes no key, pass `api_key=""`.'
         )
-    path = parts.path.rstrip("/")
-    for extra in service.extra_paths:
-        path = path.removesuffix(extra)
+    own = _checked_headers({} if headers is None else headers)
+    usual = _usual_headers(habits, key, key_source, environ if owner is service else {})
+    named = [*own.items(), *parse_qsl(parts.query)]
+    others = [v.split()[-1] for name, v in named if v.strip() and re.search(_SECRET_NAME, name)]
     return Endpoint(
-        base_url=f"{parts.scheme}://{parts.netloc}{path}",
+        base_url=f"{parts.scheme}://{parts.netloc}{_root_path(parts.path, habits)}",
         host=host,
-        query=parts.query,
-        key=key,
+        vendor=(owner or service).vendor,
+        official=owner is not None,
+        url_source=service.url_variable if base_url is None else "`base_url`",
         key_source=key_source,
-        headers={"authorization": f"Bearer {key}"} if key else {},
+        has_key=bool(key),
+        query=parts.query,
+        headers=usual | own,
+        secrets=tuple(filter(None, [key, *others])),
     )
 
 
-def _setting(
-    given: object, argument: str, variable: str, environ: Mapping[str, str]
-) -> tuple[str, str]:
-    """A value, and the name of the place that it came from."""
-    if given is None:
-        return environ.get(variable, "").strip(_PADDING).strip("\"'"), variable
+def variable(environ: Environ, name: str) -> str:
+    return environ.get(name, "").strip(_PADDING).strip("\"'")
+
+
+def is_public(host: str) -> bool:
+    if address := _address(host):
+        return address.is_global
+    return "." in host and not host.endswith(_LOCAL_SUFFIXES)
+
+
+def _argument(given: object, name: str) -> str:
     if not isinstance(given, str):
-        raise UsageError(f"`{argument}` must be text; got a {type(given).__name__}.")
-    return given.strip(_PADDING), f"`{argument}`"
+        raise UsageError(f"`{name}` must be text; got a {type(given).__name__}.")
+    return given.strip(_PADDING)
+
+
+def _key(api_key: object, keepers: list[Service], environ: Environ) -> tuple[str, str]:
+    """The key, and the name of the place that it came from."""
+    if api_key is None:
+        names = [name for s in keepers for name in (*s.key_variables, s.token_variable) if name]
+        source = next((name for name in names if variable(environ, name)), names[0])
+        key = variable(environ, source)
+    else:
+        key, source = _argument(api_key, "api_key"), "`api_key`"
+    if not re.fullmatch(r"[!-~]*", key):
+        raise UsageError(
+            f"The key in {source} holds a space, a line break or a character that is not "
+            "ASCII. Copy it again, with nothing around it."
+        )
+    return key, source
+
+
+def _usual_headers(service: Service, key: str, source: str, environ: Environ) -> dict[str, str]:
+    named = {header: variable(environ, name) for header, name in service.header_variables.items()}
+    headers = {**service.fixed_headers, **_checked_headers({h: v for h, v in named.items() if v})}
+    if key and (service.key_header == "authorization" or source == service.token_variable):
+        headers["authorization"] = f"Bearer {key}"
+    elif key:
+        headers[service.key_header] = key
+    return headers
+
+
+def _checked_headers(headers: object) -> dict[str, str]:
+    """No name or value is quoted in an error unless it is known to be no key."""
+    if not isinstance(headers, Mapping):
+        raise UsageError(f"`headers` must be a dict; got a {type(headers).__name__}.")
+    for name, value in headers.items():
+        if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9_.-]+", name)):
+            raise UsageError("A name in `headers` may hold only letters, digits and `_.-`.")
+        if name.lower() in _OWN_HEADERS:
+            raise UsageError(f"`headers` cannot set {name!r}, which the connection needs.")
+        if not (isinstance(value, str) and re.fullmatch(r"[ -~]*", value.strip(_PADDING))):
+            raise UsageError(f"The header {name!r} must be one line of ASCII text.")
+    return {name.lower(): value.strip(_PADDING) for name, value in headers.items()}
+
+
+def _address_of(service: Service, base_url: object, environ: Environ) -> SplitResult:
+    name = service.url_variable
+    if base_url is None:
+        if url := variable(environ, name) or service.default_url:
+            return _parse(url, name, service)
+        raise UsageError(
+            f"There is no usual host for this prefix. Set {name}, or pass `base_url=`."
+        )
+    if url := _argument(base_url, "base_url"):
+        return _parse(url, "`base_url`", service)
+    raise UsageError(f"`base_url` is empty. Leave it out to use {name}.")
 
 
 def _parse(url: str, source: str, service: Service) -> SplitResult:
     bare = "://" not in url and service.bare_port is not None
     # The value is not quoted, since it may be a key in the wrong place.
-    unusable = UsageError(f"{source} is not an HTTP address. Write it like {service.default_url}.")
+    example = service.default_url or "https://NAME.openai.azure.com"
+    unusable = UsageError(f"{source} is not an HTTP address. Write it like {example}.")
     try:
         parts = urlsplit(f"http://{url}" if bare else url)
         host, port = parts.hostname or ("127.0.0.1" if bare else ""), parts.port
@@ -120,17 +189,20 @@ def _parse(url: str, source: str, service: Service) -> SplitResult:
         raise UsageError(f"{source} holds a user name or password. Pass the key as `api_key=`.")
     # OLLAMA_HOST also tells the server where to listen, so it is often a wildcard.
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    port = service.bare_port if bare and port is None else port
+    if bare and port is None and owner_of(host):
+        parts = parts._replace(scheme="https")
+    elif bare and port is None:
+        port = service.bare_port
     netloc = (f"[{host}]" if ":" in host else host) + ("" if port is None else f":{port}")
     return parts._replace(netloc=netloc)
 
 
-def _needs_key(service: Service, host: str) -> bool:
-    if service.keyed_hosts is not None:
-        return host in service.keyed_hosts
-    if address := _address(host):
-        return address.is_global
-    return "." in host and not host.endswith(_LOCAL_SUFFIXES)
+def _root_path(path: str, service: Service) -> str:
+    path = path.rstrip("/")
+    for extra in service.extra_paths:
+        path = path.removesuffix(extra)
+    # A gateway's own path may hold a version too, so only the path's end counts.
+    return path if re.search(r"(/v\d\w*|/deployments/[^/]+)$", path) else path + service.root
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

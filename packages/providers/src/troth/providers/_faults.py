@@ -24,13 +24,16 @@ _SEARCHED = 20_000
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|prompt is too long"
     r"|exceed\w* .{0,30}context (?:length|size|window)|exceeds the maximum number of tokens"
+    r"|exceed\w* context limit"
 )
+_DELAY = r'"retrydelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"'  # Gemini puts it in the body.
+_SPENT = r"insufficient_quota|billing_error|credit balance is too low"
 # For errors inside a 200, which often have a name and no status.
 _KIND_BY_WORDING: dict[str, type[ProviderError]] = {
-    r"rate.?limit|insufficient_quota": RateLimited,
-    r"overloaded|server.?error|server busy|unavailable|api_error": Overloaded,
+    r"rate.?limit|resource_exhausted": RateLimited,
+    r"overloaded|server.?error|server busy|unavailable|api_error|timeout_error": Overloaded,
     r"authentication|invalid_api_key|permission_error": AuthenticationFailed,
-    r"invalid_request": BadRequest,
+    r"invalid_(request|prompt|image)|not_found_error|request_too_large": BadRequest,
 }
 _PASSING = (RateLimited, Overloaded, StreamCut, Unreachable)
 _ADVICE: dict[type[ProviderError], str] = {
@@ -65,6 +68,7 @@ class Fault(Exception):
             detail = detail[:_LONGEST_DETAIL] + "…"
         said = f"{self.summary}: {detail.rstrip('.')}" if detail else self.summary
         advice = self.advice or _ADVICE[self.kind].format(key_source=endpoint.key_source)
+        advice = advice.replace("`base_url`", endpoint.url_source)
         if self.retry_after:
             advice += f" It asks for a wait of {self.retry_after:g} seconds."
         return self.kind(
@@ -82,7 +86,7 @@ def reported(body: bytes, status: int | None = None) -> Fault:
     summary = "reported an error" if status is None else f"answered {status}"
     status = status or _status_in(error)
     kind = _kind(status, text)
-    spent = status == 402 or "insufficient_quota" in text
+    spent = status == 402 or re.search(_SPENT, text)
     return Fault(
         kind,
         summary,
@@ -90,6 +94,7 @@ def reported(body: bytes, status: int | None = None) -> Fault:
         advice=_NOT_FOUND if status in (404, 405) else "",
         status=status,
         retryable=False if spent else None,
+        retry_after=float(delay[1]) if (delay := re.search(_DELAY, text)) else None,
     )
 
 
@@ -108,7 +113,7 @@ def cut_short() -> Fault:
 def _kind(status: int | None, text: str) -> type[ProviderError]:
     if status in (401, 403) or "api_key_invalid" in text:  # Gemini answers a bad key with 400.
         return AuthenticationFailed
-    if status in (402, 429):
+    if status in (402, 429) or re.search(_SPENT, text):
         return RateLimited
     if _OVERFLOW.search(text):
         return ContextOverflow

@@ -1,87 +1,133 @@
 """A model that is one API's translation over the shared transport."""
 
-import asyncio
-import random
-from collections.abc import Mapping
-from typing import Any
+import functools
+import re
+from hashlib import blake2b
+
+import msgspec
 
 from troth.core.errors import UsageError
-from troth.core.models import Model, ModelRequest, OnDelta, Price, Reply
-from troth.providers._apis.protocol import Api, Call
-from troth.providers._faults import Fault
+from troth.core.kernel import log
+from troth.core.models import AssistantMessage, Message, Model, ModelRequest, OnDelta, Price, Reply
+from troth.providers._apis import history
+from troth.providers._apis.base import Api, Reading
+from troth.providers._client import Client
 from troth.providers._http.framing import Event, WholeBody
-from troth.providers._http.retry import delay_before_retry
-from troth.providers._http.transport import Transport
-from troth.providers._options import as_json, checked_options, overlaid
-from troth.providers.errors import ProviderError
+from troth.providers._options import Json, as_json, checked_options
+from troth.providers._prices import Tariff
+from troth.providers.errors import BadRequest
+
+_MOST_CONTINUATIONS = 10
 
 
 class HttpModel(Model):
-    def __init__(
-        self,
-        api: Api,
-        prefix: str,
-        model: str,
-        transport: Transport,
-        *,
-        retries: int,
-        price: Price | None,
-        options: Mapping[str, Any] | None,
-    ) -> None:
-        self.name, self.price = f"{prefix}:{model}", price
-        self._api, self._model, self._transport, self._retries = api, model, transport, retries
-        self._options = api.place_options(checked_options({} if options is None else options))
+    def __init__(self, api: Api, client: Client, tariff: Tariff, options: Json) -> None:
+        self.name = client.name
+        self._api, self._client, self._tariff = api, client, tariff
+        self._options = api.place_options(options)
+        self._issuer = f"{client.name}@{client.endpoint.host}"
 
     def __repr__(self) -> str:
-        return f"<Model {self.name} at {self._transport.endpoint.base_url}>"
+        return f"<Model {self.name} at {self._client.endpoint.base_url}>"
+
+    @property
+    def price(self) -> Price | None:
+        return self._tariff.price
+
+    @price.setter
+    def price(self, price: Price | None) -> None:
+        self._tariff = self._tariff.overridden(price)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest, since options may hold credentials."""
+        endpoint = self._client.endpoint
+        settings = [endpoint.base_url, endpoint.public_settings, self._options]
+        digest = blake2b(msgspec.json.encode(settings, order="sorted"), digest_size=10)
+        return f"{self.name}#{digest.hexdigest()}"
 
     async def complete(self, request: ModelRequest, on_delta: OnDelta | None) -> Reply:
         _check_tool_choice(request)
-        host, streamed = self._transport.endpoint.host, on_delta is not None
-        call = Call(self._model, request, streamed, host, issuer=f"{self.name}@{host}")
-        body = self._body(call)
-        shown = False
-
-        def show(text: str) -> None:
-            nonlocal shown
-            if text and on_delta is not None:
-                shown = True
-                on_delta(text)
-
-        attempt = 1
-        while not isinstance(outcome := await self._attempt(call, body, show), Reply):
-            delay = delay_before_retry(outcome, attempt, random.random())
-            # Text that was shown cannot be taken back, and a new attempt would start over.
-            if delay is None or shown or attempt > self._retries:
-                raise outcome
-            await asyncio.sleep(delay)
-            attempt += 1
-        return outcome
+        await self._tariff.load()
+        call = _Call(self._api, self._client, self._tariff, request, self._options, on_delta)
+        messages = history.for_issuer(request.messages, self._issuer, self._api.call_ids)
+        restarted = False
+        try:
+            reading = await call.whole_turn(messages)
+        except BadRequest as error:
+            if call.shown or not self._refuses_reasoning(error, messages):
+                raise
+            log("reasoning_dropped", model=self.name)
+            messages = history.for_issuer(request.messages, None, self._api.call_ids)
+            reading, restarted = await call.whole_turn(messages), True
+        message = history.sealed(reading.message, reading.native, self._issuer, restart=restarted)
+        return Reply(message, reading.usage, reading.finish, reading.refusal, self.name)
 
     async def aclose(self) -> None:
-        await self._transport.aclose()
+        await self._client.transport.aclose()
 
-    def _body(self, call: Call) -> bytes:
-        own_options = self._api.place_options(checked_options(call.request.options))
-        body = overlaid(overlaid(self._api.body(call), self._options), own_options)
-        return as_json(body, f"The request to {self.name}")
+    def _refuses_reasoning(self, error: BadRequest, messages: tuple[Message, ...]) -> bool:
+        """Signed reasoning goes stale when what came before it changes, or with the account."""
+        sent = any(isinstance(m, AssistantMessage) and m.native for m in messages)
+        wording = self._api.stale_reasoning
+        return sent and wording is not None and re.search(wording, str(error), re.I) is not None
 
-    async def _attempt(self, call: Call, body: bytes, show: OnDelta) -> Reply | ProviderError:
-        """An error is returned, so that no exception that quotes the key is chained to it."""
-        api, endpoint = self._api, self._transport.endpoint
-        framing = api.stream_framing() if call.streamed else WholeBody()
-        reader = api.reader(call)
 
-        def on_event(event: Event) -> bool:
-            show(reader.read(event))
-            return reader.ended
+class _Call:
+    """One call of the model, which may take several requests."""
 
-        try:
-            await self._transport.send(api.path(call), body, framing, on_event)
-            return reader.reply()
-        except Fault as fault:
-            fault.advice = fault.advice or api.advice.get(fault.kind, "")
-            return fault.as_error(self.name, endpoint)
+    def __init__(
+        self,
+        api: Api,
+        client: Client,
+        tariff: Tariff,
+        request: ModelRequest,
+        options: Json,
+        on_delta: OnDelta | None,
+    ) -> None:
+        self.shown = False
+        self._api, self._client, self._tariff = api, client, tariff
+        self._request, self._on_delta = request, on_delta
+        self._layers = [options]
+        if request.options:
+            self._layers.append(api.place_options(checked_options(request.options)))
+
+    async def whole_turn(self, messages: tuple[Message, ...]) -> Reading:
+        """A server that runs tools of its own may stop in mid-turn, and ask to be sent it back."""
+        reading = await self._ask(messages)
+        for _ in range(_MOST_CONTINUATIONS):
+            if not reading.paused:
+                return reading
+            reading = reading.followed_by(await self._ask((*messages, reading.so_far())))
+        if reading.paused:
+            reading.finish = "length"
+        return reading
+
+    async def _ask(self, messages: tuple[Message, ...]) -> Reading:
+        api, client = self._api, self._client
+        request = self._request.replace(messages=messages)
+        outgoing = api.prepare(request, self._layers, streamed=self._on_delta is not None)
+        body = as_json(outgoing.body, f"The request to {client.name}")
+        shown_here = False
+
+        async def attempt() -> Reading:
+            reader, on_delta = api.reader(request), self._on_delta
+
+            def on_event(event: Event) -> bool:
+                nonlocal shown_here
+                if (text := reader.read(event)) and on_delta is not None:
+                    self.shown = shown_here = True
+                    on_delta(text)
+                return reader.ended
+
+            framing = api.stream_framing() if outgoing.streamed else WholeBody()
+            await client.transport.send(outgoing.path, body, framing, on_event)
+            return reader.reading()
+
+        # Text that was shown cannot be taken back, and a new attempt would start over.
+        reading = await client.persist(attempt, api.advise, lambda: not shown_here)
+        reading.usage = self._tariff.charged(reading.usage, reading.units, reading.terms)
+        return reading
 
 
 def _check_tool_choice(request: ModelRequest) -> None:

@@ -1,11 +1,15 @@
-"""Why a model call failed. All descend from `ProviderError`, which is a core `ModelError`."""
+"""Why a model call failed. All but `CassetteError` are a `ProviderError`, and a `ModelError`."""
 
-from troth.core import stable
-from troth.core.errors import ModelError
+from collections.abc import Sequence
+
+from troth.core import beta, stable
+from troth.core.errors import ModelError, UsageError
 
 __all__ = [
+    "AllModelsFailed",
     "AuthenticationFailed",
     "BadRequest",
+    "CassetteError",
     "ContextOverflow",
     "Overloaded",
     "ProviderError",
@@ -70,3 +74,23 @@ class StreamCut(ProviderError):
 @stable
 class Unreachable(ProviderError):
     """No reply began: the connection failed, or the server stayed silent."""
+
+
+@beta
+class AllModelsFailed(ProviderError):
+    """Every model of a `Fallback` failed. It is `retryable` if any of their failures is.
+
+    Attributes:
+        failures: For each model in turn, its `model` name, and its error's `type` and
+            `message`. They are plain JSON, so that a journal can replay them.
+    """
+
+    failures: Sequence[dict[str, str]] = ()
+
+
+@beta
+class CassetteError(UsageError):
+    """A cassette lacks a request, or its file cannot be read or written.
+
+    It is no `ModelError`, so neither a `Fallback` nor a handler for outages hides it.
+    """

@@ -1,6 +1,7 @@
 """An event's JSON, as the record that a reader expects."""
 
 import json
+import re
 from typing import TypeVar
 
 import msgspec
@@ -10,23 +11,46 @@ from troth.providers._http.framing import Event
 
 T = TypeVar("T")
 
+_FIRST_HALF = re.compile(rb'(?<!\\)(?:\\\\)*(\\u[dD][89abAB][0-9a-fA-F]{2})"')
+_SECOND_HALF = re.compile(rb'(?<!\\)"(?=\\u[dD][c-fC-F])')
 
-def decode_event(event: Event, decoder: msgspec.json.Decoder[T]) -> T:
-    try:
+
+class EventDecoder:
+    """Decodes the events of one response, and joins an emoji that two of them share."""
+
+    def __init__(self) -> None:
+        self._half = b""
+
+    def __call__(self, event: Event, decoder: msgspec.json.Decoder[T]) -> T:
         try:
-            return decoder.decode(event.data)
-        except msgspec.ValidationError:
-            raise
+            try:
+                return decoder.decode(event.data)
+            except msgspec.ValidationError:
+                raise
+            except ValueError:
+                data = event.data if event.whole else self._rejoined(event.data)
+                return decoder.decode(_valid_unicode(data))
+        except msgspec.ValidationError as error:
+            reason = str(error)
+        except RecursionError:
+            reason = "JSON that is nested too deeply"
         except ValueError:
-            return decoder.decode(_valid_unicode(event.data))
-    except msgspec.ValidationError as error:
-        reason = str(error)
-    except RecursionError:
-        reason = "JSON that is nested too deeply"
-    except ValueError:
-        reason = "no JSON"
-    is_web_page = event.data.startswith(b"<")
-    raise cut_short() if event.unterminated and not is_web_page else unreadable(event.data, reason)
+            reason = "no JSON"
+        is_cut = event.unterminated and not event.data.startswith(b"<")
+        raise cut_short() if is_cut else unreadable(event.data, reason)
+
+    def _rejoined(self, data: bytes) -> bytes:
+        half, self._half = self._half, b""
+        data = _SECOND_HALF.sub(lambda _: b'"' + half, data, count=1)
+        if found := _FIRST_HALF.search(data):
+            self._half = found[1]
+            return data[: found.start(1)] + data[found.end(1) :]
+        return data
+
+
+def count(value: object) -> int:
+    """A token count. Some servers send null or -1 for one that they do not know."""
+    return value if type(value) is int and value > 0 else 0
 
 
 def _valid_unicode(data: bytes) -> bytes:

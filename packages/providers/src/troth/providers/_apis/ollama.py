@@ -1,104 +1,96 @@
 """Requests for Ollama's native chat API."""
 
-import base64
-from collections.abc import Mapping
-from types import MappingProxyType
-
 from troth.core.errors import UsageError
-from troth.core.models import AssistantMessage, Message, ToolResult, UserMessage
+from troth.core.models import AssistantMessage, Message, ModelRequest, ToolResult, UserMessage
+from troth.providers._apis.base import Api, Outgoing, Reader
+from troth.providers._apis.images import base64_of
 from troth.providers._apis.ollama_reader import OllamaReader
-from troth.providers._apis.protocol import Call, Json, Reader
-from troth.providers._apis.tool_calls import function_declaration, result_text
-from troth.providers._endpoint import Service
+from troth.providers._apis.schemas import instructions_for
+from troth.providers._apis.tool_calls import function_of, result_text
+from troth.providers._faults import Fault
 from troth.providers._http.framing import Framing, JsonLines
+from troth.providers._options import Json, effort_in, placed, put
 from troth.providers.errors import ContextOverflow, ProviderError, Unreachable
 
 # Ollama silently ignores these unless they are inside the body's own `options`.
-_MODEL_SETTINGS = {
-    name: name
+_PLACES = {
+    name: f"options.{name}"
     for name in (
         *("temperature", "seed", "stop", "top_k", "top_p", "min_p", "typical_p"),
         *("frequency_penalty", "presence_penalty", "repeat_penalty", "repeat_last_n"),
         *("num_batch", "num_ctx", "num_gpu", "num_keep", "num_predict", "num_thread"),
         *("main_gpu", "use_mmap"),
     )
-} | {"max_tokens": "num_predict", "max_completion_tokens": "num_predict"}
+} | dict.fromkeys(("max_tokens", "max_completion_tokens"), "options.num_predict")
+_THINK: dict[str | None, object] = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
+_ADVICE: dict[type[ProviderError], str] = {
+    ContextOverflow: "Send less, or widen the window with `options={'num_ctx': 16384}`.",
+    Unreachable: "Start it with `ollama serve`, or check `base_url`.",
+}
 
 
-class Ollama:
-    service = Service(
-        default_url="http://127.0.0.1:11434",
-        url_variable="OLLAMA_HOST",
-        key_variable="OLLAMA_API_KEY",
-        keyed_hosts=("ollama.com",),
-        bare_port=11434,
-        extra_paths=("/api/chat", "/api", "/v1"),
-    )
-    advice: Mapping[type[ProviderError], str] = MappingProxyType(
-        {
-            ContextOverflow: "Send less, or widen the window with `options={'num_ctx': 16384}`.",
-            Unreachable: "Start it with `ollama serve`, or check OLLAMA_HOST and `base_url`.",
-        }
-    )
+def advise_on_ollama(fault: Fault) -> str:
+    return _ADVICE.get(fault.kind, "")
 
-    def path(self, call: Call) -> str:
-        return "/api/chat"
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
+class Ollama(Api):
+    models_path = "/api/tags"
 
-    def body(self, call: Call) -> Json:
-        request = call.request
-        messages = [_message(message, call) for message in request.messages]
-        if request.instructions:
-            messages.insert(0, {"role": "system", "content": request.instructions})
+    def translate(self, request: ModelRequest, *, streamed: bool) -> Outgoing:
+        messages = [_message(message) for message in request.messages]
         # Without `truncate`, a long prompt silently loses its oldest messages.
-        body = {"model": call.model, "messages": messages, "stream": call.streamed}
+        body = {"model": self.target.model, "messages": messages, "stream": streamed}
         body["truncate"] = False
         # There is no `tool_choice`, so the model is shown only what it may call.
         choice = request.tool_choice
         offered = [t for t in request.tools if choice in ("auto", "required", t.name)]
         if offered and choice != "none":
-            body["tools"] = [function_declaration(tool) for tool in offered]
+            body["tools"] = [{"type": "function", "function": function_of(t)} for t in offered]
         elif request.output_schema is not None:  # Its grammar would rule out any tool call.
             body["format"] = request.output_schema
-        return body
+        # The hosted service ignores `format`.
+        enforced = "format" in body and not self.target.official
+        if system := instructions_for(request, enforced=enforced):
+            messages.insert(0, {"role": "system", "content": system})
+        return Outgoing("/api/chat", body, streamed)
 
     def place_options(self, options: Json) -> Json:
-        nested = options.get("options") or {}
-        if not isinstance(nested, dict):
+        if not isinstance(options.get("options") or {}, dict):
             raise UsageError("Ollama's own `options` must be a dict, such as {'num_ctx': 8192}.")
-        placed = {name: value for name, value in options.items() if name not in _MODEL_SETTINGS}
-        moved = {_MODEL_SETTINGS[n]: value for n, value in options.items() if n not in placed}
-        if isinstance(moved.get("stop"), str):
-            moved["stop"] = [moved["stop"]]
-        return placed | {"options": moved | nested} if moved else placed
+        effort, result = effort_in(options), placed(options, _PLACES)
+        if "reasoning_effort" in result:
+            del result["reasoning_effort"]
+            put(result, "think", _THINK.get(effort, effort))
+        return result
 
     def stream_framing(self) -> Framing:
         return JsonLines()
 
-    def reader(self, call: Call) -> Reader:
-        return OllamaReader(call)
+    def reader(self, request: ModelRequest) -> Reader:
+        return OllamaReader(request)
+
+    def advise(self, fault: Fault) -> str:
+        return advise_on_ollama(fault)
 
 
-def _message(message: Message, call: Call) -> Json:
+def _message(message: Message) -> Json:
     sent: Json
     match message:
         case AssistantMessage():
-            return _assistant(message, call)
+            return _assistant(message)
         case UserMessage(text):
             sent = {"role": "user", "content": text}
         case ToolResult(call_id, name):
             sent = {"role": "tool", "tool_name": name, "tool_call_id": call_id}
             sent["content"] = result_text(message)
     if message.images:
-        sent["images"] = [base64.b64encode(image.data).decode() for image in message.images]
+        sent["images"] = [base64_of(image) for image in message.images]
     return sent
 
 
-def _assistant(message: AssistantMessage, call: Call) -> Json:
+def _assistant(message: AssistantMessage) -> Json:
     sent: Json = {"role": "assistant", "content": message.text}
-    if message.reasoning and call.own_native(message) is not None:
+    if message.reasoning and message.native is not None:
         sent["thinking"] = message.reasoning
     if message.tool_calls:
         sent["tool_calls"] = [

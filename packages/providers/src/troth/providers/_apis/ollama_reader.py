@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from troth.core.models import AssistantMessage, Native, Reply, ToolCall, Usage
-from troth.providers._apis.decoding import decode_event
-from troth.providers._apis.protocol import Call
+from troth.core.models import AssistantMessage, ModelRequest, ToolCall, Usage
+from troth.providers._apis.base import Finish, Reading
+from troth.providers._apis.decoding import EventDecoder, count
 from troth.providers._apis.tool_calls import arguments_text, tool_call, with_distinct_ids
 from troth.providers._faults import cut_short, reported, unreadable
 from troth.providers._http.framing import Event
@@ -41,16 +41,16 @@ _LINE = msgspec.json.Decoder(_Line)
 
 
 class OllamaReader:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, request: ModelRequest) -> None:
         self.ended = False
-        self._call = call
+        self._request, self._decode = request, EventDecoder()
         self._last = _Line()
         self._text: list[str] = []
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
 
     def read(self, event: Event) -> str:
-        line = decode_event(event, _LINE)
+        line = self._decode(event, _LINE)
         if line.error:
             raise reported(event.data)
         if event.whole and line.message is None:
@@ -64,15 +64,14 @@ class OllamaReader:
         self._text.append(text := message.content or "")
         return text
 
-    def reply(self) -> Reply:
+    def reading(self) -> Reading:
         if not self.ended:
             raise cut_short()
         last, thinking = self._last, "".join(self._thinking)
-        message = AssistantMessage(
-            text="".join(self._text),
-            tool_calls=with_distinct_ids(self._calls, self._call),
-            reasoning=thinking,
-            native=Native(self._call.issuer, {}) if thinking else None,
+        calls = with_distinct_ids(self._calls, self._request)
+        message = AssistantMessage("".join(self._text), calls, thinking)
+        usage = Usage(
+            input_tokens=count(last.prompt_eval_count), output_tokens=count(last.eval_count)
         )
-        usage = Usage(input_tokens=last.prompt_eval_count or 0, output_tokens=last.eval_count or 0)
-        return Reply(message, usage, "length" if last.done_reason == "length" else "stop")
+        finish: Finish = "length" if last.done_reason == "length" else "stop"
+        return Reading(message, usage, finish, native={} if thinking else None)

@@ -1,83 +1,98 @@
 """Requests for OpenAI's Chat Completions, and for the servers that copy it."""
 
-import base64
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
-from types import MappingProxyType
+from collections.abc import Iterable, Iterator, Sequence
 
-from troth.core.models import AssistantMessage, Image, ToolCall, ToolResult, UserMessage
+from troth.core.models import (
+    AssistantMessage,
+    Image,
+    Message,
+    ModelRequest,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
+from troth.providers._apis.base import Api, Outgoing, Reader, Target
+from troth.providers._apis.gemini import UNSIGNED
+from troth.providers._apis.images import caption, data_url
 from troth.providers._apis.openai_chat_reader import ChatReader
-from troth.providers._apis.protocol import Call, Json, Reader
-from troth.providers._apis.tool_calls import function_declaration, result_text
-from troth.providers._endpoint import Service
-from troth.providers._http.framing import Framing, ServerSentEvents
-from troth.providers._options import as_json
-from troth.providers.errors import ProviderError
-
-_OPENAI = "api.openai.com"
+from troth.providers._apis.schemas import instructions_for
+from troth.providers._apis.strict_output import answer_format
+from troth.providers._apis.tool_calls import arguments_json, function_of, result_text
+from troth.providers._faults import Fault
+from troth.providers._options import Json, placed
 
 
-class OpenAIChat:
-    service = Service(
-        default_url=f"https://{_OPENAI}/v1",
-        url_variable="OPENAI_BASE_URL",
-        key_variable="OPENAI_API_KEY",
-        extra_paths=("/chat/completions",),
-    )
-    advice: Mapping[type[ProviderError], str] = MappingProxyType({})
+class OpenAIChat(Api):
+    stale_reasoning = r"signature|encrypted.content"  # From the vendor behind a router.
 
-    def path(self, call: Call) -> str:
-        return "/chat/completions"
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        if target.vendor == "mistral":
+            self.call_ids = r"[A-Za-z0-9]{9}"
+        elif target.is_openai:
+            self.call_ids = r".{1,40}"
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
-
-    def body(self, call: Call) -> Json:
-        request = call.request
-        body: Json = {"model": call.model, "messages": list(_messages(call))}
-        if call.streamed:
-            body |= {"stream": True, "stream_options": {"include_usage": True}}
+    def translate(self, request: ModelRequest, *, streamed: bool) -> Outgoing:
+        vendor = self.target.vendor
+        answer = answer_format(request, self.target)
+        has_schemas = vendor != "deepseek"
+        system = instructions_for(request, enforced=answer is not None and has_schemas)
+        messages = [{"role": "system", "content": system}] if system else []
+        messages += _messages(request.messages, vendor)
+        body: Json = {"model": self.target.model, "messages": messages}
+        if streamed:
+            body["stream"] = True
+            if vendor != "mistral":  # It sends usage unasked, and refuses unknown fields.
+                body["stream_options"] = {"include_usage": True}
         if request.tools:
-            body["tools"] = [function_declaration(tool) for tool in request.tools]
-            if request.tool_choice in ("none", "required"):
-                body["tool_choice"] = request.tool_choice
-            elif request.tool_choice != "auto":
-                named = {"name": request.tool_choice}
-                body["tool_choice"] = {"type": "function", "function": named}
-        # Other servers enforce a format on every token, which leaves no way to call a tool.
-        blocks_tools = request.tools and request.tool_choice != "none" and call.host != _OPENAI
-        if request.output_schema is not None and not blocks_tools:
-            # Not strict, which refuses any schema with an optional field or an open object.
-            schema = {"name": "answer", "schema": request.output_schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        return body
+            body["tools"] = [
+                {"type": "function", "function": function_of(t)} for t in request.tools
+            ]
+            if (choice := request.tool_choice) != "auto":
+                named = {"type": "function", "function": {"name": choice}}
+                body["tool_choice"] = choice if choice in ("none", "required") else named
+        if answer is not None:
+            with_schema = {"type": "json_schema", "json_schema": answer}
+            body["response_format"] = with_schema if has_schemas else {"type": "json_object"}
+        return Outgoing("/chat/completions", body, streamed)
 
     def place_options(self, options: Json) -> Json:
-        return options
+        # OpenAI's reasoning models refuse the old name, and many other servers know no other.
+        renamed = {"max_tokens": "max_completion_tokens"} if self.target.is_openai else {}
+        return placed(options, renamed)
 
-    def stream_framing(self) -> Framing:
-        return ServerSentEvents()
+    def reader(self, request: ModelRequest) -> Reader:
+        return ChatReader(request, bills_dollars=self.target.vendor == "openrouter")
 
-    def reader(self, call: Call) -> Reader:
-        return ChatReader(call)
+    def advise(self, fault: Fault) -> str:
+        if "/responses" in fault.detail or all(w in fault.detail for w in ("tools", "reasoning")):
+            return f"At OpenAI, use the Responses API: connect('openai:{self.target.model}')."
+        return ""
 
 
-def _messages(call: Call) -> Iterator[Json]:
-    if call.request.instructions:
-        yield {"role": "system", "content": call.request.instructions}
-    for _, alike in itertools.groupby(call.request.messages, type):
+def _messages(messages: Sequence[Message], vendor: str) -> Iterator[Json]:
+    last = ""
+    for sent in _plain_messages(messages, vendor):
+        if vendor == "mistral" and (last, sent["role"]) == ("tool", "user"):  # It refuses that.
+            yield {"role": "assistant", "content": "Noted."}
+        yield sent
+        last = sent["role"]
+
+
+def _plain_messages(messages: Sequence[Message], vendor: str) -> Iterator[Json]:
+    for _, alike in itertools.groupby(messages, type):
         pictures: list[Json] = []
         for message in alike:
             match message:
                 case UserMessage(text, images):
                     yield {"role": "user", "content": _parts(text, images) if images else text}
-                case AssistantMessage():
-                    yield _assistant(message, call.own_native(message) or {})
-                case ToolResult(call_id, name, images=images):
+                case AssistantMessage(native=native):
+                    yield _assistant(message, native.data if native else _stand_in(message, vendor))
+                case ToolResult(call_id, images=images):
                     text = result_text(message) or ("See the images below." if images else "")
                     yield {"role": "tool", "tool_call_id": call_id, "content": text}
-                    if images:
-                        pictures += _parts(f"Images from {name} (call {call_id}):", images)
+                    pictures += _parts(caption(message), images) if images else ()
         # Only a user's message can hold images, and none may come between two results.
         if pictures:
             yield {"role": "user", "content": pictures}
@@ -85,10 +100,17 @@ def _messages(call: Call) -> Iterator[Json]:
 
 def _parts(text: str, images: Iterable[Image]) -> list[Json]:
     parts: list[Json] = [{"type": "text", "text": text}] if text else []
-    for image in images:
-        url = f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
-        parts.append({"type": "image_url", "image_url": {"url": url}})
-    return parts
+    return parts + [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in images]
+
+
+def _stand_in(message: AssistantMessage, vendor: str) -> Json:
+    """Some vendors refuse a tool call that has no reasoning, as another model's has not."""
+    if message.tool_calls and vendor == "deepseek":
+        return {"fields": {"reasoning_content": ""}}
+    if message.tool_calls and vendor == "google":
+        signed = {"extra_content": {"google": {"thought_signature": UNSIGNED}}}
+        return {"call_fields": {message.tool_calls[0].id: signed}}
+    return {}
 
 
 def _assistant(message: AssistantMessage, native: Json) -> Json:
@@ -106,7 +128,5 @@ def _assistant(message: AssistantMessage, native: Json) -> Json:
 
 
 def _call(asked: ToolCall) -> Json:
-    # A malformed call goes back as `{}`, since servers that parse the history refuse its text.
-    arguments = as_json(asked.arguments, f"The call of {asked.name!r}").decode()
-    function = {"name": asked.name, "arguments": arguments}
+    function = {"name": asked.name, "arguments": arguments_json(asked)}
     return {"id": asked.id, "type": "function", "function": function}

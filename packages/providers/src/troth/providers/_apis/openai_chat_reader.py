@@ -1,20 +1,22 @@
 """Replies from Chat Completions. A plain reply is read as a stream of one event."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
-from troth.core.models import AssistantMessage, Native, Reply, ToolCall, Usage
+from troth.core.models import AssistantMessage, ModelRequest, ToolCall, Usage
 from troth.providers._apis import openai_chat_wire as wire
-from troth.providers._apis.decoding import decode_event
-from troth.providers._apis.protocol import Call, Json
+from troth.providers._apis.base import Finish, Reading
+from troth.providers._apis.decoding import EventDecoder, count
+from troth.providers._apis.strict_output import without_added_nulls
 from troth.providers._apis.tool_calls import arguments_text, tool_call, with_distinct_ids
 from troth.providers._faults import Fault, cut_short, reported, unreadable
 from troth.providers._http.framing import Event
+from troth.providers._options import Json
 from troth.providers.errors import Overloaded, ProviderError
 
-_FINISHES: dict[str, Literal["stop", "length", "refusal"]] = {
+_FINISHES: dict[str, Finish] = {
     "length": "length",
     "max_tokens": "length",
     "model_length": "length",
@@ -25,16 +27,17 @@ _ABORTS = ("error", "abort", "insufficient_system_resource")
 
 
 class ChatReader:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, request: ModelRequest, *, bills_dollars: bool) -> None:
         self.ended = False
-        self._call = call
+        self._request, self._decode = request, EventDecoder()
+        self._bills_dollars = bills_dollars
         self._answered = False
         self._text: list[str] = []
         self._refusal: list[str] = []
         self._reasoning = _Reasoning()
         self._calls = _Calls()
         self._finish_reason = ""
-        self._tokens = wire.Tokens()
+        self._tokens, self._tier = wire.Tokens(), ""
 
     def read(self, event: Event) -> str:
         if event.name == "error":
@@ -44,10 +47,10 @@ class ChatReader:
             return ""
         if event.name not in ("", "message", "chat.completion.chunk"):
             return ""
-        chunk = decode_event(event, wire.CHUNK)
+        chunk = self._decode(event, wire.CHUNK)
         if chunk.error or chunk.object == "error":
             raise reported(event.data)
-        self._tokens = chunk.usage or self._tokens
+        self._tokens, self._tier = chunk.usage or self._tokens, chunk.service_tier or self._tier
         text = self._read_choice(chunk.choices[0]) if chunk.choices else ""
         if event.whole:
             if not self._answered:
@@ -55,20 +58,22 @@ class ChatReader:
             self.ended = True
         return text
 
-    def reply(self) -> Reply:
+    def reading(self) -> Reading:
         if not self.ended:
             raise cut_short()
         if not self._answered:
             raise Fault(ProviderError, "ended its stream without a message")
         finish = _FINISHES.get("refusal" if self._refusal else self._finish_reason, "stop")
-        calls = with_distinct_ids(self._calls.assembled(cut=finish != "stop"), self._call)
-        message = AssistantMessage(
-            text="".join(self._text),
-            tool_calls=calls,
-            reasoning="".join(self._reasoning.text),
+        calls = with_distinct_ids(self._calls.assembled(cut=finish != "stop"), self._request)
+        text = without_added_nulls("".join(self._text), self._request.output_schema)
+        return Reading(
+            AssistantMessage(text, calls, "".join(self._reasoning.text)),
+            _usage(self._tokens, with_cost=self._bills_dollars),
+            finish,
+            "".join(self._refusal),
             native=self._native(calls),
+            terms=wire.tier_terms(self._tier),
         )
-        return Reply(message, _usage(self._tokens), finish, "".join(self._refusal))
 
     def _read_choice(self, choice: wire.Choice) -> str:
         if choice.error:
@@ -88,7 +93,7 @@ class ChatReader:
         self._text.append(text := _text_of(delta.content))
         return text
 
-    def _native(self, calls: tuple[ToolCall, ...]) -> Native | None:
+    def _native(self, calls: tuple[ToolCall, ...]) -> Json | None:
         """What the next request must say again. These names are a stored format."""
         fields = {
             "reasoning_details": self._reasoning.details,
@@ -101,7 +106,7 @@ class ChatReader:
             "fields": _present(fields),
             "call_fields": {c.id: {"extra_content": d.extra} for c, d in drafts if d.extra},
         }
-        return Native(self._call.issuer, kept) if (kept := _present(data)) else None
+        return _present(data) or None
 
 
 class _Reasoning:
@@ -208,17 +213,19 @@ def _present(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 
-def _usage(tokens: wire.Tokens) -> Usage:
-    # Some servers send -1 for a count that they do not know.
-    prompt, completion = max(0, tokens.prompt_tokens or 0), max(0, tokens.completion_tokens or 0)
+def _usage(tokens: wire.Tokens, *, with_cost: bool) -> Usage:
+    prompt, completion = count(tokens.prompt_tokens), count(tokens.completion_tokens)
     cache = tokens.prompt_tokens_details or wire.TokenDetails()
     output = tokens.completion_tokens_details or wire.TokenDetails()
     # Gemini's layer counts thinking in the total only.
-    uncounted = max(0, (tokens.total_tokens or 0) - prompt - completion) if prompt else 0
+    uncounted = count(count(tokens.total_tokens) - prompt - completion) if prompt else 0
+    # With the user's own key at the vendor behind it, a router reports only its fee.
+    is_billed = with_cost and not tokens.is_byok and type(tokens.cost) in (int, float)
     return Usage(
         input_tokens=prompt,
         output_tokens=completion + uncounted,
-        cache_read_tokens=cache.cached_tokens or 0,
-        cache_write_tokens=cache.cache_write_tokens or 0,
-        reasoning_tokens=output.reasoning_tokens or uncounted,
+        cache_read_tokens=count(cache.cached_tokens or tokens.prompt_cache_hit_tokens),
+        cache_write_tokens=count(cache.cache_write_tokens),
+        reasoning_tokens=count(output.reasoning_tokens) or uncounted,
+        cost=float(tokens.cost) if is_billed and tokens.cost >= 0 else None,
     )

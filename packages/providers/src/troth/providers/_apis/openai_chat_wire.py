@@ -53,6 +53,9 @@ class Tokens(msgspec.Struct):
     total_tokens: int | None = None
     prompt_tokens_details: TokenDetails | None = None
     completion_tokens_details: TokenDetails | None = None
+    prompt_cache_hit_tokens: int | None = None
+    cost: Any = None
+    is_byok: Any = None
 
 
 class Chunk(msgspec.Struct):
@@ -60,6 +63,12 @@ class Chunk(msgspec.Struct):
     usage: Tokens | None = None
     error: Any = None
     object: str | None = None
+    service_tier: str | None = None
 
 
 CHUNK = msgspec.json.Decoder(Chunk, strict=False)
+
+
+def tier_terms(tier: str | None) -> dict[str, str]:
+    """The service tier, if it is not the one that list prices are for."""
+    return {"service_tier": tier} if tier and tier not in ("default", "auto", "on_demand") else {}

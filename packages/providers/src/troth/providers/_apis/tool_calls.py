@@ -5,15 +5,19 @@ from typing import Any
 
 import msgspec
 
-from troth.core.models import ToolCall, ToolResult, ToolSchema
-from troth.providers._apis.protocol import Call, Json
+from troth.core.models import ModelRequest, ToolCall, ToolResult, ToolSchema
+from troth.providers._options import Json, as_json
 
 _DEEPEST_ARGUMENTS = 64
 
 
-def function_declaration(tool: ToolSchema) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": function}
+def function_of(tool: ToolSchema) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def arguments_json(call: ToolCall) -> str:
+    """A malformed call goes back as `{}`, since servers that parse the history refuse its text."""
+    return as_json(call.arguments, f"The call of {call.name!r}").decode()
 
 
 def result_text(result: ToolResult) -> str:
@@ -48,13 +52,13 @@ def arguments_text(arguments: Any) -> str:
     return "" if arguments is None else msgspec.json.encode(arguments).decode()
 
 
-def with_distinct_ids(calls: Sequence[ToolCall], call: Call) -> tuple[ToolCall, ...]:
+def with_distinct_ids(calls: Sequence[ToolCall], request: ModelRequest) -> tuple[ToolCall, ...]:
     """Some servers send no ids, or one for every call. The prompt's length tells turns apart."""
     named: dict[str, ToolCall] = {}
     for index, asked in enumerate(calls):
         call_id = asked.id
         while not call_id or call_id in named:
-            call_id = f"{call_id or 'call'}_{len(call.request.messages)}_{index}"
+            call_id = f"{call_id or 'call'}_{len(request.messages)}_{index}"
         named[call_id] = msgspec.structs.replace(asked, id=call_id)
     return tuple(named.values())
 

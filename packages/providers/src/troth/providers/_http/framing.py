@@ -53,12 +53,16 @@ class JsonLines:
 
 
 class ServerSentEvents:
-    """A body that opens like JSON or HTML is one event: some servers ignore `stream`."""
+    """A body that opens like JSON or HTML is one event: some servers ignore `stream`.
+
+    JSON that begins later, outside any field, is an event named `error`. Gemini fails that way.
+    """
 
     def __init__(self) -> None:
         self._lines = _Lines()
         self._name = ""
         self._data: list[bytes] = []
+        self._stray = False
         self._opening = b""
         self._instead: WholeBody | None = None
 
@@ -76,7 +80,7 @@ class ServerSentEvents:
                 continue
             if any(self._data):
                 events.append(Event(b"\n".join(self._data), self._name))
-            self._name, self._data = "", []
+            self._name, self._data, self._stray = "", [], False
         return events
 
     def end(self) -> list[Event]:
@@ -90,6 +94,9 @@ class ServerSentEvents:
         field, _, value = line.partition(b":")
         if field == b"data":
             self._data.append(value.removeprefix(b" "))
+        elif self._stray or (line.startswith(b"{") and not self._data):
+            self._name, self._stray = "error", True
+            self._data.append(line)
         elif field == b"event":
             self._name = value.strip().decode(errors="replace")
 

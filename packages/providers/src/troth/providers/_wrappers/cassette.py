@@ -16,8 +16,7 @@ from troth.providers._wrappers.base import checked_model, stream
 from troth.providers._wrappers.cassette_file import ERROR_TYPES, Exchange, Failure, Recording
 from troth.providers._wrappers.cassette_masking import Masking
 from troth.providers._wrappers.differences import from_nearest
-from troth.providers._wrappers.errors import AllModelsFailed, CassetteError
-from troth.providers.errors import ProviderError
+from troth.providers.errors import AllModelsFailed, CassetteError, ProviderError
 
 Mode = Literal["once", "replay", "extend", "record"]
 _VARIABLE = "TROTH_CASSETTE"

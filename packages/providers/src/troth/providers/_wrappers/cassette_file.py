@@ -12,8 +12,8 @@ import msgspec
 from troth.core.errors import ModelError, UsageError
 from troth.core.models import Price, Reply
 from troth.providers import errors
-from troth.providers._wrappers.errors import AllModelsFailed, CassetteError
 from troth.providers._wrappers.stored import check_depth
+from troth.providers.errors import AllModelsFailed, CassetteError
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024 * 1024

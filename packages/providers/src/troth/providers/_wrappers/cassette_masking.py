@@ -10,9 +10,8 @@ from troth.core.errors import ModelError
 from troth.core.journal import mask_secrets
 from troth.core.models import ModelRequest, Reply
 from troth.providers._wrappers.cassette_file import ERROR_TYPES, Failure
-from troth.providers._wrappers.errors import AllModelsFailed
 from troth.providers._wrappers.stored import plain_request, reply_codec
-from troth.providers.errors import ProviderError
+from troth.providers.errors import AllModelsFailed, ProviderError
 
 _LONGEST_OPTION = 12
 _SIGNATURE = r"[A-Za-z0-9+/=_-]{200,}"

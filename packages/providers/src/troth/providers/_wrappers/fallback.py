@@ -13,8 +13,7 @@ from troth.core.errors import ModelError, UsageError
 from troth.core.kernel import log
 from troth.core.models import Model, ModelRequest, OnDelta, Price, Reply
 from troth.providers._wrappers.base import Relay, Wrapper, checked_model
-from troth.providers._wrappers.errors import AllModelsFailed
-from troth.providers.errors import BadRequest, ContextOverflow, ProviderError
+from troth.providers.errors import AllModelsFailed, BadRequest, ContextOverflow, ProviderError
 
 ErrorTest = Callable[[ModelError], bool]
 _LONGEST_MESSAGE = 1_000
