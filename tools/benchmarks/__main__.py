@@ -8,6 +8,8 @@ import benchmarks
 from benchmarks import peers
 from benchmarks.cases import CASES
 from benchmarks.environment import Environment
+from benchmarks.providers import compare
+from benchmarks.providers.work import MODELS
 from benchmarks.report import Measurement, Report
 from benchmarks.work import Import, Variant
 
@@ -19,6 +21,10 @@ def main() -> int:
 
         print(verifier.report())
         return 0
+    if options.providers is not None:
+        markdown, failed = compare.report(options.providers or list(MODELS))
+        print(markdown)
+        return int(failed)
     environments = [Environment(name) for name in dict.fromkeys(["troth", *options.peer])]
     try:
         versions = {environment.name: environment.install() for environment in environments}
@@ -49,6 +55,12 @@ def _options() -> argparse.Namespace:
     )
     parser.add_argument("--variants", action="store_true", help="also list every variant's figure")
     parser.add_argument("--verifier", action="store_true", help="measure the verifier instead")
+    parser.add_argument(
+        "--providers",
+        nargs="*",
+        choices=list(MODELS),
+        help="measure model calls beside the vendors' SDKs instead; the default is every API",
+    )
     options = parser.parse_args()
     if unknown := [case for case in options.cases if case not in CASES]:
         parser.error(f"there is no case {unknown[0]!r}; choose from {', '.join(CASES)}")

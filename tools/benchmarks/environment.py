@@ -13,7 +13,7 @@ _REPOSITORY = Path(__file__).resolve().parents[2]
 _HOME = _REPOSITORY / ".bench"
 _CASE_TIMEOUT_SECONDS = 900
 # Of the caller's variables only PATH is passed on, so no key or tracing setting gets through.
-_VARIABLES = {
+VARIABLES = {
     "DO_NOT_TRACK": "1",
     "LANGCHAIN_TRACING_V2": "false",
     "LANGSMITH_TRACING": "false",
@@ -44,7 +44,7 @@ class Environment:
         return subprocess.check_output(
             [self._python, *arguments],
             cwd=_HOME,
-            env={"PATH": os.environ.get("PATH", os.defpath), **_VARIABLES},
+            env={"PATH": os.environ.get("PATH", os.defpath), **VARIABLES},
             text=True,
             timeout=_CASE_TIMEOUT_SECONDS,
         ).strip()

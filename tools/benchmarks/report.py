@@ -46,14 +46,14 @@ class Report:
                 figure.label,
                 _title(m.peer),
                 ", ".join(m.variant),
-                _cell(m.quantities and m.quantities[figure.quantity], figure.scale),
+                cell(m.quantities and m.quantities[figure.quantity], figure.scale),
                 str(m.quantities["samples"]) if m.quantities else "0",
             ]
             for case, figure in self._figures()
             for m in self.measurements
             if m.case == case
         ]
-        return _table(["Case", "Runtime", "Variant", "Figure", "Samples"], rows)
+        return table(["Case", "Runtime", "Variant", "Figure", "Samples"], rows)
 
     def _comparison(self) -> str:
         others = [name for name in self.versions if name != "troth"]
@@ -62,12 +62,12 @@ class Report:
         rows = []
         for case, figure in self._figures():
             own = self._best("troth", case, figure.quantity)
-            row = [figure.label, _cell(own, figure.scale)]
+            row = [figure.label, cell(own, figure.scale)]
             for name in others:
                 theirs = self._best(name, case, figure.quantity)
-                row += [_cell(theirs, figure.scale), _cell(own and theirs and own / theirs)]
+                row += [cell(theirs, figure.scale), cell(own and theirs and own / theirs)]
             rows.append(row)
-        return _table(heads, rows)
+        return table(heads, rows)
 
     def _targets(self) -> str:
         rows, cases = [], {m.case for m in self.measurements}
@@ -78,8 +78,8 @@ class Report:
             base = self._best(target.peer, target.case, target.quantity) if target.peer else 1.0
             found = own and base and own / base
             verdict = "unknown" if found is None else "met" if found <= target.at_most else "MISSED"
-            rows.append([target.label, f"{target.at_most:g}", _cell(found), verdict])
-        return _table(["Target", "At most", "Measured", "Verdict"], rows) if rows else ""
+            rows.append([target.label, f"{target.at_most:g}", cell(found), verdict])
+        return table(["Target", "At most", "Measured", "Verdict"], rows) if rows else ""
 
     def _figures(self) -> Iterator[tuple[str, Figure]]:
         for case in dict.fromkeys(m.case for m in self.measurements):
@@ -96,13 +96,13 @@ def _title(name: str) -> str:
     return peers.load(name).NAME
 
 
-def _cell(value: float | None, scale: float = 1.0) -> str:
+def cell(value: float | None, scale: float = 1.0) -> str:
     if value is None:
         return "failed"
     return f"{value * scale:,.0f}" if value * scale >= 99.95 else f"{value * scale:#.3g}"
 
 
-def _table(heads: list[str], rows: list[list[str]]) -> str:
+def table(heads: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
 
 
