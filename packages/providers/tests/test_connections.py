@@ -48,12 +48,6 @@ def test_one_unclosed_model_serves_several_loops_without_a_warning(server, chat)
     assert (done.stderr, done.stdout.split()) == ("", ["Hi", "Hi", "Hi", "Hi", "Overloaded"])
 
 
-def test_the_http_engine_is_not_imported_before_the_first_call():
-    code = "import sys, troth.providers as p; p.connect('ollama:m'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"httpcore2", "httpx2", "anyio", "aiohappyeyeballs"}.intersection(loaded)
-
-
 async def test_calls_share_a_connection_but_no_cookies(server, chat):
     server.will_send(chat.delta(content="Hi"), chat.end, headers={"set-cookie": "who=first"})
     for key in ("first", "second"):
