@@ -9,6 +9,7 @@ import pytest
 class Ollama(NamedTuple):
     url: str
     model: str
+    embedder: str
 
 
 def server_setting(variable: str) -> str:
@@ -23,6 +24,4 @@ def server_setting(variable: str) -> str:
 
 @pytest.fixture(scope="session")
 def ollama() -> Ollama:
-    return Ollama(
-        server_setting("TROTH_TEST_OLLAMA_URL"), server_setting("TROTH_TEST_OLLAMA_MODEL")
-    )
+    return Ollama(*(server_setting(f"TROTH_TEST_OLLAMA_{name.upper()}") for name in Ollama._fields))

@@ -33,7 +33,7 @@ async def ship(city: str) -> str:
 
 
 async def main(name: str, url: str, mode: str, question_id: str | None = None) -> None:
-    options = {"temperature": 0, "seed": 7, "max_tokens": 120}
+    options = {"temperature": 0, "max_tokens": 120}
     model = connect(name, base_url=url, api_key="", retries=0, options=options)
     agent = Agent(model, name="shipper", tools=[ship], max_turns=3)
     on_event = (lambda event: None) if mode == "streamed" else None

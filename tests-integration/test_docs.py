@@ -55,7 +55,10 @@ def test_examples(page, tmp_path):
 
 @pages(lambda page: any(map(needs_server, blocks_of(page))))
 def test_examples_with_a_real_model(page, tmp_path, ollama):
-    blocks = [(*head, source.replace("qwen3", ollama.model)) for *head, source in blocks_of(page)]
+    blocks = [
+        (*head, source.replace("qwen3", ollama.model).replace("all-minilm", ollama.embedder))
+        for *head, source in blocks_of(page)
+    ]
     run(page, blocks, tmp_path, OLLAMA_HOST=ollama.url)
 
 

@@ -1,15 +1,17 @@
-"""Both APIs against a real Ollama. The model is tiny, so this proves plumbing and not quality."""
+"""Four APIs against a real Ollama. The model is tiny, so this proves plumbing and not quality."""
 
+import itertools
 from typing import Literal, TypedDict
 
 import pytest
 
 from troth.core import Agent
-from troth.core.models import ToolSchema
-from troth.providers import connect
+from troth.core.models import ToolResult, ToolSchema, UserMessage
+from troth.providers import connect, connect_embedder, diagnose
 from troth.providers.errors import BadRequest, ContextOverflow
 
-OPTIONS = {"temperature": 0, "seed": 7, "max_tokens": 80}
+PREFIXES = ["ollama", "openai-chat", "openai", "anthropic"]
+OPTIONS = {"temperature": 0, "max_tokens": 80}
 QUESTION = "What is the capital of France?"
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 SHIP = ToolSchema("ship", "Ship the parcel.", CITY)
@@ -17,15 +19,14 @@ SHIP = ToolSchema("ship", "Ship the parcel.", CITY)
 either_way = pytest.mark.parametrize("on_delta", [None, len], ids=["plain", "streamed"])
 
 
-@pytest.fixture(params=["ollama", "openai-chat"])
+@pytest.fixture(params=PREFIXES)
 def prefix(request):
     return request.param
 
 
 def connected(ollama, prefix, name=None):
-    url = ollama.url + ("/v1" if prefix == "openai-chat" else "")
     model = f"{prefix}:{name or ollama.model}"
-    return connect(model, base_url=url, api_key="", retries=0, options=OPTIONS)
+    return connect(model, base_url=f"{ollama.url}/v1", api_key="", retries=0, options=OPTIONS)
 
 
 @pytest.fixture
@@ -63,6 +64,21 @@ async def test_a_tool_call(model, on_delta):
     ]
 
 
+@either_way
+@pytest.mark.parametrize(("prefix", "next_prefix"), list(itertools.pairwise([*PREFIXES, "ollama"])))
+async def test_a_conversation_moves_to_another_api_in_mid_round(
+    ollama, model, next_prefix, on_delta
+):
+    asked = [UserMessage("Ship the parcel to Oslo.")]
+    first = await model.generate(asked, tools=[SHIP], on_delta=on_delta)
+    result = ToolResult(first.tool_calls[0].id, "ship", "The parcel is on its way to Oslo.")
+    history = [*asked, first.message, result]
+    reply = await connected(ollama, next_prefix).generate(history, tools=[SHIP], on_delta=on_delta)
+    assert "Oslo" in reply.text
+
+
+# Ollama's Messages route ignores a schema.
+@pytest.mark.parametrize("prefix", PREFIXES[:3])
 async def test_the_server_enforces_an_output_schema(model):
     class Answer(TypedDict):
         city: Literal["Paris", "Rome"]
@@ -89,3 +105,29 @@ async def test_the_native_api_calls_no_tool_when_told_not_to(ollama):
 async def test_the_native_api_refuses_a_prompt_that_it_would_have_to_cut(ollama, on_delta):
     with pytest.raises(ContextOverflow, match="num_ctx"):
         await connected(ollama, "ollama").generate("word " * 6000, on_delta=on_delta)
+
+
+@pytest.mark.parametrize("prefix", ["ollama", "openai"])
+async def test_embeddings_are_near_for_texts_that_mean_the_same(ollama, prefix):
+    embedder = connect_embedder(
+        f"{prefix}:{ollama.embedder}", base_url=f"{ollama.url}/v1", api_key=""
+    )
+    found = await embedder.embed(["A cat sleeps.", "Interest rates rose.", "The kitten naps."])
+    cat, *others = found.vectors
+    rates, kitten = (sum(a * b for a, b in zip(cat, other, strict=True)) for other in others)
+    assert (len(cat), kitten > 0.5 > rates) == (384, True)
+    assert found.usage.input_tokens > 10
+
+
+async def test_the_native_api_refuses_a_text_that_it_would_embed_in_part(ollama):
+    embedder = connect_embedder(f"ollama:{ollama.embedder}", base_url=ollama.url, api_key="")
+    with pytest.raises(ContextOverflow, match="shorter pieces"):
+        await embedder.embed(["word " * 2000])
+
+
+async def test_the_doctor_knows_which_models_the_server_has(ollama, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", ollama.url)
+    monkeypatch.delenv("OLLAMA_API_KEY", raising=False)
+    present, absent = await diagnose([f"ollama:{ollama.model}", "ollama:absent"])
+    assert (present.status, absent.status) == ("ok", "problem")
+    assert "ollama pull absent" in absent.detail

@@ -44,10 +44,10 @@ def proxy(ollama):
 
 
 @pytest.mark.parametrize("mode", ["plain", "streamed"])
-@pytest.mark.parametrize(("prefix", "path"), [("ollama", ""), ("openai-chat", "/v1")])
-def test_another_process_finishes_a_paused_agent(ollama, proxy, tmp_path, prefix, path, mode):
+@pytest.mark.parametrize("prefix", ["ollama", "openai-chat", "openai", "anthropic"])
+def test_another_process_finishes_a_paused_agent(ollama, proxy, tmp_path, prefix, mode):
     def process(*answered):
-        url = f"http://127.0.0.1:{proxy.server_port}{path}"
+        url = f"http://127.0.0.1:{proxy.server_port}/v1"
         arguments = [SHIPPER, f"{prefix}:{ollama.model}", url, mode, *answered]
         command = [sys.executable, "-W", "error", *arguments]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -57,14 +57,14 @@ def test_another_process_finishes_a_paused_agent(ollama, proxy, tmp_path, prefix
     def effects():
         return [json.loads(line) for line in (tmp_path / "effects.jsonl").read_text().splitlines()]
 
-    def roles_seen():
-        return [[message["role"] for message in body["messages"]] for body in proxy.requests]
+    def lengths_seen():
+        return [len(body.get("input") or body["messages"]) for body in proxy.requests]
 
     paused = process()
     ((question_id, city),) = paused["pending"].items()
     assert (paused["status"], city) == ("paused", "Oslo")
     assert effects() == [["reserved Oslo", paused["pid"]]]
-    assert roles_seen() == [["user"]]
+    assert lengths_seen() == [1]
 
     done = process(question_id)
     assert (done["status"], done["requests"]) == ("done", 2)
@@ -72,5 +72,5 @@ def test_another_process_finishes_a_paused_agent(ollama, proxy, tmp_path, prefix
 
     assert process(question_id)["output"] == done["output"]
     assert effects() == [["reserved Oslo", paused["pid"]], ["shipped Oslo", done["pid"]]]
-    assert roles_seen() == [["user"], ["user", "assistant", "tool"]]
+    assert lengths_seen() == [1, 3]
     assert {body.get("stream", False) for body in proxy.requests} == {mode == "streamed"}

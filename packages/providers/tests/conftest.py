@@ -74,7 +74,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.hang_ups = threading.Semaphore(0)
 
     def will_send(self, *chunks, status=200, headers=None, then="end"):
-        """Queue a response. The last one repeats, and each chunk reaches the client by itself.
+        """Queue a response. The last one repeats, and each piece is an HTTP chunk of its own.
 
         `then` is "end", "drop" (the connection) or "hang". Without a status, no head is sent.
         """

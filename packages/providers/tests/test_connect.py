@@ -23,7 +23,8 @@ def test_the_exports_are_pinned_and_marked():
 
 
 def test_nothing_heavy_is_imported_before_the_first_call():
-    code = "import sys, troth.providers as p; p.connect('openai:gpt-5', api_key='k'); print(*sys.modules)"
+    code = "from troth.providers import connect; connect('openai:gpt-5', api_key='k')\n"
+    code += "import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"httpx", "httpx2", "httpcore2", "genai_prices", "pydantic"}.isdisjoint(loaded)
 

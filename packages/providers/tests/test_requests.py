@@ -200,7 +200,7 @@ async def test_chat_tools_and_schema(server, chat, choice, sent):
         ("chat", "gpt-oss-20b", False),
         ("responses", "gpt-5", True),
         ("responses", "m", False),
-        ("anthropic", "m", True),
+        ("anthropic", "claude-opus-5", True),
         ("gemini", "gemini-3-pro", True),
         ("gemini", "gemini-2.5-pro", False),
         ("ollama", "m", False),

@@ -111,7 +111,7 @@ class _Call:
         shown_here = False
 
         async def attempt() -> Reading:
-            reader, on_delta = api.reader(request), self._on_delta
+            reader, on_delta = api.reader(request, outgoing.body), self._on_delta
 
             def on_event(event: Event) -> bool:
                 nonlocal shown_here

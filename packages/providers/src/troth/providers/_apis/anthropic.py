@@ -36,7 +36,9 @@ class Anthropic(Api):
         schema = None if wanted is None else schemas.adapted(wanted, schemas.ANTHROPIC)
         if schema is not None:
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-        if (system := schemas.instructions_for(request, enforced=schema is not None)).strip():
+        # Servers that copy this API for other models ignore the schema.
+        enforced = schema is not None and "claude" in self.target.model
+        if (system := schemas.instructions_for(request, enforced=enforced)).strip():
             body["system"] = system
         # Tools stay in the request when none may be called: signatures and the cache cover them.
         if request.tools:
@@ -78,7 +80,7 @@ class Anthropic(Api):
         put(result, "output_config.effort", level)
         return result
 
-    def reader(self, request: ModelRequest) -> Reader:
+    def reader(self, request: ModelRequest, body: Json) -> Reader:
         return AnthropicReader(request)
 
 

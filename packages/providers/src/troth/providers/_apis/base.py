@@ -112,7 +112,7 @@ class Api(abc.ABC):
         """A user's options, each where the body needs it."""
 
     @abc.abstractmethod
-    def reader(self, request: ModelRequest) -> Reader: ...
+    def reader(self, request: ModelRequest, body: Json) -> Reader: ...
 
     def prepare(self, request: ModelRequest, layers: Sequence[Json], *, streamed: bool) -> Outgoing:
         """The request, with each layer of placed options on top of the one before."""

@@ -85,7 +85,7 @@ class Gemini(Api):
         put(result, "generationConfig.thinkingConfig", config)
         return result
 
-    def reader(self, request: ModelRequest) -> Reader:
+    def reader(self, request: ModelRequest, body: Json) -> Reader:
         return GeminiReader(request)
 
 

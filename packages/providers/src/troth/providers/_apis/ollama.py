@@ -66,7 +66,7 @@ class Ollama(Api):
     def stream_framing(self) -> Framing:
         return JsonLines()
 
-    def reader(self, request: ModelRequest) -> Reader:
+    def reader(self, request: ModelRequest, body: Json) -> Reader:
         return OllamaReader(request)
 
     def advise(self, fault: Fault) -> str:

@@ -62,7 +62,7 @@ class OpenAIChat(Api):
         renamed = {"max_tokens": "max_completion_tokens"} if self.target.is_openai else {}
         return placed(options, renamed)
 
-    def reader(self, request: ModelRequest) -> Reader:
+    def reader(self, request: ModelRequest, body: Json) -> Reader:
         return ChatReader(request, bills_dollars=self.target.vendor == "openrouter")
 
     def advise(self, fault: Fault) -> str:

@@ -55,8 +55,10 @@ class OpenAIResponses(Api):
             raise UsageError("The Responses API has no `stop`. Drop it, or use 'openai-chat:NAME'.")
         return placed(options, _PLACES)
 
-    def reader(self, request: ModelRequest) -> Reader:
-        return ResponsesReader(request)
+    def reader(self, request: ModelRequest, body: Json) -> Reader:
+        # Ollama calls a reply complete even when the limit ended it.
+        limit = None if self.target.is_openai else body.get("max_output_tokens")
+        return ResponsesReader(request, unreported_limit=limit)
 
 
 def _items(message: Message) -> list[Json]:

@@ -49,8 +49,9 @@ _RESPONSE, _EVENT = msgspec.json.Decoder(_Response), msgspec.json.Decoder(_Event
 
 
 class ResponsesReader:
-    def __init__(self, request: ModelRequest) -> None:
+    def __init__(self, request: ModelRequest, *, unreported_limit: object) -> None:
         self.ended = False
+        self._limit = count(unreported_limit)
         self._request, self._decode = request, EventDecoder()
         self._streamed: list[str] = []
         self._items: list[Json] = []
@@ -86,7 +87,8 @@ class ResponsesReader:
             raise cut_short()
         response, items = self._response, self._items
         refusal = "".join(_texts(items, "message", "content", "refusal"))
-        finish = "refusal" if refusal else _finish(response)
+        usage = _usage(response.usage or _Tokens())
+        finish = "refusal" if refusal else _finish(response, 0 < self._limit <= usage.output_tokens)
         asked = [item for item in items if item.get("type") == "function_call"]
         drafts = [_call(item, cut=finish != "stop" and item is items[-1]) for item in asked]
         calls = with_distinct_ids(drafts, self._request)
@@ -101,7 +103,7 @@ class ResponsesReader:
         searches = sum(item.get("type") == "web_search_call" for item in items)
         return Reading(
             AssistantMessage(text, calls, "\n\n".join(filter(None, thoughts))),
-            _usage(response.usage or _Tokens()),
+            usage,
             finish,
             refusal,
             native=_native(items),
@@ -134,9 +136,9 @@ def _texts(items: list[Json], kind: str, place: str, field: str = "text") -> Ite
             yield from (text for text in found if isinstance(text, str))
 
 
-def _finish(response: _Response) -> Finish:
+def _finish(response: _Response, at_limit: bool) -> Finish:
     if response.status != "incomplete":
-        return "stop"
+        return "length" if at_limit else "stop"
     filtered = (response.incomplete_details or {}).get("reason") == "content_filter"
     return "refusal" if filtered else "length"
 

@@ -1,0 +1,201 @@
+"""Output schemas, as each API is sent them. The replies are scripted."""
+
+import datetime
+import enum
+import json
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
+
+import jsonschema
+import pydantic
+import pytest
+
+from troth.core import Agent
+
+
+class Colour(enum.Enum):
+    RED = "red"
+
+
+class Cat(pydantic.BaseModel):
+    kind: Literal["cat"]
+    age: int = pydantic.Field(3, ge=0)
+
+
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"]
+    age: int | None = 5
+
+
+class Home(pydantic.BaseModel):
+    pets: list[Annotated[Cat | Dog, pydantic.Field(discriminator="kind")]] = pydantic.Field(
+        min_length=2
+    )
+    code: str = pydantic.Field(pattern="^[A-Z]+$", max_length=4, description="A postcode.")
+    colour: Colour = pydantic.Field(Colour.RED, description="Of the door.")
+    built: datetime.date | None = None
+
+
+@dataclass
+class Tree:
+    name: str
+    children: list["Tree"]
+    tags: list[str] = field(default_factory=list)
+
+
+class Scores(TypedDict):
+    by_name: dict[str, int]
+    note: NotRequired[Any]
+
+
+HOME = {"pets": [{"kind": "cat", "age": 1}, {"kind": "dog", "age": None}], "code": "AB"}
+FULL_HOME = HOME | {"colour": "red", "built": None}
+NAMES = {"openai": "gpt-5", "openai-chat": "gpt-5", "anthropic": "claude-opus-5", "gemini": "m"}
+strict = pytest.mark.parametrize("api", ["chat", "responses"], indirect=True)
+
+
+def enforced(body):
+    """The schema that a body holds, and whether it is strict."""
+    places = [
+        body.get("response_format", {}).get("json_schema"),
+        body.get("text", {}).get("format"),
+        body.get("output_config", {}).get("format"),
+        {"schema": body.get("generationConfig", {}).get("responseJsonSchema")},
+    ]
+    found = next(filter(None, places))
+    return found["schema"], found.get("strict")
+
+
+async def sent(server, api, schema):
+    server.will_send(api.plain(content="{}"))
+    await server.model(api.prefix, NAMES[api.prefix]).generate("Hi", output_schema=schema)
+    return enforced(server.seen[0].body)
+
+
+async def answered(server, api, output, answer):
+    server.will_send(api.plain(content=json.dumps(answer)))
+    agent = Agent(server.model(api.prefix, NAMES[api.prefix]), output=output, max_repairs=0)
+    result = await agent.run("Hi")
+    assert result.status == "done", result.error
+    return result.output, *enforced(server.seen[0].body)
+
+
+def nodes(schema):
+    yield schema
+    named = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
+    for child in [*named, *schema.get("anyOf", ()), *filter(None, [schema.get("items")])]:
+        yield from nodes(child)
+
+
+def keywords(schema):
+    return {keyword for node in nodes(schema) for keyword in node}
+
+
+@strict
+async def test_a_strict_schema_closes_objects_and_requires_everything(server, api):
+    schema, is_strict = await sent(server, api, Home.model_json_schema())
+    objects = [node for node in nodes(schema) if node.get("type") == "object"]
+    assert (is_strict, len(objects)) == (True, 3)
+    for node in objects:
+        assert (node["additionalProperties"], node["required"]) == (False, list(node["properties"]))
+    assert keywords(schema).isdisjoint({"oneOf", "const", "default", "discriminator"})
+    assert all(len(node) == 1 for node in nodes(schema) if "$ref" in node)
+    jsonschema.validate(FULL_HOME | {"colour": None}, schema)
+
+
+@strict
+async def test_a_null_that_stands_for_absence_gives_the_default(server, api):
+    pets = [{"kind": "cat", "age": None}, {"kind": "dog", "age": None}]
+    answer = FULL_HOME | {"pets": pets, "colour": None}
+    home, schema, _ = await answered(server, api, Home, answer)
+    jsonschema.validate(answer, schema)
+    assert home == Home(pets=[Cat(kind="cat", age=3), Dog(kind="dog", age=None)], code="AB")
+
+
+@strict
+async def test_taking_out_a_null_changes_nothing_else(server, api):
+    server.will_send(api.plain(content='{"a": null, "b": 0.10000000000000000001, "c": "é"}'))
+    schema = {"properties": {name: {"type": ["number", "string"]} for name in "abc"}}
+    reply = await server.model(api.prefix).generate("Hi", output_schema=schema)
+    assert reply.text == '{"b":0.10000000000000000001,"c":"é"}'
+
+
+async def test_anthropic_is_told_in_words_what_it_cannot_enforce(server, anthropic):
+    schema, _ = await sent(server, anthropic, Home.model_json_schema())
+    assert keywords(schema).isdisjoint({"minimum", "maxLength", "pattern", "minItems", "oneOf"})
+    code = schema["properties"]["code"]["description"]
+    assert code == 'A postcode. {"maxLength":4,"pattern":"^[A-Z]+$"}'
+    assert (schema["required"], schema["additionalProperties"]) == (["pets", "code"], False)
+    jsonschema.validate(HOME, schema)
+
+
+async def test_gemini_gets_only_its_own_keywords(server, gemini):
+    schema, _ = await sent(server, gemini, Home.model_json_schema())
+    assert keywords(schema).isdisjoint({"pattern", "const", "allOf", "default"})
+    assert {"minimum", "minItems", "$ref"} <= keywords(schema)
+    assert all(len(node) == 1 for node in nodes(schema) if "$ref" in node)
+    jsonschema.validate(HOME, schema)
+
+
+@pytest.mark.parametrize(
+    ("api", "required"),
+    [("responses", ["name", "children", "tags"]), ("gemini", ["name"]), ("anthropic", None)],
+    indirect=["api"],
+)
+async def test_a_recursive_type_works_everywhere(server, api, required):
+    leaf = {"name": "b", "children": [], "tags": None if api.prefix == "openai" else []}
+    answer = {"name": "a", "children": [leaf], "tags": ["x"]}
+    tree, schema, _ = await answered(server, api, Tree, answer)
+    assert tree == Tree("a", [Tree("b", [])], ["x"])
+    assert (schema and schema["$defs"]["Tree"]["required"]) == required
+    jsonschema.validate(answer, schema or {})
+
+
+@pytest.mark.parametrize(
+    ("api", "is_sent", "is_strict"),
+    [("chat", True, False), ("gemini", True, None), ("anthropic", False, None)],
+    indirect=["api"],
+)
+async def test_an_open_dict_is_never_closed(server, api, is_sent, is_strict):
+    answer = {"by_name": {"ada": 1}, "note": None}
+    scores, schema, found_strict = await answered(server, api, Scores, answer)
+    assert (scores, schema is not None, found_strict) == (answer, is_sent, is_strict)
+    jsonschema.validate(answer, schema or {})
+
+
+def nested(depth):
+    inner = nested(depth - 1) if depth > 1 else {"type": "string"}
+    return {"type": "object", "properties": {"a": inner}, "required": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("api", "schema"),
+    [
+        ("responses", {"type": "array", "items": {"type": "string"}}),
+        ("anthropic", {"properties": {str(n): {"type": "string"} for n in range(25)}}),
+        ("anthropic", {"properties": {"a": {"$ref": "https://schemas.example/a"}}}),
+        ("anthropic", {"properties": {"a": {"allOf": [{"type": "string"}, {"minLength": 1}]}}}),
+        ("gemini", {"properties": ["no", "schema"]}),
+        ("gemini", nested(70)),
+    ],
+    indirect=["api"],
+)
+async def test_a_schema_beyond_an_apis_rules_goes_into_the_instructions(server, api, schema):
+    assert (await sent(server, api, schema))[0] is None
+    quoted = json.dumps(json.dumps(schema, separators=(",", ":")))[1:-1]
+    assert quoted in json.dumps(server.seen[0].body)
+
+
+async def test_properties_may_be_named_like_keywords(server, responses):
+    names = ["const", "$ref", "default", "properties", "type"]
+    given = {"properties": {name: {"type": "string"} for name in names}, "required": names}
+    schema, _ = await sent(server, responses, given)
+    assert schema == given | {"type": "object", "additionalProperties": False}
+
+
+async def test_deepseek_gets_json_mode_and_the_schema_in_words(server, chat):
+    server.will_send(chat.plain(content="{}"))
+    await server.model("deepseek").generate("Hi", output_schema=nested(1))
+    body = server.seen[0].body
+    assert body["response_format"] == {"type": "json_object"}
+    assert '"required":["a"]' in body["messages"][0]["content"]
