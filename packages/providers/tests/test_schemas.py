@@ -199,3 +199,12 @@ async def test_deepseek_gets_json_mode_and_the_schema_in_words(server, chat):
     body = server.seen[0].body
     assert body["response_format"] == {"type": "json_object"}
     assert '"required":["a"]' in body["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("api", ["responses", "anthropic"], indirect=True)
+async def test_a_server_that_may_ignore_the_schema_is_told_it_too(server, api):
+    server.will_send(api.plain(content="{}"))
+    await server.model(api.prefix, "local").generate("Hi", output_schema=nested(1))
+    body = server.seen[0].body
+    assert enforced(body)[0]["required"] == ["a"]
+    assert '"required":["a"]' in (body.get("instructions") or body["system"])

@@ -46,7 +46,8 @@ class OpenAIResponses(Api):
                 body["tool_choice"] = choice if choice in ("none", "required") else named
         if (answer := answer_format(request, self.target)) is not None:
             body["text"] = {"format": {"type": "json_schema", **answer}}
-        if instructions := instructions_for(request, enforced=answer is not None):
+        enforced = answer is not None and self.target.is_openai  # llama.cpp ignores it here.
+        if instructions := instructions_for(request, enforced=enforced):
             body["instructions"] = instructions
         return Outgoing("/responses", body, streamed)
 
