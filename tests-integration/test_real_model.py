@@ -131,3 +131,11 @@ async def test_the_doctor_knows_which_models_the_server_has(ollama, monkeypatch)
     present, absent = await diagnose([f"ollama:{ollama.model}", "ollama:absent"])
     assert (present.status, absent.status) == ("ok", "problem")
     assert "ollama pull absent" in absent.detail
+
+
+async def test_the_server_can_parse_loose_schemas(ollama, prefix):
+    loose = {"city": {"type": "string", "pattern": "^P"}, "note": True, "rows": {"type": "array"}}
+    schema, model = CITY | {"properties": loose}, connected(ollama, prefix)
+    for request in ({"output_schema": schema}, {"tools": [ToolSchema("ship", "Ship.", schema)]}):
+        reply = await model.generate(QUESTION, options={"max_tokens": 3}, **request)
+        assert reply.usage.output_tokens == 3

@@ -244,3 +244,26 @@ def test_verify_judges_what_show_exports(shell):
     rules = json.loads(judged.stdout)["rules"]
     assert [rule["id"] for rule in rules if rule["status"] == "fail"] == ["grounded"]
     assert shell("troth verify --help").stdout.startswith("Usage: troth verify")
+
+
+def test_show_names_the_backup_that_answered_and_counts_vectors(shell):
+    (shell.folder / "backup.py").write_text(
+        """
+from troth.core.models import Embedder, Embeddings, Price, Usage
+from troth.core.testing import ScriptedModel
+from troth.providers import Fallback
+
+class ScriptedEmbedder(Embedder):
+    async def compute(self, texts, purpose):
+        return Embeddings([[1.0] for _ in texts], Usage(cost=0.0))
+
+async def work() -> None:
+    spare = ScriptedModel(["Hello."], name="spare", price=Price(input=1, output=1))
+    await Fallback(ScriptedModel([]), spare).generate("Hi")
+    await ScriptedEmbedder().embed(["a", "b"])
+"""
+    )
+    shell("troth run backup.py:work --run-id r")
+    shown = shell("troth show r").stdout
+    assert "model scripted -> (spare) Hello.\nembedding embedder -> 2 vectors" in shown
+    assert "$0.000015" in shown

@@ -61,6 +61,7 @@ def test_an_unknown_prefix_lists_the_known_ones(model):
         ({"options": {"stream": True}}, "on_delta"),
         ({"options": {"seed": object()}}, "cannot be sent as JSON"),
         ({"options": {"reasoning_effort": "lots"}}, "one of none, minimal, low"),
+        ({"options": {"tools": {"type": "web_search"}}}, "must be a list"),
         ({"headers": ["x"]}, "must be a dict"),
         ({"headers": {"x y": "1"}}, "only letters"),
         ({"headers": {"x": "1\r\nhost: a"}}, "one line"),
@@ -164,6 +165,10 @@ def test_a_fingerprint_follows_what_changes_a_reply_and_holds_no_secret():
     def fingerprint(**settings):
         return connect("anthropic:m", **{"api_key": "k", **settings}).fingerprint
 
-    changes = [{"options": {"top_p": 1}}, {"base_url": "http://gate"}, {"headers": {"beta": "x"}}]
+    changes = [
+        {"options": {"top_p": 1}},
+        {"base_url": "http://gate"},
+        {"headers": {"x-key-set": "x"}},
+    ]
     assert len({fingerprint(), *(fingerprint(**change) for change in changes)}) == 4
     assert fingerprint(api_key="other", retries=0) == fingerprint()

@@ -195,3 +195,8 @@ async def test_invalid_arguments_from_one_model_go_on_at_anthropic(server, chat,
     assert (await agent.run("Hi")).output == "Sorry."
     _, (call,), (result,) = (turn["content"] for turn in server.seen[1].body["messages"])
     assert (call["input"], result["is_error"], result["tool_use_id"]) == ({}, True, call["id"])
+
+
+@pytest.mark.parametrize("prefix", ["anthropic", "gemini"])
+async def test_a_blank_message_is_sent_as_something(server, prefix):
+    assert "'text': '(Empty.)'" in str(await body_for(server, prefix, [UserMessage("")]))

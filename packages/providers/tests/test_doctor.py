@@ -59,6 +59,11 @@ async def test_an_alias_is_found_by_its_dated_name_and_priced(server, setting):
         ({"OPENAI_API_KEY": KEY, "OPENAI_API_BASE": "x"}, "configured", "read is OPENAI_BASE_URL"),
         ({"OPENAI_API_KEY": f"sk-ant-{KEY}"}, "problem", "a key from anthropic"),
         ({"OPENAI_API_KEY": f"Bearer {KEY}"}, "problem", "holds a space"),
+        (
+            {"OPENAI_API_KEY": KEY, "SSL_CERT_FILE": "absent.pem"},
+            "problem",
+            "no readable certificates",
+        ),
         ({"OPENAI_BASE_URL": KEY}, "problem", "not an HTTP address"),
         (
             {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": "http://llm.example"},

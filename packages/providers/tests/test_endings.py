@@ -61,6 +61,7 @@ async def test_an_overload_after_one_delta_is_neither_saved_nor_repeated(server,
         ),
         ("gemini", {"promptFeedback": {"blockReason": "OTHER"}}, "OTHER"),
         ("gemini", {"candidates": [{"finishReason": "RECITATION"}]}, "RECITATION"),
+        ("gemini", {"candidates": [{"finishReason": "OTHER"}]}, "OTHER"),
         (
             "openai",
             {
@@ -176,3 +177,35 @@ async def test_geminis_streamed_text_is_joined_but_a_signed_part_is_not(server, 
     await model.generate([UserMessage("Hi"), reply.message, UserMessage("Go on.")], on_delta=len)
     assert (reply.text, reply.message.reasoning) == ("Hello", "Hm")
     assert server.seen[1].body["contents"][1]["parts"] == [parts[0], {"text": "Hello"}, signed]
+
+
+@pytest.mark.parametrize("api", ["chat", "anthropic"], indirect=True)
+async def test_no_arguments_and_no_finish_reason_is_a_cut(server, api):
+    call = {"id": "a", "function": {"name": "wipe", "arguments": ""}}
+    server.will_send(api.delta(tool_calls=[call]), api.end)
+    reply = await server.model(api.prefix).generate("Hi", on_delta=len)
+    assert reply.tool_calls[0].malformed == ""
+
+
+@pytest.mark.parametrize(
+    ("schema", "text"), [(None, "Checking.\n\n{}"), ({"type": "object"}, "{}")]
+)
+async def test_commentary_is_no_part_of_a_typed_answer(server, responses, schema, text):
+    events, deltas = [], []
+    for index, (phase, words) in enumerate([("commentary", "Checking."), ("final_answer", "{}")]):
+        item = responses.plain(content=words)["output"][0] | {"phase": phase}
+        events += [{"type": "response.output_text.delta", "delta": words, "output_index": index}]
+        events += [{"type": "response.output_item.done", "item": item}]
+    server.will_send(*map(responses.event, events), responses.end)
+    reply = await server.model("openai").generate(
+        "Hi", output_schema=schema, on_delta=deltas.append
+    )
+    assert (reply.text, "".join(deltas)) == (text, "Checking.\n\n{}")
+
+
+async def test_words_before_a_hosted_tool_are_no_part_of_a_typed_answer(server):
+    texts = [{"type": "text", "text": text} for text in ("Searching.", "{}")]
+    blocks = [texts[0], {"type": "web_search_tool_result"}, {"type": ["odd"]}, texts[1]]
+    server.will_send({"content": blocks, "stop_reason": "end_turn"})
+    reply = await server.model("anthropic").generate("Hi", output_schema={"type": "object"})
+    assert reply.text == "{}"

@@ -146,3 +146,23 @@ async def test_a_short_placeholder_key_leaves_words_whole(server, api):
     server.will_send({"error": "max exceeded for key x"}, status=400)
     with pytest.raises(ProviderError, match=r"max exceeded for key \[masked\]"):
         await server.model(api.prefix, api_key="x").generate("Hi")
+
+
+async def test_a_key_in_a_responses_head_reaches_no_debug_log(server, chat, caplog):
+    caplog.set_level(logging.DEBUG)
+    server.will_send(status=401, headers={"www-authenticate": f"Bearer realm={KEY}"})
+    with pytest.raises(AuthenticationFailed):
+        await server.model(chat.prefix, api_key=KEY).generate("Hi")
+    assert ("realm=[masked]" in caplog.text, "walrus" in caplog.text) == (True, False)
+
+
+async def test_credentials_in_a_query_or_in_options_are_masked(server):
+    server.will_send({"error": f"Neither heron+4417== nor {KEY}"}, status=400)
+    model = server.model("anthropic", base_url=f"{server.url}?sig=heron+4417==")
+    with pytest.raises(ProviderError, match=r"Neither \[masked\] nor \[masked\]"):
+        await model.generate("Hi", options={"mcp_servers": [{"authorization_token": KEY}]})
+
+
+def test_a_key_goes_to_no_vendor_unencrypted():
+    with pytest.raises(UsageError, match="with https"):
+        connect("openai:m", base_url="http://api.openai.com/v1", api_key=KEY)

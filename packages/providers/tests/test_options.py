@@ -2,6 +2,7 @@
 
 import pytest
 
+from troth.core.errors import UsageError
 from troth.core.models import ToolSchema
 from troth.providers.errors import BadRequest
 
@@ -142,3 +143,26 @@ async def test_a_vendors_option_merges_with_what_troth_sets(server):
     assert body["text"].keys() == {"format", "verbosity"}
     assert body["reasoning"] == {"summary": "auto", "effort": "low"}
     assert (body["store"], body["max_output_tokens"]) == (True, 20)
+
+
+async def test_a_vendors_setting_beside_effort_does_not_displace_it(server):
+    settings = thinking(includeThoughts=False) | {"reasoning_effort": "low"}
+    body = await body_of(server, "gemini:gemini-2.5-pro", settings)
+    assert body["generationConfig"]["thinkingConfig"] == {
+        "includeThoughts": False,
+        "thinkingBudget": 2048,
+    }
+    body = await body_of(server, "openai:gpt-5", {"include": ["file_search_call.results"]})
+    assert body["include"] == ["reasoning.encrypted_content", "file_search_call.results"]
+
+
+async def test_gemini_is_asked_to_mix_hosted_tools_with_functions(server):
+    body = await body_of(
+        server, "gemini:gemini-3-pro", {"tools": [{"googleSearch": {}}]}, tools=TOOLS
+    )
+    assert body["toolConfig"] == {"includeServerSideToolInvocations": True}
+
+
+async def test_a_limit_with_no_room_to_think_is_refused(server):
+    with pytest.raises(UsageError, match="over 1024 tokens to think"):
+        await body_of(server, "anthropic:claude-haiku-4-5", COMMON | {"reasoning_effort": "low"})

@@ -102,3 +102,28 @@ async def test_a_listed_price_holds_a_cost_budget(server, chat):
 def test_whose_list_applies(model, base_url, known):
     price = connect(model, base_url=base_url, api_key="").price
     assert (price is not None and price.input > 0) if known else price is None
+
+
+async def test_compaction_is_billed(server, anthropic):
+    steps = [
+        {"type": kind, "input_tokens": 100, "output_tokens": 10}
+        for kind in ("compaction", "message")
+    ]
+    body = anthropic.plain("Hi") | {
+        "usage": {"input_tokens": 100, "output_tokens": 10, "iterations": steps}
+    }
+    assert await cost(server, "anthropic:claude-sonnet-4-5", body) == pytest.approx(900 / 1e6)
+
+
+async def test_an_images_tokens_have_their_own_price(server, gemini):
+    details = [{"modality": "IMAGE", "tokenCount": 1290}]
+    usage = {
+        "promptTokenCount": 9,
+        "candidatesTokenCount": 1290,
+        "candidatesTokensDetails": details,
+    }
+    found = await cost(
+        server, "gemini:gemini-2.5-flash-image", gemini.plain() | {"usageMetadata": usage}
+    )
+    counts = {"input_tokens": 9, "output_tokens": 1290, "output_image_tokens": 1290}
+    assert found == listed("gemini-2.5-flash-image", "google", **counts)

@@ -11,10 +11,12 @@ import pydantic
 import pytest
 
 from troth.core import Agent
+from troth.core.models import ToolSchema
 
 
 class Colour(enum.Enum):
     RED = "red"
+    BLUE = "blue"
 
 
 class Cat(pydantic.BaseModel):
@@ -177,6 +179,9 @@ def nested(depth):
         ("anthropic", {"properties": {"a": {"allOf": [{"type": "string"}, {"minLength": 1}]}}}),
         ("gemini", {"properties": ["no", "schema"]}),
         ("gemini", nested(70)),
+        ("gemini", {"patternProperties": {"^a": {}}, "additionalProperties": False}),
+        ("anthropic", {"$defs": {"A": nested(1)}, "$ref": "#/$defs/A", "properties": {"b": {}}}),
+        ("anthropic", nested(1) | {"if": {}, "then": {"properties": {"b": {"type": "string"}}}}),
     ],
     indirect=["api"],
 )
@@ -193,9 +198,10 @@ async def test_properties_may_be_named_like_keywords(server, responses):
     assert schema == given | {"type": "object", "additionalProperties": False}
 
 
-async def test_deepseek_gets_json_mode_and_the_schema_in_words(server, chat):
+@pytest.mark.parametrize("model", [("deepseek", "m"), ("groq", "llama-3.3-70b-versatile")])
+async def test_a_model_without_schemas_gets_json_mode_and_words(server, chat, model):
     server.will_send(chat.plain(content="{}"))
-    await server.model("deepseek").generate("Hi", output_schema=nested(1))
+    await server.model(*model).generate("Hi", output_schema=nested(1))
     body = server.seen[0].body
     assert body["response_format"] == {"type": "json_object"}
     assert '"required":["a"]' in body["messages"][0]["content"]
@@ -208,3 +214,58 @@ async def test_a_server_that_may_ignore_the_schema_is_told_it_too(server, api):
     body = server.seen[0].body
     assert enforced(body)[0]["required"] == ["a"]
     assert '"required":["a"]' in (body.get("instructions") or body["system"])
+
+
+class One(pydantic.BaseModel):
+    version: Literal[1] = 1
+    size: int = 7
+
+
+class Two(pydantic.BaseModel):
+    version: Literal[2] = 2
+    size: int | None = 7
+
+
+@pytest.mark.parametrize(("version", "expected"), [(1, One()), (2, Two(size=None))])
+async def test_a_tag_with_a_default_must_be_given(server, responses, version, expected):
+    class Either(pydantic.BaseModel):
+        member: One | Two
+
+    answer = {"member": {"version": version, "size": None}}
+    either, schema, _ = await answered(server, responses, Either, answer)
+    assert either.member == expected
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"member": {"version": None, "size": 1}}, schema)
+
+
+async def test_a_literal_that_strict_mode_refuses_is_not_strict(server, responses):
+    schema = {"type": "object", "properties": {"part": {"enum": ['5" nail', "bolt"]}}}
+    assert await sent(server, responses, schema) == (schema, False)
+
+
+async def test_gemini_keeps_required_what_is_outside_a_cycle(server, gemini):
+    @dataclass
+    class Forest:
+        tree: Tree
+
+    schema, _ = await sent(server, gemini, pydantic.TypeAdapter(Forest).json_schema())
+    assert (schema["required"], schema["$defs"]["Tree"]["required"]) == (["tree"], ["name"])
+
+
+async def test_every_array_in_a_tool_has_a_schema_for_its_items(server, responses):
+    def plot(point: tuple[float, float], rows: list) -> None:
+        """Plot."""
+
+    server.will_send(responses.plain(content="Done."))
+    await Agent(server.model("openai"), tools=[plot]).run("Hi")
+    parameters = server.seen[0].body["tools"][0]["parameters"]
+    assert [node["items"] for node in parameters["properties"].values()] == [{}, {}]
+    validator = jsonschema.Draft202012Validator(parameters)
+    assert [validator.is_valid({"point": [1.0] * n, "rows": []}) for n in (2, 3)] == [True, False]
+
+
+async def test_gemini_gets_no_format_beside_a_forced_call(server, gemini):
+    server.will_send(gemini.plain(content="{}"))
+    request = {"tools": [ToolSchema("f", "F.", nested(1))], "output_schema": nested(1)}
+    await server.model("gemini").generate("Hi", tool_choice="required", **request)
+    assert server.seen[0].body.keys() == {"contents", "tools", "toolConfig", "systemInstruction"}

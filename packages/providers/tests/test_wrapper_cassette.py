@@ -299,3 +299,11 @@ def test_bad_arguments_are_refused(path, monkeypatch):
     monkeypatch.setenv("TROTH_CASSETTE", "1")
     with pytest.raises(UsageError, match="TROTH_CASSETTE='1' must be one of"):
         Cassette(path, never)
+
+
+async def test_a_wrong_key_does_not_replace_a_good_recording(tmp_path):
+    path, refused = tmp_path / "calls.json", errors.AuthenticationFailed("Bad key.")
+    await Cassette(path, ScriptedModel(["Hello."]), mode="record").generate("Hi")
+    with pytest.raises(errors.AuthenticationFailed):
+        await Cassette(path, ScriptedModel([refused]), mode="record").generate("Hi")
+    assert (await Cassette(path, "scripted", mode="replay").generate("Hi")).text == "Hello."

@@ -20,7 +20,7 @@ from troth.core.models import (
     UserMessage,
 )
 from troth.core.testing import ScriptedModel
-from troth.providers import ResponseCache, Throttle
+from troth.providers import ResponseCache, Throttle, connect
 from troth.providers._wrappers import gate
 from troth.providers._wrappers.throttle import estimated_tokens
 from troth.providers._wrappers.window import Window
@@ -229,3 +229,12 @@ def test_a_loop_that_was_closed_on_its_callers_blocks_nobody():
 def test_bad_limits_are_refused(limits):
     with pytest.raises(UsageError, match=r"one or more"):
         Throttle(ScriptedModel([]), **limits)
+
+
+def test_the_estimate_counts_a_limit_given_to_connect():
+    model = Throttle(
+        ResponseCache(connect("ollama:m", options={"max_tokens": 4000})), concurrency=1
+    )
+    request = ModelRequest(messages=(UserMessage("Hi"),))
+    assert estimated_tokens(request, model.output_limit) == 4001
+    assert estimated_tokens(request.replace(options={"max_tokens": 9}), model.output_limit) == 10

@@ -82,26 +82,14 @@ async def test_a_connection_that_the_server_gave_up_is_replaced(network, tls, se
     assert (len(network.writers), len(network.heads)) == (2, 2)
 
 
-async def test_a_reset_that_crosses_a_request_is_no_failure_unless_it_is_the_first(network):
-    async def answer_once(reader, writer):
-        if len(network.writers) < 3:
-            await network.request(reader)
-            writer.write(OK)
-        await reader.read(1)
-        reset(writer)
-
-    async with model_at(f"http://127.0.0.1:{await network.listen(answer_once)}") as model:
-        assert [(await model.generate("Hi")).text for _ in range(2)] == ["Hi", "Hi"]
-        with pytest.raises(Unreachable):
-            await model.generate("Hi")
-    assert len(network.writers) == 3
-
-
-async def test_a_request_that_the_server_read_is_not_sent_again(network):
+@pytest.mark.parametrize("resets", [False, True])
+async def test_a_request_that_the_server_read_is_not_sent_again(network, resets):
     async def answer_once(reader, writer):
         await network.request(reader)
         writer.write(OK)
         await network.request(reader)
+        if resets:
+            reset(writer)
 
     await failure(f"http://127.0.0.1:{await network.listen(answer_once)}", Unreachable, times=2)
     assert len(network.heads) == 2

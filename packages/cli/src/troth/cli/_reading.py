@@ -100,14 +100,18 @@ class _Outline:
         if call.kind in ("model", "model_request"):
             said = call.output["message"]
             tools = ", ".join(asked["name"] for asked in said.get("tool_calls", ()))
-            return self._brief(f"calls {tools}" if tools else said.get("text", ""))
+            other = call.output.get("model", call.name) if call.kind == "model" else call.name
+            backup = "" if other == call.name else f"({other}) "
+            return self._brief(backup + (f"calls {tools}" if tools else said.get("text", "")))
+        if call.kind == "embedding":
+            return f"{len(call.output['vectors'])} vectors"
         return self._brief(call.output["text"] if call.kind == "tool_request" else call.output)
 
     def _brief(self, value: Any) -> str:
         return brief(self._mask(value))
 
 
-_WITH_INPUT = set(WORK) - {"model"}
+_WITH_INPUT = set(WORK) - {"model", "embedding"}
 
 
 def _adds_nothing(call: Call) -> bool:

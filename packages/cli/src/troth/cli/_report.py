@@ -74,7 +74,8 @@ def usage_text(usage: Usage) -> str:
     if not usage.requests:
         return ""
     calls = f"{usage.requests} model call{'s' * (usage.requests != 1)}"
-    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
+    digits = 6 if 0 < (usage.cost or 0) < 0.001 else 4
+    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.{digits}f}"
     return f"{calls}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out, {cost}"
 
 

@@ -34,11 +34,16 @@ class Client:
         self,
         attempt: Callable[[], Awaitable[T]],
         advise: Advise,
+        options: object = None,
         may_repeat: Callable[[], bool] = lambda: True,
     ) -> T:
-        """The result of the first attempt that raises no `Fault`. Raises `ProviderError`."""
+        """The result of the first attempt that raises no `Fault`. Raises `ProviderError`.
+
+        Args:
+            options: The request's, so that an error shows none of the credentials in them.
+        """
         count = 1
-        while isinstance(outcome := await self._try(attempt, advise), ProviderError):
+        while isinstance(outcome := await self._try(attempt, advise, options), ProviderError):
             delay = delay_before_retry(outcome, count, random.random())
             if delay is None or count > self._retries or not may_repeat():
                 raise outcome
@@ -65,10 +70,12 @@ class Client:
 
         return await self.persist(attempt, advise)
 
-    async def _try(self, attempt: Callable[[], Awaitable[T]], advise: Advise) -> T | ProviderError:
+    async def _try(
+        self, attempt: Callable[[], Awaitable[T]], advise: Advise, options: object
+    ) -> T | ProviderError:
         """An error is returned, so that no exception that quotes the key is chained to it."""
         try:
             return await attempt()
         except Fault as fault:
             fault.advice = fault.advice or advise(fault)
-            return fault.as_error(self.name, self.endpoint)
+            return fault.as_error(self.name, self.endpoint.hiding(options))

@@ -17,6 +17,7 @@ from troth.providers._client import Client
 from troth.providers._endpoint import Endpoint, Environ, find_endpoint, is_public, variable
 from troth.providers._faults import unreadable
 from troth.providers._http.framing import Event
+from troth.providers._http.route import Route
 from troth.providers._prefixes import PROVIDERS, split_name
 from troth.providers._prices import Tariff
 from troth.providers._services import Service
@@ -83,6 +84,7 @@ async def _check(prefix: str, model: str, *, wanted: bool, offline: bool) -> Dia
         return absent
     try:
         endpoint = find_endpoint(service, os.environ)
+        Route(endpoint)  # Reads the settings for proxies and certificates.
     except UsageError as error:
         # The rest of its advice is about arguments, which a command has not.
         detail = str(error).partition(", or pass `")[0].rstrip(".") + "."
@@ -179,9 +181,9 @@ async def _listed_models(prefix: str, endpoint: Endpoint) -> tuple[str, ...]:
 def _model_fault(model: str, listed: tuple[str, ...], endpoint: Endpoint) -> str:
     if not model or endpoint.vendor == "azure":  # It lists models, and is called by deployment.
         return ""
+    if {model.lower(), f"{model.lower()}:latest"} & set(map(str.lower, listed)):
+        return ""
     if endpoint.vendor == "ollama":
-        if {model.lower(), f"{model.lower()}:latest"} & set(map(str.lower, listed)):
-            return ""
         return f"The server has no such model. Run `ollama pull {model}`."
     # Anthropic lists dated names and no aliases, and a router's variants follow a colon.
     name = model.removeprefix("models/")

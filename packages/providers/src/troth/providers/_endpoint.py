@@ -2,8 +2,8 @@
 
 import ipaddress
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 from troth.core.errors import UsageError
@@ -45,15 +45,13 @@ class Endpoint:
         address = _address(self.host)
         return address.is_loopback if address else f".{self.host}".endswith(".localhost")
 
-    @property
-    def public_settings(self) -> list[tuple[str, str]]:
-        """The headers and query fields that are no credentials."""
-        named = [*self.headers.items(), *parse_qsl(self.query)]
-        return sorted(item for item in named if not re.search(_SECRET_NAME, item[0]))
-
     def url(self, path: str) -> str:
         joint = "&" if "?" in path else "?"
         return self.base_url + path + (joint + self.query if self.query else "")
+
+    def hiding(self, options: object) -> "Endpoint":
+        """This endpoint, with any credentials in a request's options masked too."""
+        return replace(self, secrets=(*self.secrets, *_credentials_in(options)))
 
     def without_key(self, text: str) -> str:
         """Servers and proxies quote the key that they refuse."""
@@ -86,10 +84,13 @@ def find_endpoint(
             f"{host} needs an API key. Set {key_source}, or pass `api_key=`. "
             'If this server takes no key, pass `api_key=""`.'
         )
+    if key and owner and parts.scheme == "http":
+        raise UsageError(f"The key would go to {host} unencrypted. Write its address with https.")
     own = _checked_headers({} if headers is None else headers)
     usual = _usual_headers(habits, key, key_source, environ if owner is service else {})
-    named = [*own.items(), *parse_qsl(parts.query)]
-    others = [v.split()[-1] for name, v in named if v.strip() and re.search(_SECRET_NAME, name)]
+    as_written = [field.partition("=")[::2] for field in parts.query.split("&")]
+    named = [*own.items(), *parse_qsl(parts.query), *as_written]
+    others = [secret for name, value in named for secret in _credentials_in(value, name)]
     return Endpoint(
         base_url=f"{parts.scheme}://{parts.netloc}{_root_path(parts.path, habits)}",
         host=host,
@@ -112,6 +113,17 @@ def is_public(host: str) -> bool:
     if address := _address(host):
         return address.is_global
     return "." in host and not host.endswith(_LOCAL_SUFFIXES)
+
+
+def _credentials_in(value: object, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _credentials_in(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _credentials_in(item, name)
+    elif isinstance(value, str) and value.strip() and re.search(_SECRET_NAME, name):
+        yield value.split()[-1]
 
 
 def _argument(given: object, name: str) -> str:

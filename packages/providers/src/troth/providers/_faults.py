@@ -24,7 +24,8 @@ _SEARCHED = 20_000
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|prompt is too long"
     r"|exceed\w* .{0,30}context (?:length|size|window)|exceeds the maximum number of tokens"
-    r"|exceed\w* context limit"
+    r"|exceed\w* context limit|reduce the length of the messages"
+    r"|maximum (?:prompt|model) length"
 )
 _DELAY = r'"retrydelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"'  # Gemini puts it in the body.
 _SPENT = r"insufficient_quota|billing_error|credit balance is too low"
@@ -82,7 +83,7 @@ class Fault(Exception):
 def reported(body: bytes, status: int | None = None) -> Fault:
     """The fault that a server describes, in a response of this status or else inside a 200."""
     error = _error_in(body)
-    text = body[:_SEARCHED].decode(errors="replace").lower()
+    text = _as_text(_without_quotations(error))[:_SEARCHED].lower()
     summary = "reported an error" if status is None else f"answered {status}"
     status = status or _status_in(error)
     kind = _kind(status, text)
@@ -93,7 +94,7 @@ def reported(body: bytes, status: int | None = None) -> Fault:
         _message(error),
         advice=_NOT_FOUND if status in (404, 405) else "",
         status=status,
-        retryable=False if spent else None,
+        retryable=False if spent else "tool_use_failed" in text or None,
         retry_after=float(delay[1]) if (delay := re.search(_DELAY, text)) else None,
     )
 
@@ -117,6 +118,8 @@ def _kind(status: int | None, text: str) -> type[ProviderError]:
         return RateLimited
     if _OVERFLOW.search(text):
         return ContextOverflow
+    if "invalid json schema" in text:  # Ollama answers that with 500.
+        return BadRequest
     if status is None:
         named = (kind for words, kind in _KIND_BY_WORDING.items() if re.search(words, text))
         return next(named, ProviderError)
@@ -140,7 +143,21 @@ def _status_in(error: Any) -> int | None:
     return next((int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)), None)
 
 
+def _without_quotations(error: Any, depth: int = 4) -> Any:
+    """The model's words, or the request's, must not decide what kind of error it is."""
+    if depth and isinstance(error, dict):
+        kept = (item for item in error.items() if item[0] not in ("failed_generation", "input"))
+        return {name: _without_quotations(value, depth - 1) for name, value in kept}
+    if depth and isinstance(error, list):
+        return [_without_quotations(item, depth - 1) for item in error]
+    return error
+
+
 def _message(error: Any) -> str:
     if isinstance(error, dict):
         error = error.get("message") or error.get("detail") or error
+    return _as_text(error)
+
+
+def _as_text(error: Any) -> str:
     return error if isinstance(error, str) else msgspec.json.encode(error).decode()

@@ -13,8 +13,9 @@ from troth.providers._apis import history
 from troth.providers._apis.base import Api, Reading
 from troth.providers._client import Client
 from troth.providers._http.framing import Event, WholeBody
-from troth.providers._options import Json, as_json, checked_options
+from troth.providers._options import Json, as_json, checked_options, output_limit
 from troth.providers._prices import Tariff
+from troth.providers._services import KEY_HEADERS
 from troth.providers.errors import BadRequest
 
 _MOST_CONTINUATIONS = 10
@@ -25,6 +26,7 @@ class HttpModel(Model):
         self.name = client.name
         self._api, self._client, self._tariff = api, client, tariff
         self._options = api.place_options(options)
+        self.output_limit = output_limit(options)
         self._issuer = f"{client.name}@{client.endpoint.host}"
 
     def __repr__(self) -> str:
@@ -40,9 +42,11 @@ class HttpModel(Model):
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """A digest, since options may hold credentials."""
+        """A digest, since options and headers may hold credentials."""
         endpoint = self._client.endpoint
-        settings = [endpoint.base_url, endpoint.public_settings, self._options]
+        # Any header but the key's may choose what a gateway does.
+        headers = {h: v for h, v in endpoint.headers.items() if h not in KEY_HEADERS}
+        settings = [endpoint.base_url, endpoint.query, headers, self._options]
         digest = blake2b(msgspec.json.encode(settings, order="sorted"), digest_size=10)
         return f"{self.name}#{digest.hexdigest()}"
 
@@ -98,7 +102,8 @@ class _Call:
         for _ in range(_MOST_CONTINUATIONS):
             if not reading.paused:
                 return reading
-            reading = reading.followed_by(await self._ask((*messages, reading.so_far())))
+            rest = await self._ask((*messages, reading.so_far()))
+            reading = reading.followed_by(rest, answer_only=self._request.output_schema is not None)
         if reading.paused:
             reading.finish = "length"
         return reading
@@ -125,7 +130,7 @@ class _Call:
             return reader.reading()
 
         # Text that was shown cannot be taken back, and a new attempt would start over.
-        reading = await client.persist(attempt, api.advise, lambda: not shown_here)
+        reading = await client.persist(attempt, api.advise, self._layers, lambda: not shown_here)
         reading.usage = self._tariff.charged(reading.usage, reading.units, reading.terms)
         return reading
 

@@ -41,9 +41,17 @@ def checked_options(options: object) -> Json:
         if name in options:
             raise UsageError(f"`options` cannot set {name!r}. {_RESERVED[name]}")
     copy: Json = msgspec.json.decode(as_json(dict(options), "`options`"))
+    if not isinstance(copy.get("tools") or [], list):
+        raise UsageError("The option 'tools' must be a list of the vendor's hosted tools.")
     if isinstance(copy.get("stop"), str):
         copy["stop"] = [copy["stop"]]
     return copy
+
+
+def output_limit(options: Mapping[str, Any]) -> int:
+    """The most tokens that the options allow in a reply, or zero if they do not say."""
+    names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+    return max([0, *(limit for name in names if type(limit := options.get(name)) is int)])
 
 
 def placed(options: Json, places: Mapping[str, str]) -> Json:

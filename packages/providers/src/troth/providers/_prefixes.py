@@ -51,6 +51,6 @@ def split_name(model: object) -> tuple[str, str]:
             raise UsageError(f"The model {model!r} has no name. Write '{prefix}:NAME'.")
         fault = f"There is no provider {prefix!r}" if colon else f"{model!r} names no provider"
     raise UsageError(
-        f"{fault}. Write 'PREFIX:NAME', with one of {', '.join(PROVIDERS)}. With `base_url=`, "
-        "'openai-chat' reaches any server that speaks Chat Completions, such as vLLM."
+        f"{fault}. Write it like 'ollama:NAME', with one of {', '.join(PROVIDERS)}. With "
+        "`base_url=`, 'openai-chat' reaches any server that speaks Chat Completions, such as vLLM."
     )

@@ -107,6 +107,7 @@ GROQ = _compatible("groq", "api.groq.com", "", root="/openai/v1")  # Its SDK tak
 MISTRAL = _compatible("mistral", "api.mistral.ai", "/v1")
 OPENROUTER = _compatible("openrouter", "openrouter.ai", "/api/v1")
 _ALL = (OPENAI, ANTHROPIC, GEMINI, OLLAMA, AZURE, DEEPSEEK, GROQ, MISTRAL, OPENROUTER)
+KEY_HEADERS = {service.key_header for service in _ALL}
 
 
 def owner_of(host: str) -> Service | None:

@@ -153,7 +153,10 @@ def check_cost_is_known(run: Run, model: _Paid) -> None:
     if run.journal.budget.cost is None:
         return
     if model.price is None:
-        fault = f"the price of {model.name!r} is unknown. Give it a `price=Price(…)`"
+        fault = (
+            f"the price of {model.name!r}, or of a model that it falls back on, is unknown. Give "
+            "that model a `price=Price(…)`"
+        )
     elif run.journal.usage.cost is None:
         fault = "an earlier call had no price or reported no tokens. Start a new run"
     else:

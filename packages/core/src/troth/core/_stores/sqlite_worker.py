@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import queue
 import sqlite3
 import threading
@@ -39,11 +40,17 @@ class Worker:
         self._db: sqlite3.Connection | None = None
         self._syncing = False
         self._thread: threading.Thread | None = None
+        self._pid: int | None = None
         self._closed = False
         self._lock = threading.Lock()
 
     def submit(self, work: Callable[[sqlite3.Connection], T], access: Access) -> asyncio.Future[T]:
         job = _Job(work, access, asyncio.get_running_loop().create_future())
+        if self._pid not in (None, os.getpid()):
+            raise StoreError(
+                f"The store at {self._path} was in use before this process was forked, and a "
+                "SQLite connection cannot cross a fork. Open the store in the new process."
+            )
         with self._lock:
             if self._closed:
                 raise StoreError(f"The store at {self._path} is closed. Open a new Runner.")
@@ -52,6 +59,7 @@ class Worker:
                     target=self._serve, name="troth-sqlite", daemon=True
                 )
                 self._thread.start()
+                self._pid = os.getpid()
             self._jobs.put(job)
         return job.future
 

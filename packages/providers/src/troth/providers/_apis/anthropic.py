@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from troth.core.errors import UsageError
 from troth.core.models import (
     AssistantMessage,
     Image,
@@ -14,8 +15,9 @@ from troth.core.models import (
 from troth.providers._apis import schemas
 from troth.providers._apis.anthropic_reader import AnthropicReader
 from troth.providers._apis.base import Api, Outgoing, Reader
-from troth.providers._apis.history import opened_by_user
+from troth.providers._apis.history import BLANK, opened_by_user
 from troth.providers._apis.images import base64_of
+from troth.providers._apis.plain_schemas import parsable
 from troth.providers._options import THINKING_BUDGETS, Json, effort_in, placed, put
 
 _MAX_TOKENS = 16_384
@@ -43,7 +45,11 @@ class Anthropic(Api):
         # Tools stay in the request when none may be called: signatures and the cache cover them.
         if request.tools:
             body["tools"] = [
-                {"name": t.name, "description": t.description, "input_schema": t.parameters}
+                {
+                    "name": t.name,
+                    "description": t.description,
+                    "input_schema": parsable(t.parameters),
+                }
                 for t in request.tools
             ]
             if (choice := request.tool_choice) != "auto":
@@ -93,7 +99,12 @@ def _fit_limits(body: Json, model: str) -> None:
         body.setdefault("max_tokens", 8192 if "3-5" in model else 4096)
     # 32,000 is the most that every model with a budget accepts.
     limit = body.setdefault("max_tokens", max(min(_MAX_TOKENS + budget, 32_000), budget + 4096))
-    if isinstance(limit, int) and budget >= limit > _SMALLEST_BUDGET:
+    if budget and isinstance(limit, int) and budget >= limit:
+        if limit <= _SMALLEST_BUDGET:
+            raise UsageError(
+                f"{model} needs over {_SMALLEST_BUDGET} tokens to think, and max_tokens is "
+                f"{limit}. Raise it, or set reasoning_effort to 'none'."
+            )
         body["thinking"] = body["thinking"] | {"budget_tokens": max(limit // 2, _SMALLEST_BUDGET)}
 
 
@@ -111,7 +122,7 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
 def _blocks(message: Message) -> list[Json]:
     match message:
         case UserMessage(text, images):
-            return _content(text, images)
+            return _content(text, images) or [_text(BLANK)]
         case ToolResult(call_id, _, text, is_error, images):
             result: Json = {"type": "tool_result", "tool_use_id": call_id, "is_error": is_error}
             # An error's content may not be empty.

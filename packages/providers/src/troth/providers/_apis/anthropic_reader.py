@@ -67,16 +67,22 @@ class _Block:
         first = self.start.get(name)
         return (first if isinstance(first, str) else "") + "".join(self.pieces.get(name, ()))
 
-    def call(self, *, cut: bool) -> ToolCall:
-        """A plain reply's cut arguments are valid JSON, that lacks whatever was still to come."""
+    def call(self, *, cut: bool = False, unsure: bool = False) -> ToolCall:
+        """A plain reply's cut arguments are valid JSON, that lacks whatever was still to come.
+
+        Args:
+            unsure: The server did not say why it stopped, so no text may mean a cut.
+        """
         name, call_id = self.field("name"), self.field("id")
         text = self.field("partial_json") or arguments_text(self.start.get("input") or None)
-        return ToolCall(name, {}, call_id, text) if cut else tool_call(name, text, call_id)
+        if cut:
+            return ToolCall(name, {}, call_id, malformed=text)
+        return tool_call(name, text, call_id, cut=unsure)
 
     def whole(self) -> Json:
         block = self.start | {name: self.field(name) for name in self.pieces}
         if block.pop("partial_json", None) is not None:
-            block["input"] = self.call(cut=False).arguments
+            block["input"] = self.call().arguments
         return block
 
 
@@ -125,12 +131,14 @@ class AnthropicReader:
         finish, blocks = _FINISHES.get(self._stop_reason, "stop"), list(self._blocks.values())
         cut = blocks[-1] if blocks and finish != "stop" else None
         uses = [block for block in blocks if block.field("type") == "tool_use"]
-        calls = with_distinct_ids([use.call(cut=use is cut) for use in uses], self._request)
+        unsure = blocks[-1] if blocks and not self._stop_reason else None
+        drafts = [use.call(cut=use is cut, unsure=use is unsure) for use in uses]
+        calls = with_distinct_ids(drafts, self._request)
         for use, call in zip(uses, calls, strict=True):
             use.start |= {"id": call.id, "input": call.arguments}
             use.pieces.clear()
         message = AssistantMessage(
-            text="".join(block.field("text") for block in blocks),
+            text=_text(blocks, answer_only=self._request.output_schema is not None),
             tool_calls=calls,
             reasoning="\n\n".join(filter(None, (block.field("thinking") for block in blocks))),
         )
@@ -162,6 +170,13 @@ class AnthropicReader:
         self._stop_details = stop.stop_details or self._stop_details
 
 
+def _text(blocks: list[_Block], *, answer_only: bool) -> str:
+    """What the model says before a hosted tool's result is no part of a typed answer."""
+    results = [i for i, block in enumerate(blocks) if block.field("type").endswith("_tool_result")]
+    start = results[-1] if answer_only and results else 0
+    return "".join(block.field("text") for block in blocks[start:])
+
+
 def _native(blocks: list[_Block], cut: _Block | None, *, needed: bool) -> Json | None:
     """The blocks as they came, if text and calls alone would not say the same."""
 
@@ -171,7 +186,7 @@ def _native(blocks: list[_Block], cut: _Block | None, *, needed: bool) -> Json |
         return block is not cut or block.field("type") == "tool_use"
 
     parts = [block.whole() for block in blocks if is_sendable(block)]
-    kinds = {part.get("type") for part in parts}
+    kinds = {str(part.get("type")) for part in parts}
     is_only_thinking = kinds <= {"thinking", "redacted_thinking"}  # No turn may end with it.
     if not parts or (not needed and (kinds <= {"text", "tool_use"} or is_only_thinking)):
         return None
@@ -183,11 +198,20 @@ def _inside(usage: Json, group: str, name: str) -> int:
 
 
 def _usage(usage: Json) -> Usage:
-    read = count(usage.get("cache_read_input_tokens"))
-    written = count(usage.get("cache_creation_input_tokens"))
+    """Compacting the context is billed too, and is left out of the totals."""
+    steps = usage.get("iterations") if isinstance(usage.get("iterations"), list) else None
+    parts = [
+        usage,
+        *(s for s in steps or () if isinstance(s, dict) and s.get("type") == "compaction"),
+    ]
+
+    def total(name: str) -> int:
+        return sum(count(part.get(name)) for part in parts)
+
+    read, written = total("cache_read_input_tokens"), total("cache_creation_input_tokens")
     return Usage(
-        input_tokens=count(usage.get("input_tokens")) + read + written,
-        output_tokens=count(usage.get("output_tokens")),
+        input_tokens=total("input_tokens") + read + written,
+        output_tokens=total("output_tokens"),
         cache_read_tokens=read,
         cache_write_tokens=written,
         reasoning_tokens=_inside(usage, "output_tokens_details", "thinking_tokens"),

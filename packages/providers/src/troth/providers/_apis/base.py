@@ -64,11 +64,10 @@ class Reading:
         native = None if self.native is None else Native("", self.native)
         return AssistantMessage(self.message.text, native=native)
 
-    def followed_by(self, rest: "Reading") -> "Reading":
+    def followed_by(self, rest: "Reading", *, answer_only: bool) -> "Reading":
         first, second = self.message, rest.message
-        message = AssistantMessage(
-            first.text + second.text, second.tool_calls, first.reasoning + second.reasoning
-        )
+        text = second.text if answer_only else first.text + second.text
+        message = AssistantMessage(text, second.tool_calls, first.reasoning + second.reasoning)
         parts = [part for half in (self, rest) for part in (half.native or {}).get("parts", ())]
         usage = self.usage + rest.usage
         native = {"parts": parts} if parts else None
@@ -118,12 +117,15 @@ class Api(abc.ABC):
         """The request, with each layer of placed options on top of the one before."""
         outgoing = self.translate(request, streamed=streamed)
         body = outgoing.body
-        functions = body.get("tools")
+        own = {name: body[name] for name in ("tools", "include") if name in body}
         for options in filter(None, layers):
             body = overlaid(body, options)
-        # A vendor's hosted tools go beside the request's own.
-        if functions and (hosted := body.get("tools")) is not functions:
-            body["tools"] = functions + hosted if isinstance(hosted, list) else functions
+        # These lists add to the request's own, as a vendor's hosted tools do.
+        for name, items in own.items():
+            if isinstance(more := body.get(name), list) and more is not items:
+                body[name] = items + [item for item in more if item not in items]
+        if "tools" in own:
+            body.setdefault("tools", own["tools"])
         return Outgoing(outgoing.path, body, streamed)
 
     def stream_framing(self) -> Framing:

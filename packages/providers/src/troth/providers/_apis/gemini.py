@@ -17,7 +17,7 @@ from troth.core.models import (
 from troth.providers._apis import schemas
 from troth.providers._apis.base import Api, Outgoing, Reader
 from troth.providers._apis.gemini_reader import GeminiReader
-from troth.providers._apis.history import opened_by_user
+from troth.providers._apis.history import BLANK, opened_by_user
 from troth.providers._apis.images import base64_of, caption
 from troth.providers._options import THINKING_BUDGETS, Json, effort_in, placed, put
 
@@ -32,6 +32,7 @@ _SETTINGS = {
     "seed": "seed",
 }
 _PLACES = {name: f"generationConfig.{field}" for name, field in _SETTINGS.items()}
+_THINKING = "generationConfig.thinkingConfig"
 _LEVELS = {"none": "MINIMAL", "xhigh": "HIGH", "max": "HIGH"}
 
 
@@ -53,6 +54,8 @@ class Gemini(Api):
     def translate(self, request: ModelRequest, *, streamed: bool) -> Outgoing:
         body: Json = {"contents": list(_turns(request.messages, sign=not self._is_before_3))}
         tools, choice, wanted = request.tools, request.tool_choice, request.output_schema
+        if choice not in ("auto", "none"):  # A forced call is refused beside a format.
+            wanted = None
         if self._is_before_3 and wanted is not None:  # These take tools or a schema, never both.
             tools, wanted = (tools, None) if tools and choice != "none" else ((), wanted)
         if tools:
@@ -75,15 +78,24 @@ class Gemini(Api):
         if "reasoning_effort" not in result:
             return result
         del result["reasoning_effort"]
-        config: Json | None = None
-        if effort is not None:
-            config = {"includeThoughts": effort != "none"}
+        if effort is None:
+            put(result, _THINKING, None)
+            return result
+        put(result, f"{_THINKING}.includeThoughts", effort != "none")
+        given = (result["generationConfig"] or {}).get("thinkingConfig") or {}
+        if given.keys().isdisjoint(("thinkingBudget", "thinkingLevel")):  # It takes only one.
             if self._is_before_3:
-                config["thinkingBudget"] = THINKING_BUDGETS[effort]
+                given["thinkingBudget"] = THINKING_BUDGETS[effort]
             else:
-                config["thinkingLevel"] = _LEVELS.get(effort, effort.upper())
-        put(result, "generationConfig.thinkingConfig", config)
+                given["thinkingLevel"] = _LEVELS.get(effort, effort.upper())
         return result
+
+    def prepare(self, request: ModelRequest, layers: Sequence[Json], *, streamed: bool) -> Outgoing:
+        outgoing = super().prepare(request, layers, streamed=streamed)
+        # Gemini takes hosted tools beside functions only if their calls come back in the reply.
+        if request.tools and len(outgoing.body.get("tools", ())) > 1 and not self._is_before_3:
+            put(outgoing.body, "toolConfig.includeServerSideToolInvocations", True)
+        return outgoing
 
     def reader(self, request: ModelRequest, body: Json) -> Reader:
         return GeminiReader(request)
@@ -101,7 +113,7 @@ def _turns(messages: Sequence[Message], *, sign: bool) -> Iterator[Json]:
         for message in alike:
             match message:
                 case UserMessage(text, images):
-                    parts += _parts(text, images) or [{"text": text}]
+                    parts += _parts(text, images) or [{"text": BLANK}]
                 case AssistantMessage():
                     role, parts = "model", parts + _model_parts(message, sign=sign)
                     known_ids = {p["functionCall"].get("id") for p in parts if "functionCall" in p}

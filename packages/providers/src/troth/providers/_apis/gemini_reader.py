@@ -15,7 +15,8 @@ from troth.providers._options import Json
 from troth.providers.errors import BadRequest, ProviderError
 
 _FILTERS = """SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION
-    IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION"""
+    IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION IMAGE_OTHER NO_IMAGE OTHER
+    PUP_LIMITED_DISABLED"""
 _FINISHES: dict[str, Finish] = {"MAX_TOKENS": "length", "CONTINUATION": "length"}
 _FINISHES |= dict.fromkeys(_FILTERS.split(), "refusal")
 _SLIPS = "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS"
@@ -51,12 +52,18 @@ class _Feedback(msgspec.Struct, rename="camel"):
     block_reason_message: str | None = None
 
 
+class _Share(msgspec.Struct, rename="camel"):
+    modality: str | None = None
+    token_count: int | None = None
+
+
 class _Tokens(msgspec.Struct, rename="camel"):
     prompt_token_count: int | None = None
     tool_use_prompt_token_count: int | None = None
     cached_content_token_count: int | None = None
     candidates_token_count: int | None = None
     thoughts_token_count: int | None = None
+    candidates_tokens_details: list[_Share] | None = None
     service_tier: str | None = None
 
 
@@ -123,6 +130,11 @@ class GeminiReader:
             finish,
             refusal=(self._explanation or reason) if finish == "refusal" else "",
             native=_native(parts, message),
+            units={
+                f"output_{share.modality.lower()}_tokens": count(share.token_count)
+                for share in self._tokens.candidates_tokens_details or ()
+                if share.modality in ("IMAGE", "AUDIO")
+            },
             terms={} if tier == "standard" else {"service_tier": tier},
         )
 

@@ -13,6 +13,7 @@ from troth.core.models import AssistantMessage, Message, Native, ToolResult, Use
 from troth.providers._options import Json
 
 _FORMAT = 1
+BLANK = "(Empty.)"  # For an API that refuses a message with nothing in it.
 _OMITTED = UserMessage("(Earlier messages are left out.)")
 
 

@@ -5,6 +5,7 @@ from troth.core.models import AssistantMessage, Message, ModelRequest, ToolResul
 from troth.providers._apis.base import Api, Outgoing, Reader
 from troth.providers._apis.images import base64_of
 from troth.providers._apis.ollama_reader import OllamaReader
+from troth.providers._apis.plain_schemas import parsable
 from troth.providers._apis.schemas import instructions_for
 from troth.providers._apis.tool_calls import function_of, result_text
 from troth.providers._faults import Fault
@@ -47,7 +48,7 @@ class Ollama(Api):
         if offered and choice != "none":
             body["tools"] = [{"type": "function", "function": function_of(t)} for t in offered]
         elif request.output_schema is not None:  # Its grammar would rule out any tool call.
-            body["format"] = request.output_schema
+            body["format"] = parsable(request.output_schema, patterns=False)
         # The hosted service ignores `format`.
         enforced = "format" in body and not self.target.official
         if system := instructions_for(request, enforced=enforced):

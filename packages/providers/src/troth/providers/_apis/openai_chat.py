@@ -1,6 +1,7 @@
 """Requests for OpenAI's Chat Completions, and for the servers that copy it."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from troth.core.models import (
@@ -22,6 +23,8 @@ from troth.providers._apis.tool_calls import arguments_json, function_of, result
 from troth.providers._faults import Fault
 from troth.providers._options import Json, placed
 
+_JSON_MODE_ONLY = r"deepseek:|groq:(?!.*(gpt-oss|kimi|llama-4))"
+
 
 class OpenAIChat(Api):
     stale_reasoning = r"signature|encrypted.content"  # From the vendor behind a router.
@@ -36,7 +39,7 @@ class OpenAIChat(Api):
     def translate(self, request: ModelRequest, *, streamed: bool) -> Outgoing:
         vendor = self.target.vendor
         answer = answer_format(request, self.target)
-        has_schemas = vendor != "deepseek"
+        has_schemas = not re.match(_JSON_MODE_ONLY, f"{vendor}:{self.target.model}")
         system = instructions_for(request, enforced=answer is not None and has_schemas)
         messages = [{"role": "system", "content": system}] if system else []
         messages += _messages(request.messages, vendor)

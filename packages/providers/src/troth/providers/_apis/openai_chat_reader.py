@@ -64,7 +64,8 @@ class ChatReader:
         if not self._answered:
             raise Fault(ProviderError, "ended its stream without a message")
         finish = _FINISHES.get("refusal" if self._refusal else self._finish_reason, "stop")
-        calls = with_distinct_ids(self._calls.assembled(cut=finish != "stop"), self._request)
+        cut = finish != "stop" or not self._finish_reason
+        calls = with_distinct_ids(self._calls.assembled(cut=cut), self._request)
         text = without_added_nulls("".join(self._text), self._request.output_schema)
         return Reading(
             AssistantMessage(text, calls, "".join(self._reasoning.text)),

@@ -18,6 +18,7 @@ from troth.providers.errors import Overloaded
 
 _TEXT, _ITEM = "response.output_text.delta", "response.output_item.done"
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
+_GAP = "\n\n"  # Between two messages, such as commentary and the answer.
 _EVENTS = {"", "message", _TEXT, _ITEM, *_ENDS}
 
 
@@ -40,6 +41,7 @@ class _Response(msgspec.Struct):
 class _Event(msgspec.Struct):
     type: str = ""
     delta: Any = None
+    output_index: Any = None
     item: dict[str, Any] | None = None
     response: _Response | None = None
     error: Any = None
@@ -54,6 +56,7 @@ class ResponsesReader:
         self._limit = count(unreported_limit)
         self._request, self._decode = request, EventDecoder()
         self._streamed: list[str] = []
+        self._streaming: object = None
         self._items: list[Json] = []
         self._response = _Response()
         self._text = ""
@@ -70,8 +73,7 @@ class ResponsesReader:
             return self._end(response)
         got = self._decode(event, _EVENT)
         if got.type == _TEXT and isinstance(got.delta, str):
-            self._streamed.append(got.delta)
-            return got.delta
+            return self._stream(got.delta, got.output_index) if got.delta else ""
         if got.error or got.type == "error":
             raise reported(event.data)
         if got.type == _ITEM and got.item is not None:
@@ -111,6 +113,13 @@ class ResponsesReader:
             terms=tier_terms(response.service_tier),
         )
 
+    def _stream(self, text: str, item: object) -> str:
+        if self._streamed and item != self._streaming:
+            text = _GAP + text
+        self._streamed.append(text)
+        self._streaming = item
+        return text
+
     def _end(self, response: _Response) -> str:
         """Gives any text that the server had not streamed."""
         if (
@@ -125,8 +134,11 @@ class ResponsesReader:
             self._items = [done.get(str(item.get("id")), item) for item in response.output or ()]
         self.ended, self._response = True, response
         streamed = "".join(self._streamed)
-        self._text = "".join(_texts(self._items, "message", "content")) or streamed
-        return self._text[len(streamed) :] if self._text.startswith(streamed) else ""
+        said = ("".join(_texts([item], "message", "content")) for item in self._items)
+        messages = list(filter(None, said)) or [streamed]
+        whole = _GAP.join(messages)
+        self._text = whole if self._request.output_schema is None else messages[-1]
+        return whole[len(streamed) :] if whole.startswith(streamed) else ""
 
 
 def _texts(items: list[Json], kind: str, place: str, field: str = "text") -> Iterator[str]:

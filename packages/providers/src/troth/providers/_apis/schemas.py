@@ -12,6 +12,9 @@ from troth.providers._options import Json, as_json
 
 _DEFINITIONS = ("$defs", "definitions")
 _IGNORED = {*_DEFINITIONS, "$schema", "$id", "$comment", "discriminator"}
+# Each can allow a value that the keywords beside it would not.
+_WIDENING = {"patternProperties", "unevaluatedProperties", "dependentSchemas", "if", "nullable"}
+_STRUCTURE = {"properties", "required", "items", "anyOf", "oneOf", "additionalProperties"}
 _FORMATS = "date-time time date duration email hostname ipv4 ipv6 uuid"
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
@@ -101,6 +104,7 @@ class _Rewriter:
     def __init__(self, root: Json, dialect: Dialect) -> None:
         self._root, self._dialect = root, dialect
         self._optional = self._unions = 0
+        self._inside = "#"
 
     def whole(self) -> Json:
         root, dialect = self._root, self._dialect
@@ -108,11 +112,18 @@ class _Rewriter:
             raise _Unfit
         top = root
         if "$ref" in root:
+            if root.keys() & _STRUCTURE:
+                raise _Unfit
             top = self._target(root["$ref"]) | {k: v for k, v in root.items() if k != "$ref"}
         result = self._node(top, 0)
         used = sorted(self._reached(top) - {"#"})
-        if used:
-            result["$defs"] = {_name(ref): self._node(self._target(ref), 0) for ref in used}
+        if len(set(map(_name, used))) < len(used):
+            raise _Unfit
+        for reference in used:
+            self._inside = reference
+            result.setdefault("$defs", {})[_name(reference)] = self._node(
+                self._target(reference), 0
+            )
         if self._optional > dialect.most_optional or self._unions > dialect.most_unions:
             raise _Unfit
         return result
@@ -121,6 +132,8 @@ class _Rewriter:
         if node is False or depth > self._dialect.deepest:
             raise _Unfit
         rest = {} if node is True else {k: v for k, v in node.items() if k not in _IGNORED}
+        if rest.keys() & _WIDENING or ("$ref" in rest and rest.keys() & _STRUCTURE):
+            raise _Unfit
         if "allOf" in rest:
             only, *others = rest.pop("allOf") or [{}]
             if others or only.keys() & rest.keys() - {"description", "title"}:
@@ -148,6 +161,10 @@ class _Rewriter:
             shared = {"type": rest.pop("type")} if "type" in rest else {}
             return {"anyOf": [self._node(shared | choice, depth) for choice in choices]}
         if "const" in rest or "enum" in rest:
+            # Strict mode refuses a literal that JSON would have to escape.
+            texts = (v for v in [rest.get("const"), *rest.get("enum", ())] if isinstance(v, str))
+            if self._dialect.all_required and any(re.search(r'["\n\t]', text) for text in texts):
+                raise _Unfit
             return _literals(rest)
         kind = rest.pop("type", None) or ("object" if "properties" in rest else None)
         if kind is None and self._dialect.closed:
@@ -163,21 +180,20 @@ class _Rewriter:
         dialect = self._dialect
         extra = rest.pop("additionalProperties", None if rest.get("properties") else True)
         given, required = rest.pop("properties", {}), rest.pop("required", [])
-        is_open = extra not in (None, False) or rest.keys() & {
-            "patternProperties",
-            "anyOf",
-            "oneOf",
-        }
+        is_open = extra not in (None, False) or rest.keys() & {"anyOf", "oneOf"}
         if dialect.closed and (is_open or set(required) - set(given)):
             raise _Unfit
         properties = {name: self._node(value, depth) for name, value in given.items()}
+        # A union's tag often has a default, but without it the members cannot be told apart.
+        tags = [name for name, node in properties.items() if len(node.get("enum", ())) == 1]
+        required = [*required, *(name for name in tags if name not in required)]
         optional = [name for name in given if name not in required]
         self._optional += len(optional)
         if dialect.all_required:
             properties |= {name: _or_null(properties[name]) for name in optional}
             required = list(given)
         elif dialect.cycles == "optional":
-            looping = {n for n, v in given.items() if any(map(self._loops, _references(v)))}
+            looping = {name for name, node in given.items() if self._inside in self._reached(node)}
             required = [name for name in required if name not in looping]
         result = {"properties": properties, "required": required}
         if dialect.closed or extra is False:
@@ -205,7 +221,7 @@ class _Rewriter:
             raise _Unfit
         return found
 
-    def _reached(self, node: Json) -> set[str]:
+    def _reached(self, node: Any) -> set[str]:
         found, waiting = set[str](), _references(node)
         while waiting:
             found.add(reference := waiting.pop())

@@ -8,12 +8,22 @@ import msgspec
 
 from troth.core.models import ModelRequest
 from troth.providers._apis.base import Target
+from troth.providers._apis.plain_schemas import parsable
 from troth.providers._apis.schemas import OPENAI_STRICT, adapted, resolved
 from troth.providers._options import Json
 
 # Numbers pass through with every digit.
 _DECODER = msgspec.json.Decoder(float_hook=decimal.Decimal)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
+_KINDS: dict[type, tuple[str, ...]] = {
+    type(None): ("null",),
+    bool: ("boolean",),
+    int: ("integer", "number"),
+    decimal.Decimal: ("integer", "number"),
+    str: ("string",),
+    list: ("array",),
+    dict: ("object",),
+}
 
 
 def answer_format(request: ModelRequest, target: Target) -> Json | None:
@@ -28,7 +38,7 @@ def answer_format(request: ModelRequest, target: Target) -> Json | None:
         return {"name": "answer", "schema": strict, "strict": True}
     if target.is_openai and schema.get("type") != "object":
         return None
-    return {"name": "answer", "schema": schema, "strict": False}
+    return {"name": "answer", "schema": parsable(schema, patterns=False), "strict": False}
 
 
 def without_added_nulls(text: str, schema: Json | None) -> str:
@@ -81,18 +91,19 @@ def _shapes(node: Any, root: Json) -> Iterator[Json]:
 
 
 def _fits(value: Json, shape: Json, root: Json) -> bool:
-    """Members of a union are told apart by their properties' names, and by their tags."""
+    """Members of a union are told apart by their properties' names, and by their values."""
     properties = shape.get("properties")
     if properties is None or not value.keys() <= properties.keys():
         return False
-    tags = (name for name, item in value.items() if isinstance(item, str))
-    return all(_allows(value[name], properties[name], root) for name in tags)
+    given = (name for name, item in value.items() if item is not None)
+    return all(_allows(value[name], properties[name], root) for name in given)
 
 
-def _allows(value: str | None, node: Any, root: Json) -> bool:
-    kind = "null" if value is None else "string"
+def _allows(value: Any, node: Any, root: Json) -> bool:
+    """By its type and any list of values alone."""
+    kinds = _KINDS[type(value)]
     return any(
-        kind in shape.get("type", kind)
+        any(kind in shape.get("type", kind) for kind in kinds)
         and value in shape.get("enum", [value])
         and value == shape.get("const", value)
         for shape in _shapes(node, root)

@@ -6,13 +6,15 @@ from typing import Any
 import msgspec
 
 from troth.core.models import ModelRequest, ToolCall, ToolResult, ToolSchema
+from troth.providers._apis.plain_schemas import parsable
 from troth.providers._options import Json, as_json
 
 _DEEPEST_ARGUMENTS = 64
 
 
 def function_of(tool: ToolSchema) -> Json:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    parameters = parsable(tool.parameters)
+    return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
 def arguments_json(call: ToolCall) -> str:
@@ -32,7 +34,7 @@ def tool_call(name: str, arguments: str, call_id: str, *, cut: bool = False) -> 
     '{"a": 1'
 
     Args:
-        cut: A token limit ended the reply here, so no text does not mean no arguments.
+        cut: A token limit may have ended the reply here, so no text does not mean no arguments.
     """
     if arguments.strip() in ("", "null") and not cut:
         return ToolCall(name, {}, call_id)

@@ -18,7 +18,6 @@ class Connection:
     def __init__(self, route: Route) -> None:
         self._backend = Backend()
         self.http = route.connection(self._backend)
-        self.reused = False
 
     def close(self) -> None:
         self._backend.close()
@@ -41,7 +40,6 @@ class Connections:
         if self._closed or len(self._idle) >= _MOST_IDLE or not connection.http.is_available():
             connection.close()
         else:
-            connection.reused = True
             self._idle.append(connection)
 
     def close(self) -> None:

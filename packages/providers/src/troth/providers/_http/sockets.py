@@ -15,10 +15,6 @@ _NEXT_ADDRESS_SECONDS = 0.25
 _MOST_UNREAD = 2**18
 
 
-class Reset(httpcore2.ReadError):
-    """The server reset the connection before any of its reply, as it does if it read nothing."""
-
-
 class Backend(httpcore2.AsyncNetworkBackend):
     """Opens one socket, and owns it: httpcore2 forgets a socket whose SOCKS handshake failed."""
 
@@ -71,11 +67,12 @@ class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         self._unsent: list[bytes] = []
         self._unread: deque[bytes] = deque()
         self._unread_size = 0
-        self._paused = self._ended = self._answered = False
+        self._paused = self._ended = False
         self._error: Exception | None = None
         self._waiter: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._deadline = 0.0
+        self._unwritten = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._layers.append(cast(asyncio.Transport, transport))
@@ -83,7 +80,7 @@ class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
     def data_received(self, data: bytes) -> None:
         self._unread.append(data)
         self._unread_size += len(data)
-        self._answered = True
+        self._unwritten = 0
         if self._unread_size > _MOST_UNREAD and not self._paused:
             self._paused = True
             self._layers[-1].pause_reading()
@@ -108,9 +105,10 @@ class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         if self.before_read is not None:
             self.before_read()
         if self._unsent:
-            request, self._unsent, self._answered = b"".join(self._unsent), [], False
+            request, self._unsent = b"".join(self._unsent), []
             if not self._ended:
                 self._layers[-1].write(request)
+                self._unwritten = self._still_to_write()
         while not self._unread:
             if self._ended:
                 return self._end()
@@ -172,8 +170,7 @@ class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
     def _end(self) -> bytes:
         if (error := self._error) is None:
             return b""
-        unread = isinstance(error, ConnectionResetError | BrokenPipeError) and not self._answered
-        raise (Reset if unread else httpcore2.ReadError)(str(error) or type(error).__name__)
+        raise httpcore2.ReadError(str(error) or type(error).__name__)
 
     def _wait(self, timeout: float | None) -> asyncio.Future[None]:
         """One timer serves many reads, since setting one costs as much as reading an event."""
@@ -187,10 +184,16 @@ class Stream(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         self._timer = None
         if self._waiter is None or self._waiter.done():
             return
-        if self._deadline <= due:
-            self._waiter.set_exception(httpcore2.ReadTimeout())
-        else:
+        if self._deadline > due:
             self._set_timer()
+        elif (unwritten := self._still_to_write()) < self._unwritten:  # An upload is no silence.
+            self._unwritten = unwritten
+            self._wake()
+        else:
+            self._waiter.set_exception(httpcore2.ReadTimeout())
+
+    def _still_to_write(self) -> int:
+        return sum(layer.get_write_buffer_size() for layer in self._layers)
 
     def _set_timer(self) -> None:
         if self._timer is not None:

@@ -9,7 +9,7 @@ from troth.providers._http import pools
 from troth.providers._http.framing import Event, Framing
 
 if TYPE_CHECKING:
-    from troth.providers._http.client import Client
+    from troth.providers._http.sender import Sender
 
 
 class Transport:
@@ -25,7 +25,7 @@ class Transport:
         """
         pool = await pools.borrow(self.endpoint, self)
         try:
-            await self._client.send(pool.connections, path, body, framing, on_event)
+            await self._sender.send(pool.connections, path, body, framing, on_event)
         finally:
             await pool.give_back()
 
@@ -33,7 +33,7 @@ class Transport:
         await pools.leave(self.endpoint, self)
 
     @functools.cached_property
-    def _client(self) -> "Client":
-        from troth.providers._http.client import Client  # httpcore2 is slow to import.
+    def _sender(self) -> "Sender":
+        from troth.providers._http.sender import Sender  # httpcore2 is slow to import.
 
-        return Client(self.endpoint, self._timeout)
+        return Sender(self.endpoint, self._timeout)

@@ -12,6 +12,7 @@ class Wrapper(Model):
     def __init__(self, model: Model) -> None:
         self._model = checked_model(type(self).__name__, model)
         self.name = model.name
+        self.output_limit: int = getattr(model, "output_limit", 0)  # As given to `connect`.
 
     @property
     def price(self) -> Price | None:  # type: ignore[override]

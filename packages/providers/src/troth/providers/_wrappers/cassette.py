@@ -16,7 +16,13 @@ from troth.providers._wrappers.base import checked_model, stream
 from troth.providers._wrappers.cassette_file import ERROR_TYPES, Exchange, Failure, Recording
 from troth.providers._wrappers.cassette_masking import Masking
 from troth.providers._wrappers.differences import from_nearest
-from troth.providers.errors import AllModelsFailed, CassetteError, ProviderError
+from troth.providers.errors import (
+    AllModelsFailed,
+    AuthenticationFailed,
+    CassetteError,
+    ProviderError,
+    Unreachable,
+)
 
 Mode = Literal["once", "replay", "extend", "record"]
 _VARIABLE = "TROTH_CASSETTE"
@@ -139,6 +145,9 @@ class Cassette(Model):
         try:
             reply = await model.priced_reply(request, pieces.append if streams else None)
         except ModelError as error:
+            # A wrong key or a lost network must not replace a good file, or become one.
+            if self._afresh and isinstance(error, AuthenticationFailed | Unreachable):
+                raise
             call = Exchange(asked, error=self._masking.failure(error, "".join(pieces)))
         else:
             call = Exchange(asked, self._masking.reply(reply))

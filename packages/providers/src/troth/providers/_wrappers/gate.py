@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import AsyncIterator
@@ -35,10 +36,13 @@ class Gate:
         self._waiting: OrderedDict[Ticket, None] = OrderedDict()
         self._inside: set[Ticket] = set()
         # Reentrant, since the collector can finalise an abandoned caller at any moment.
-        self._lock = threading.RLock()
+        self._lock, self._pid = threading.RLock(), os.getpid()
 
     @contextlib.asynccontextmanager
     async def admitted(self, tokens: int) -> AsyncIterator[Ticket]:
+        if self._pid != os.getpid():  # The callers that a fork copied will never leave.
+            self._waiting, self._inside = OrderedDict(), set()
+            self._lock, self._pid = threading.RLock(), os.getpid()
         ticket = Ticket(tokens, asyncio.get_running_loop())
         try:
             with self._lock:

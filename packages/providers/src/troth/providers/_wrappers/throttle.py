@@ -3,12 +3,12 @@
 from troth.core import beta
 from troth.core.errors import UsageError
 from troth.core.models import AssistantMessage, Model, ModelRequest, OnDelta, Reply
+from troth.providers._options import output_limit
 from troth.providers._wrappers.base import Wrapper, check_count
 from troth.providers._wrappers.gate import Gate
 
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_IMAGE = 1_000
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 @beta
@@ -49,7 +49,7 @@ class Throttle(Wrapper):
         return f"Throttle({self._model!r}, {limits})"
 
     async def complete(self, request: ModelRequest, on_delta: OnDelta | None) -> Reply:
-        estimate = estimated_tokens(request) if self._counts_tokens else 0
+        estimate = estimated_tokens(request, self.output_limit) if self._counts_tokens else 0
         async with self._gate.admitted(estimate) as ticket:
             reply = await self._model.priced_reply(request, on_delta)
             # No tokens and no request is a cache's hit. No tokens alone is a silent server.
@@ -58,7 +58,7 @@ class Throttle(Wrapper):
             return reply
 
 
-def estimated_tokens(request: ModelRequest) -> int:
+def estimated_tokens(request: ModelRequest, usual_limit: int = 0) -> int:
     """A guess that needs no tokenizer, with room for as much output as the options allow."""
     parts: list[object] = [request.instructions, *request.tools, request.output_schema or ""]
     images = 0
@@ -69,5 +69,5 @@ def estimated_tokens(request: ModelRequest) -> int:
         else:
             images += len(message.images)
     size = sum(len(str(part).encode(errors="replace")) for part in parts)
-    allowed = [limit for name in _OUTPUT_LIMITS if type(limit := request.options.get(name)) is int]
-    return 1 + size // _BYTES_PER_TOKEN + images * _TOKENS_PER_IMAGE + max([0, *allowed])
+    allowed = output_limit(request.options) or usual_limit
+    return 1 + size // _BYTES_PER_TOKEN + images * _TOKENS_PER_IMAGE + allowed

@@ -14,9 +14,9 @@ from troth.providers._faults import Fault, reported
 from troth.providers._http.connections import Connection, Connections
 from troth.providers._http.delivery import BROKEN, Delivery
 from troth.providers._http.framing import Event, Framing
+from troth.providers._http.logs import SENDING_TO, mask_library_logs
 from troth.providers._http.retry import server_delay
 from troth.providers._http.route import Route
-from troth.providers._http.sockets import Reset
 from troth.providers.errors import ProviderError, StreamCut, Unreachable
 
 _LARGEST_ERROR = 2**20
@@ -34,8 +34,9 @@ _log = logging.getLogger("troth.providers")
 _Chunks = AsyncGenerator[bytes, None]
 
 
-class Client:
+class Sender:
     def __init__(self, endpoint: Endpoint, timeout: float | None) -> None:
+        mask_library_logs()
         self._endpoint, self._timeout = endpoint, timeout
         connect = min(timeout or _CONNECT_SECONDS, _CONNECT_SECONDS)
         self._timeouts = {"connect": connect, "read": timeout}
@@ -53,6 +54,7 @@ class Client:
     ) -> None:
         route = connections.route
         request = self._request(route, path, body)
+        masking = SENDING_TO.set(self._endpoint)
         try:
             async with connections.turns:
                 while True:
@@ -66,6 +68,9 @@ class Client:
             if route.proxy is not None:
                 fault.detail = route.proxy.without_password(fault.detail)
             raise
+        finally:
+            with contextlib.suppress(ValueError):  # An abandoned call is closed in another context.
+                SENDING_TO.reset(masking)
 
     def _request(self, route: Route, path: str, body: bytes | None) -> httpcore2.Request:
         if (last := self._last) is None or last[0] is not route or last[1] != path:
@@ -84,7 +89,7 @@ class Client:
     async def _ask(
         self, route: Route, connection: Connection, request: httpcore2.Request
     ) -> httpcore2.Response | None:
-        """The response's head, or None if the server had given up this idle connection."""
+        """The response's head, or None if this idle connection was closed before any write."""
         try:
             response = await connection.http.handle_async_request(request)
         except httpcore2.ConnectionNotAvailable:
@@ -92,8 +97,6 @@ class Client:
         except httpcore2.ReadTimeout:
             raise self._silence(Unreachable) from None
         except route.failures as error:
-            if connection.reused and isinstance(error, Reset):
-                return None
             raise _unreachable(route, error) from None
         _log.debug("http_response base_url=%s status=%d", self._endpoint.base_url, response.status)
         return response
