@@ -1,8 +1,10 @@
 """Four APIs against a real Ollama. The model is tiny, so this proves plumbing and not quality."""
 
 import itertools
-from typing import Literal, TypedDict
+from dataclasses import make_dataclass
+from typing import Annotated, Literal, TypedDict
 
+import msgspec
 import pytest
 
 from troth.core import Agent
@@ -139,3 +141,13 @@ async def test_the_server_can_parse_loose_schemas(ollama, prefix):
     for request in ({"output_schema": schema}, {"tools": [ToolSchema("ship", "Ship.", schema)]}):
         reply = await model.generate(QUESTION, options={"max_tokens": 3}, **request)
         assert reply.usage.output_tokens == 3
+
+
+@pytest.mark.parametrize("prefix", PREFIXES[:3])
+@pytest.mark.parametrize("more", [{}, {"pair": tuple[bool, bool]}], ids=["strict", "tuple"])
+async def test_a_simple_pattern_and_a_tuple_are_enforced(model, more):
+    fields = {"code": Annotated[str, msgspec.Meta(pattern="^[A-Z]{3}$")], **more}
+    result = await Agent(model, output=make_dataclass("Answer", fields.items()), max_repairs=0).run(
+        QUESTION
+    )
+    assert result.status == "done", result.error

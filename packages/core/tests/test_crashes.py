@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 from typing import Annotated, TypedDict
 
 import pytest
@@ -165,7 +166,7 @@ def build(plan, nodes, prefix="n"):
 @settings(
     derandomize=True,
     database=None,
-    max_examples=40,
+    max_examples=40 if os.environ.get("CI") else 12,
     deadline=None,
     suppress_health_check=[HealthCheck.too_slow],
 )

@@ -209,3 +209,16 @@ async def test_words_before_a_hosted_tool_are_no_part_of_a_typed_answer(server):
     server.will_send({"content": blocks, "stop_reason": "end_turn"})
     reply = await server.model("anthropic").generate("Hi", output_schema={"type": "object"})
     assert reply.text == "{}"
+
+
+async def test_words_before_geminis_code_are_no_part_of_a_typed_answer(server):
+    parts = [{"text": "Adding."}, {"codeExecutionResult": {"output": "2"}}, {"text": "{}"}]
+    server.will_send({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]})
+    assert (
+        await server.model("gemini").generate("Hi", output_schema={"type": "object"})
+    ).text == "{}"
+
+
+async def test_a_plain_reply_needs_no_finish_reason_for_a_call_without_arguments(server, chat):
+    server.will_send(chat.plain(None, tool_calls=[{"function": {"name": "ping", "arguments": ""}}]))
+    assert (await server.model(chat.prefix).generate("Hi")).tool_calls[0].malformed is None

@@ -40,6 +40,7 @@ async def failure(model, on_delta=None):
             "400",
         ),
         (422, {"detail": [{"input": "maximum context length"}]}, BadRequest, False, "422"),
+        (400, {"error": "Bad", "message": "prompt is too long"}, ContextOverflow, False, "400"),
         (408, "", Overloaded, True, "408"),
         (502, "<h1>Bad\ngateway</h1>", Overloaded, True, "Bad gateway"),
         (529, [{"error": {"message": "Busy"}}], Overloaded, True, "529: Busy"),

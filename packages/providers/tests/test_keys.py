@@ -166,3 +166,10 @@ async def test_credentials_in_a_query_or_in_options_are_masked(server):
 def test_a_key_goes_to_no_vendor_unencrypted():
     with pytest.raises(UsageError, match="with https"):
         connect("openai:m", base_url="http://api.openai.com/v1", api_key=KEY)
+
+
+async def test_only_credentials_in_options_are_masked(server):
+    server.will_send({"error": f"The server rejects {KEY}"}, status=400)
+    options = {"prompt_cache_key": "server", "tools": [{"url": f"https://mcp.example?key={KEY}"}]}
+    with pytest.raises(ProviderError, match=r"The server rejects \[masked\]"):
+        await server.model("openai", options=options).generate("Hi")

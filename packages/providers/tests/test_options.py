@@ -166,3 +166,12 @@ async def test_gemini_is_asked_to_mix_hosted_tools_with_functions(server):
 async def test_a_limit_with_no_room_to_think_is_refused(server):
     with pytest.raises(UsageError, match="over 1024 tokens to think"):
         await body_of(server, "anthropic:claude-haiku-4-5", COMMON | {"reasoning_effort": "low"})
+
+
+async def test_gemini_gets_only_the_later_of_a_level_and_a_budget(server):
+    own = thinking(thinkingBudget=99)
+    body = await body_of(server, "gemini:gemini-3-pro", {"reasoning_effort": "low"}, options=own)
+    assert body["generationConfig"]["thinkingConfig"] == {
+        "includeThoughts": True,
+        "thinkingBudget": 99,
+    }

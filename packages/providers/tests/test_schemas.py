@@ -259,7 +259,10 @@ async def test_every_array_in_a_tool_has_a_schema_for_its_items(server, response
     server.will_send(responses.plain(content="Done."))
     await Agent(server.model("openai"), tools=[plot]).run("Hi")
     parameters = server.seen[0].body["tools"][0]["parameters"]
-    assert [node["items"] for node in parameters["properties"].values()] == [{}, {}]
+    assert [node["items"] for node in parameters["properties"].values()] == [
+        {"anyOf": [{"type": "number"}] * 2},
+        {},
+    ]
     validator = jsonschema.Draft202012Validator(parameters)
     assert [validator.is_valid({"point": [1.0] * n, "rows": []}) for n in (2, 3)] == [True, False]
 
@@ -269,3 +272,18 @@ async def test_gemini_gets_no_format_beside_a_forced_call(server, gemini):
     request = {"tools": [ToolSchema("f", "F.", nested(1))], "output_schema": nested(1)}
     await server.model("gemini").generate("Hi", tool_choice="required", **request)
     assert server.seen[0].body.keys() == {"contents", "tools", "toolConfig", "systemInstruction"}
+
+
+async def test_a_null_is_taken_out_beside_a_float_from_a_list(server, responses):
+    server.will_send(responses.plain(content='{"level": 0.1, "n": null}'))
+    schema = {"properties": {"level": {"enum": [0.1, 0.2]}, "n": {"type": "integer"}}}
+    assert (
+        await server.model("openai").generate("Hi", output_schema=schema)
+    ).text == '{"level":0.1}'
+
+
+async def test_an_optional_constant_and_a_roots_cycle_stay_optional(server, gemini):
+    properties = {"force": {"const": True}, "child": {"$ref": "#/$defs/Node"}}
+    node = {"type": "object", "properties": properties, "required": ["child"]}
+    schema, _ = await sent(server, gemini, {"$defs": {"Node": node}, "$ref": "#/$defs/Node"})
+    assert schema["required"] == []

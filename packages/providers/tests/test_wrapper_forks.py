@@ -23,17 +23,18 @@ async def reply(request):
 
 throttled = Throttle(ScriptedModel(reply), concurrency=1)
 model, runner = ResponseCache(throttled, store="sqlite:///cache.db"), Runner("sqlite:///runs.db")
-model.generate_sync("Hi"), runner.list_sync()
+model.generate_sync("Hi"), runner.run_sync(lambda: 1)
 threading.Thread(target=lambda: asyncio.run(throttled.generate("Hold")), daemon=True).start()
 holding.wait()
 if os.fork():
     os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
 signal.alarm(30)
 print(model.generate_sync("Again").text, flush=True)
-try:
-    runner.list_sync()
-except StoreError as error:
-    print(error, flush=True)
+for used in (runner, Runner("sqlite:///runs.db")):
+    try:
+        used.list_sync()
+    except StoreError as error:
+        print(error, flush=True)
 os._exit(0)
 """
 
@@ -42,4 +43,4 @@ os._exit(0)
 def test_a_child_waits_for_nothing_of_its_parents(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
     assert printed.startswith("Hello.")
-    assert "Open the store in the new process" in printed
+    assert printed.count("Close it before forking") == 2

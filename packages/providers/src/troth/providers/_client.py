@@ -54,7 +54,12 @@ class Client:
         return outcome
 
     async def fetch(
-        self, path: str, body: bytes | None, read: Callable[[Event], T], advise: Advise
+        self,
+        path: str,
+        body: bytes | None,
+        read: Callable[[Event], T],
+        advise: Advise,
+        options: object = None,
     ) -> T:
         """What `read` makes of a response that is not streamed."""
 
@@ -68,7 +73,7 @@ class Client:
             await self.transport.send(path, body, WholeBody(), keep)
             return read(events[0])
 
-        return await self.persist(attempt, advise)
+        return await self.persist(attempt, advise, options)
 
     async def _try(
         self, attempt: Callable[[], Awaitable[T]], advise: Advise, options: object

@@ -40,7 +40,10 @@ class HttpEmbedder(Embedder):
             path, body = self._api.translate(batch, purpose)
             read = functools.partial(self._read, len(batch))
             requests.append((path, as_json(body, f"The request to {self.name}"), read))
-        found = [await self._client.fetch(*request, self._advise) for request in requests]
+        found = [
+            await self._client.fetch(*request, self._advise, self._api.options)
+            for request in requests
+        ]
         usage = functools.reduce(operator.add, (part.usage for part in found))
         vectors = [vector for part in found for vector in part.vectors]
         return Embeddings(vectors, usage)

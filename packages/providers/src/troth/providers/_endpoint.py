@@ -13,6 +13,7 @@ _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc")
 _PADDING = "\ufeff \t\r\n"  # What a value picks up in a file.
 _SHORTEST_REAL_KEY = 8
 _SECRET_NAME = "(?i)key|auth|token|secret|cookie|pass|sig|code"
+_SECRET_OPTION = "(?i)(api.?key|token|secret|password|authorization|credentials?)$"
 _OWN_HEADERS = ("host", "content-length", "content-type", "transfer-encoding", "accept-encoding")
 
 Environ = Mapping[str, str]
@@ -88,9 +89,7 @@ def find_endpoint(
         raise UsageError(f"The key would go to {host} unencrypted. Write its address with https.")
     own = _checked_headers({} if headers is None else headers)
     usual = _usual_headers(habits, key, key_source, environ if owner is service else {})
-    as_written = [field.partition("=")[::2] for field in parts.query.split("&")]
-    named = [*own.items(), *parse_qsl(parts.query), *as_written]
-    others = [secret for name, value in named for secret in _credentials_in(value, name)]
+    others = _named_secrets([*own.items(), *_fields(parts.query)], _SECRET_NAME)
     return Endpoint(
         base_url=f"{parts.scheme}://{parts.netloc}{_root_path(parts.path, habits)}",
         host=host,
@@ -122,8 +121,22 @@ def _credentials_in(value: object, name: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _credentials_in(item, name)
-    elif isinstance(value, str) and value.strip() and re.search(_SECRET_NAME, name):
-        yield value.split()[-1]
+    elif isinstance(value, str) and re.match("https?://", value):
+        yield from _named_secrets(_fields(value.partition("?")[2]), _SECRET_NAME)
+    elif isinstance(value, str):
+        yield from _named_secrets([(name, value)], _SECRET_OPTION)
+
+
+def _fields(query: str) -> list[tuple[str, str]]:
+    """A query's fields, both decoded and as written."""
+    return [*parse_qsl(query), *(part.partition("=")[::2] for part in query.split("&"))]
+
+
+def _named_secrets(named: list[tuple[str, str]], pattern: str) -> list[str]:
+    """The last word of each, since a scheme such as `Bearer` is no secret."""
+    return [
+        value.split()[-1] for name, value in named if value.strip() and re.search(pattern, name)
+    ]
 
 
 def _argument(given: object, name: str) -> str:

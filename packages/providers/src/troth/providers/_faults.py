@@ -28,6 +28,7 @@ _OVERFLOW = re.compile(
     r"|maximum (?:prompt|model) length"
 )
 _DELAY = r'"retrydelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"'  # Gemini puts it in the body.
+_QUOTATIONS = ("failed_generation", "input", "choices", "candidates")
 _SPENT = r"insufficient_quota|billing_error|credit balance is too low"
 # For errors inside a 200, which often have a name and no status.
 _KIND_BY_WORDING: dict[str, type[ProviderError]] = {
@@ -82,8 +83,9 @@ class Fault(Exception):
 
 def reported(body: bytes, status: int | None = None) -> Fault:
     """The fault that a server describes, in a response of this status or else inside a 200."""
-    error = _error_in(body)
-    text = _as_text(_without_quotations(error))[:_SEARCHED].lower()
+    whole = _parsed(body)
+    error = (whole.get("error") or whole) if isinstance(whole, dict) else whole
+    text = _as_text(_without_quotations(whole))[:_SEARCHED].lower()
     summary = "reported an error" if status is None else f"answered {status}"
     status = status or _status_in(error)
     kind = _kind(status, text)
@@ -128,12 +130,10 @@ def _kind(status: int | None, text: str) -> type[ProviderError]:
     return BadRequest if status >= 400 else ProviderError
 
 
-def _error_in(body: bytes) -> Any:
+def _parsed(body: bytes) -> Any:
     with contextlib.suppress(ValueError, RecursionError):
         found = msgspec.json.decode(body)
-        if isinstance(found, list) and found:
-            found = found[0]
-        return (found.get("error") or found) if isinstance(found, dict) else found
+        return found[0] if isinstance(found, list) and found else found
     return body.decode(errors="replace")
 
 
@@ -146,7 +146,7 @@ def _status_in(error: Any) -> int | None:
 def _without_quotations(error: Any, depth: int = 4) -> Any:
     """The model's words, or the request's, must not decide what kind of error it is."""
     if depth and isinstance(error, dict):
-        kept = (item for item in error.items() if item[0] not in ("failed_generation", "input"))
+        kept = (item for item in error.items() if item[0] not in _QUOTATIONS)
         return {name: _without_quotations(value, depth - 1) for name, value in kept}
     if depth and isinstance(error, list):
         return [_without_quotations(item, depth - 1) for item in error]

@@ -41,7 +41,7 @@ def checked_options(options: object) -> Json:
         if name in options:
             raise UsageError(f"`options` cannot set {name!r}. {_RESERVED[name]}")
     copy: Json = msgspec.json.decode(as_json(dict(options), "`options`"))
-    if not isinstance(copy.get("tools") or [], list):
+    if not isinstance(copy.get("tools"), list | None):
         raise UsageError("The option 'tools' must be a list of the vendor's hosted tools.")
     if isinstance(copy.get("stop"), str):
         copy["stop"] = [copy["stop"]]

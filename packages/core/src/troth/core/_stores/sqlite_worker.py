@@ -16,6 +16,7 @@ from troth.core.errors import StoreError, TrothError
 
 T = TypeVar("T")
 Access = Literal["read", "write", "synced write"]
+_open_files: dict["Worker", tuple[int, Path]] = {}
 
 
 @dataclass(slots=True)
@@ -47,10 +48,7 @@ class Worker:
     def submit(self, work: Callable[[sqlite3.Connection], T], access: Access) -> asyncio.Future[T]:
         job = _Job(work, access, asyncio.get_running_loop().create_future())
         if self._pid not in (None, os.getpid()):
-            raise StoreError(
-                f"The store at {self._path} was in use before this process was forked, and a "
-                "SQLite connection cannot cross a fork. Open the store in the new process."
-            )
+            raise _forked(self._path)
         with self._lock:
             if self._closed:
                 raise StoreError(f"The store at {self._path} is closed. Open a new Runner.")
@@ -80,6 +78,7 @@ class Worker:
         finally:
             if self._db is not None:
                 self._db.close()
+            _open_files.pop(self, None)
             self._on_exit()
 
     def _serve_group(self) -> bool:
@@ -105,19 +104,35 @@ class Worker:
                 else:
                     self._settle([job])  # One run's bad page must not fail the others.
 
+    def _open(self) -> sqlite3.Connection:
+        # A child inherits SQLite's belief that it holds the parent's locks, and would lose writes.
+        path = self._path.resolve()
+        if any(pid != os.getpid() and other == path for pid, other in list(_open_files.values())):
+            raise _forked(self._path)
+        db = open_database(self._path)
+        _open_files[self] = (os.getpid(), path)
+        return db
+
     def _transact(self, jobs: list[_Job]) -> None:
         accesses = {job.access for job in jobs}
         if self._db is None and accesses == {"read"} and not self._path.exists():
             with contextlib.closing(empty_database()) as empty:
                 _work(empty, jobs)
             return
-        db = self._db = self._db or open_database(self._path)
+        db = self._db = self._db or self._open()
         if (syncing := "synced write" in accesses) != self._syncing:
             db.execute(f"PRAGMA synchronous = {'FULL' if syncing else 'NORMAL'}")
             self._syncing = syncing
         db.execute("BEGIN" if accesses == {"read"} else "BEGIN IMMEDIATE")
         _work(db, jobs)
         db.execute("COMMIT")
+
+
+def _forked(path: Path) -> StoreError:
+    return StoreError(
+        f"The store at {path} was open when this process was forked, and SQLite is not safe "
+        "across a fork. Close it before forking, or start processes with the 'spawn' method."
+    )
 
 
 def _work(db: sqlite3.Connection, jobs: list[_Job]) -> None:

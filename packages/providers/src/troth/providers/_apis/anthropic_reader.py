@@ -105,7 +105,7 @@ class AnthropicReader:
         if event.whole:
             if got.content is None and got.stop_reason is None:
                 raise unreadable(event.data, "no message")
-            self.ended = True
+            self.ended, self._stop_reason = True, "end_turn"
             return self._read_message(got)
         if got.type == "content_block_delta" and got.delta is not None:
             if (block := self._blocks.get(got.index)) is None:

@@ -66,7 +66,7 @@ class Reading:
 
     def followed_by(self, rest: "Reading", *, answer_only: bool) -> "Reading":
         first, second = self.message, rest.message
-        text = second.text if answer_only else first.text + second.text
+        text = second.text if answer_only and second.text else first.text + second.text
         message = AssistantMessage(text, second.tool_calls, first.reasoning + second.reasoning)
         parts = [part for half in (self, rest) for part in (half.native or {}).get("parts", ())]
         usage = self.usage + rest.usage

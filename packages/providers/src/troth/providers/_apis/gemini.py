@@ -33,6 +33,7 @@ _SETTINGS = {
 }
 _PLACES = {name: f"generationConfig.{field}" for name, field in _SETTINGS.items()}
 _THINKING = "generationConfig.thinkingConfig"
+_AMOUNTS = ("thinkingBudget", "thinkingLevel")
 _LEVELS = {"none": "MINIMAL", "xhigh": "HIGH", "max": "HIGH"}
 
 
@@ -75,20 +76,24 @@ class Gemini(Api):
 
     def place_options(self, options: Json) -> Json:
         effort, result = effort_in(options), placed(options, _PLACES)
-        if "reasoning_effort" not in result:
-            return result
-        del result["reasoning_effort"]
-        if effort is None:
+        if effort is not None:
+            put(result, f"{_THINKING}.includeThoughts", effort != "none")
+        elif "reasoning_effort" in result:
             put(result, _THINKING, None)
-            return result
-        put(result, f"{_THINKING}.includeThoughts", effort != "none")
-        given = (result["generationConfig"] or {}).get("thinkingConfig") or {}
-        if given.keys().isdisjoint(("thinkingBudget", "thinkingLevel")):  # It takes only one.
-            if self._is_before_3:
-                given["thinkingBudget"] = THINKING_BUDGETS[effort]
-            else:
-                given["thinkingLevel"] = _LEVELS.get(effort, effort.upper())
+        result.pop("reasoning_effort", None)
+        config = result.get("generationConfig")
+        if isinstance(config, dict) and isinstance(given := config.get("thinkingConfig"), dict):
+            if effort is not None and given.keys().isdisjoint(_AMOUNTS):
+                given |= self._amount(effort)
+            # It takes only one of the two, so each removes the other from the options below.
+            if any(given.get(name) is not None for name in _AMOUNTS):
+                config["thinkingConfig"] = dict.fromkeys(_AMOUNTS) | given
         return result
+
+    def _amount(self, effort: str) -> Json:
+        if self._is_before_3:
+            return {"thinkingBudget": THINKING_BUDGETS[effort]}
+        return {"thinkingLevel": _LEVELS.get(effort, effort.upper())}
 
     def prepare(self, request: ModelRequest, layers: Sequence[Json], *, streamed: bool) -> Outgoing:
         outgoing = super().prepare(request, layers, streamed=streamed)

@@ -117,8 +117,11 @@ class GeminiReader:
             raise Fault(ProviderError, "gave no usable reply", said, advice, retryable=True)
         parts = _joined(self._parts)
         calls = [_call(part.function_call) for part in parts if part.function_call is not None]
+        # What the model says before a hosted tool's result is no part of a typed answer.
+        results = [i for i, p in enumerate(parts) if p.code_execution_result or p.tool_response]
+        start = results[-1] if results and self._request.output_schema is not None else 0
         message = AssistantMessage(
-            text="".join(part.text or "" for part in parts if not part.thought),
+            text="".join(part.text or "" for part in parts[start:] if not part.thought),
             tool_calls=with_distinct_ids(calls, self._request),
             reasoning="".join(part.text or "" for part in parts if part.thought),
         )

@@ -48,7 +48,7 @@ class Ollama(Api):
         if offered and choice != "none":
             body["tools"] = [{"type": "function", "function": function_of(t)} for t in offered]
         elif request.output_schema is not None:  # Its grammar would rule out any tool call.
-            body["format"] = parsable(request.output_schema, patterns=False)
+            body["format"] = parsable(request.output_schema, for_grammar=True)
         # The hosted service ignores `format`.
         enforced = "format" in body and not self.target.official
         if system := instructions_for(request, enforced=enforced):

@@ -31,7 +31,7 @@ class ChatReader:
         self.ended = False
         self._request, self._decode = request, EventDecoder()
         self._bills_dollars = bills_dollars
-        self._answered = False
+        self._answered = self._whole = False
         self._text: list[str] = []
         self._refusal: list[str] = []
         self._reasoning = _Reasoning()
@@ -55,7 +55,7 @@ class ChatReader:
         if event.whole:
             if not self._answered:
                 raise unreadable(event.data, "no message")
-            self.ended = True
+            self.ended = self._whole = True
         return text
 
     def reading(self) -> Reading:
@@ -64,7 +64,7 @@ class ChatReader:
         if not self._answered:
             raise Fault(ProviderError, "ended its stream without a message")
         finish = _FINISHES.get("refusal" if self._refusal else self._finish_reason, "stop")
-        cut = finish != "stop" or not self._finish_reason
+        cut = finish != "stop" or not (self._finish_reason or self._whole)
         calls = with_distinct_ids(self._calls.assembled(cut=cut), self._request)
         text = without_added_nulls("".join(self._text), self._request.output_schema)
         return Reading(

@@ -137,7 +137,9 @@ class ResponsesReader:
         said = ("".join(_texts([item], "message", "content")) for item in self._items)
         messages = list(filter(None, said)) or [streamed]
         whole = _GAP.join(messages)
-        self._text = whole if self._request.output_schema is None else messages[-1]
+        answers = [item for item in self._items if item.get("phase") == "final_answer"]
+        answer = "".join(_texts(answers[-1:], "message", "content")) or messages[-1]
+        self._text = whole if self._request.output_schema is None else answer
         return whole[len(streamed) :] if whole.startswith(streamed) else ""
 
 
@@ -160,7 +162,7 @@ def _call(item: Json, *, cut: bool) -> ToolCall:
     arguments = arguments_text(item.get("arguments"))
     if item.get("status") == "incomplete":
         return ToolCall(name, {}, call_id, malformed=arguments)
-    return tool_call(name, arguments, call_id, cut=cut)
+    return tool_call(name, arguments, call_id, cut=cut or item.get("status") == "in_progress")
 
 
 def _native(items: list[Json]) -> Json | None:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from troth.core.models import ModelRequest
+from troth.providers._apis.plain_schemas import is_simple_pattern
 from troth.providers._options import Json, as_json
 
 _DEFINITIONS = ("$defs", "definitions")
@@ -43,7 +44,7 @@ class Dialect:
 
 _BOUNDS = frozenset({"minimum", "maximum", "minItems", "maxItems"})
 OPENAI_STRICT = Dialect(
-    enforces=_BOUNDS | {"exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+    enforces=_BOUNDS | {"exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern"},
     all_required=True,
     deepest=10,
 )
@@ -104,7 +105,7 @@ class _Rewriter:
     def __init__(self, root: Json, dialect: Dialect) -> None:
         self._root, self._dialect = root, dialect
         self._optional = self._unions = 0
-        self._inside = "#"
+        self._inside = root.get("$ref", "#")
 
     def whole(self) -> Json:
         root, dialect = self._root, self._dialect
@@ -185,7 +186,7 @@ class _Rewriter:
             raise _Unfit
         properties = {name: self._node(value, depth) for name, value in given.items()}
         # A union's tag often has a default, but without it the members cannot be told apart.
-        tags = [name for name, node in properties.items() if len(node.get("enum", ())) == 1]
+        tags = [n for n, node in properties.items() if _only_its_default(given[n], node)]
         required = [*required, *(name for name in tags if name not in required)]
         optional = [name for name in given if name not in required]
         self._optional += len(optional)
@@ -212,6 +213,8 @@ class _Rewriter:
         return result if isinstance(items, bool) else result | {"items": self._node(items, depth)}
 
     def _enforces(self, name: str, value: Any) -> bool:
+        if name == "pattern":
+            return name in self._dialect.enforces and is_simple_pattern(value)
         if name == "format":
             return value in self._dialect.formats
         return name in self._dialect.enforces or (name == "minItems" and value in (0, 1))
@@ -241,6 +244,11 @@ def _references(node: Any) -> set[str]:
 
 def _name(reference: str) -> str:
     return reference.rpartition("/")[2]
+
+
+def _only_its_default(given: Any, rewritten: Json) -> bool:
+    has_default = isinstance(given, dict) and "default" in given
+    return has_default and rewritten.get("enum") == [given["default"]]
 
 
 def _literals(rest: Json) -> Json:

@@ -38,7 +38,11 @@ def answer_format(request: ModelRequest, target: Target) -> Json | None:
         return {"name": "answer", "schema": strict, "strict": True}
     if target.is_openai and schema.get("type") != "object":
         return None
-    return {"name": "answer", "schema": parsable(schema, patterns=False), "strict": False}
+    return {
+        "name": "answer",
+        "schema": parsable(schema, for_grammar=not target.is_openai),
+        "strict": False,
+    }
 
 
 def without_added_nulls(text: str, schema: Json | None) -> str:
@@ -102,6 +106,7 @@ def _fits(value: Json, shape: Json, root: Json) -> bool:
 def _allows(value: Any, node: Any, root: Json) -> bool:
     """By its type and any list of values alone."""
     kinds = _KINDS[type(value)]
+    value = float(value) if isinstance(value, decimal.Decimal) else value
     return any(
         any(kind in shape.get("type", kind) for kind in kinds)
         and value in shape.get("enum", [value])

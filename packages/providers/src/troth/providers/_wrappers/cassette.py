@@ -68,6 +68,7 @@ class Cassette(Model):
         self._afresh = self._mode == "record"
         self._unplayed = list(self._recording.calls) if self._recording else []
         self._live = model if isinstance(model, Model) else None
+        self.output_limit: int = getattr(model, "output_limit", 0)
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._check_model(self.name if self._live or isinstance(model, str) else None)
 
