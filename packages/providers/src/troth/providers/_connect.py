@@ -79,8 +79,8 @@ def connect_embedder(
     """
     prefix, name = split_name(model)
     provider = PROVIDERS[prefix]
-    if provider.embeddings is None:
-        able = ", ".join(prefix for prefix, other in PROVIDERS.items() if other.embeddings)
+    if not provider.embeddings_name:
+        able = ", ".join(prefix for prefix, other in PROVIDERS.items() if other.embeddings_name)
         raise UsageError(f"The provider {prefix!r} has no embeddings. Choose from: {able}.")
     endpoint = find_endpoint(provider.service, os.environ, base_url, api_key, headers)
     return HttpEmbedder(

@@ -3,9 +3,9 @@
 import functools
 import operator
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from troth.core.models import Embedder, Embeddings, Price, Purpose
-from troth.providers._apis.embeddings import EmbeddingApi
 from troth.providers._client import Client
 from troth.providers._faults import Fault, unreadable
 from troth.providers._http.framing import Event
@@ -13,11 +13,14 @@ from troth.providers._options import as_json
 from troth.providers._prices import Tariff
 from troth.providers.errors import ContextOverflow, ProviderError
 
+if TYPE_CHECKING:
+    from troth.providers._apis.embeddings import EmbeddingApi
+
 _BATCH_BYTES = 300_000  # OpenAI's limit in tokens, and no token is shorter than a byte.
 
 
 class HttpEmbedder(Embedder):
-    def __init__(self, api: EmbeddingApi, client: Client, tariff: Tariff) -> None:
+    def __init__(self, api: "EmbeddingApi", client: Client, tariff: Tariff) -> None:
         self.name = client.name + (f"@{api.dimensions}" if api.dimensions else "")
         self._api, self._client, self._tariff = api, client, tariff
 

@@ -1,40 +1,50 @@
 """What each provider prefix stands for."""
 
-from typing import NamedTuple
+import importlib
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from troth.core.errors import UsageError
 from troth.providers import _services as services
-from troth.providers._apis.anthropic import Anthropic
-from troth.providers._apis.base import Api
-from troth.providers._apis.embeddings import (
-    EmbeddingApi,
-    GeminiEmbeddings,
-    OllamaEmbeddings,
-    OpenAIEmbeddings,
-)
-from troth.providers._apis.gemini import Gemini
-from troth.providers._apis.ollama import Ollama
-from troth.providers._apis.openai_chat import OpenAIChat
-from troth.providers._apis.openai_responses import OpenAIResponses
+
+if TYPE_CHECKING:
+    from troth.providers._apis.base import Api
+    from troth.providers._apis.embeddings import EmbeddingApi
 
 
 class Provider(NamedTuple):
+    """Its classes are named, so that a program imports only the API that it speaks."""
+
     service: services.Service
-    api: type[Api]
-    embeddings: type[EmbeddingApi] | None = None
+    api_name: str
+    embeddings_name: str = ""
+
+    @property
+    def api(self) -> "type[Api]":
+        found: type[Api] = _load(*self.api_name.split("."))
+        return found
+
+    @property
+    def embeddings(self) -> "type[EmbeddingApi]":
+        found: type[EmbeddingApi] = _load("embeddings", self.embeddings_name)
+        return found
 
 
+def _load(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(f"troth.providers._apis.{module}"), name)
+
+
+_CHAT = "openai_chat.OpenAIChat"
 PROVIDERS = {
-    "openai": Provider(services.OPENAI, OpenAIResponses, OpenAIEmbeddings),
-    "openai-chat": Provider(services.OPENAI, OpenAIChat, OpenAIEmbeddings),
-    "anthropic": Provider(services.ANTHROPIC, Anthropic),
-    "gemini": Provider(services.GEMINI, Gemini, GeminiEmbeddings),
-    "ollama": Provider(services.OLLAMA, Ollama, OllamaEmbeddings),
-    "azure": Provider(services.AZURE, OpenAIChat, OpenAIEmbeddings),
-    "deepseek": Provider(services.DEEPSEEK, OpenAIChat),
-    "groq": Provider(services.GROQ, OpenAIChat),
-    "mistral": Provider(services.MISTRAL, OpenAIChat, OpenAIEmbeddings),
-    "openrouter": Provider(services.OPENROUTER, OpenAIChat, OpenAIEmbeddings),
+    "openai": Provider(services.OPENAI, "openai_responses.OpenAIResponses", "OpenAIEmbeddings"),
+    "openai-chat": Provider(services.OPENAI, _CHAT, "OpenAIEmbeddings"),
+    "anthropic": Provider(services.ANTHROPIC, "anthropic.Anthropic"),
+    "gemini": Provider(services.GEMINI, "gemini.Gemini", "GeminiEmbeddings"),
+    "ollama": Provider(services.OLLAMA, "ollama.Ollama", "OllamaEmbeddings"),
+    "azure": Provider(services.AZURE, _CHAT, "OpenAIEmbeddings"),
+    "deepseek": Provider(services.DEEPSEEK, _CHAT),
+    "groq": Provider(services.GROQ, _CHAT),
+    "mistral": Provider(services.MISTRAL, _CHAT, "OpenAIEmbeddings"),
+    "openrouter": Provider(services.OPENROUTER, _CHAT, "OpenAIEmbeddings"),
 }
 
 

@@ -17,12 +17,10 @@ from troth.core.models import (
 from troth.providers._apis import schemas
 from troth.providers._apis.base import Api, Outgoing, Reader
 from troth.providers._apis.gemini_reader import GeminiReader
-from troth.providers._apis.history import BLANK, opened_by_user
+from troth.providers._apis.history import BLANK, UNSIGNED, opened_by_user
 from troth.providers._apis.images import base64_of, caption
 from troth.providers._options import THINKING_BUDGETS, Json, effort_in, placed, put
 
-# Gemini 3 refuses an unsigned call, and accepts this in place of a signature.
-UNSIGNED = "skip_thought_signature_validator"
 _SETTINGS = {
     "max_tokens": "maxOutputTokens",
     "temperature": "temperature",

@@ -1,6 +1,5 @@
 """Makes any conversation fit to send to one model, whoever wrote its messages."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
@@ -14,6 +13,7 @@ from troth.providers._options import Json
 
 _FORMAT = 1
 BLANK = "(Empty.)"  # For an API that refuses a message with nothing in it.
+UNSIGNED = "skip_thought_signature_validator"  # What Gemini 3 accepts in place of a signature.
 _OMITTED = UserMessage("(Earlier messages are left out.)")
 
 
@@ -36,13 +36,17 @@ def for_issuer(
     messages: Sequence[Message], issuer: str | None, call_ids: str | None
 ) -> tuple[Message, ...]:
     """The messages as an API needs them. Only a native part that is still good is left."""
-    seals = [_own_seal(message, issuer) for message in messages]
-    start = max((i for i, seal in enumerate(seals) if seal and seal.get("restart")), default=0)
-    opened = [
-        _opened(message, seals[i] if i >= start else None) for i, message in enumerate(messages)
-    ]
-    said = [m for m in opened if not isinstance(m, AssistantMessage) or not _is_empty(m)]
-    ordered = _results_in_call_order(said)
+    said, restarted = list[Message](), False
+    for message in reversed(messages):
+        if isinstance(message, AssistantMessage):
+            if message.native is not None:
+                seal = None if restarted else _own_seal(message.native, issuer)
+                restarted |= bool(seal and seal.get("restart"))
+                message = _opened(message, seal)
+            if not (message.tool_calls or message.native or message.text.strip()):
+                continue
+        said.append(message)
+    ordered = _results_in_call_order(said[::-1])
     return tuple(ordered if call_ids is None else _with_fitting_ids(ordered, re.compile(call_ids)))
 
 
@@ -52,20 +56,17 @@ def opened_by_user(messages: Sequence[Message]) -> Sequence[Message]:
     return (_OMITTED, *messages) if is_trimmed else messages
 
 
-def _own_seal(message: Message, issuer: str | None) -> Json | None:
-    native = message.native if isinstance(message, AssistantMessage) else None
-    if native is None or native.issuer != issuer or not isinstance(native.data, dict):
+def _own_seal(native: Native, issuer: str | None) -> Json | None:
+    if native.issuer != issuer or not isinstance(native.data, dict):
         return None
     return native.data if native.data.get("format") == _FORMAT else None
 
 
-def _opened(message: Message, seal: Json | None) -> Message:
-    if not isinstance(message, AssistantMessage) or message.native is None:
-        return message
+def _opened(message: AssistantMessage, seal: Json | None) -> AssistantMessage:
     # A native part would undo an edit, and reasoning is refused without the very words after it.
     if seal is None or seal.get("native") is None or seal.get("of") != _digest(message):
         return replace(message, native=None)
-    return replace(message, native=Native(message.native.issuer, seal["native"]))
+    return replace(message, native=Native("", seal["native"]))
 
 
 def _digest(message: AssistantMessage) -> str:
@@ -78,22 +79,20 @@ def _digest(message: AssistantMessage) -> str:
     return blake2b(raw, digest_size=8).hexdigest()
 
 
-def _is_empty(message: AssistantMessage) -> bool:
-    return not (message.text.strip() or message.tool_calls or message.native)
-
-
-def _results_in_call_order(messages: Sequence[Message]) -> Iterator[Message]:
+def _results_in_call_order(messages: list[Message]) -> list[Message]:
     """Gemini has only their order to match results by."""
-    places: dict[str, int] = {}
-    for kind, alike in itertools.groupby(messages, type):
-        group = list(alike)
-        if kind is ToolResult:
-            group.sort(key=lambda m: places.get(getattr(m, "call_id", ""), len(places)))
-        places = {call.id: i for i, call in enumerate(getattr(group[-1], "tool_calls", ()))}
-        yield from group
+    for index, message in enumerate(messages):
+        if isinstance(message, AssistantMessage) and len(message.tool_calls) > 1:
+            places = {call.id: place for place, call in enumerate(message.tool_calls)}
+            following = messages[index + 1 : index + 1 + len(places)]
+            results = [m for m in following if isinstance(m, ToolResult) and m.call_id in places]
+            if len(results) == len(following):
+                results.sort(key=lambda result: places[result.call_id])
+                messages[index + 1 : index + 1 + len(results)] = results
+    return messages
 
 
-def _with_fitting_ids(messages: Iterator[Message], allowed: re.Pattern[str]) -> Iterator[Message]:
+def _with_fitting_ids(messages: list[Message], allowed: re.Pattern[str]) -> Iterator[Message]:
     """A new id depends only on what came before it, so that a cached prefix stays the same."""
     used: set[str] = set()
     waiting: dict[str, list[str]] = {}

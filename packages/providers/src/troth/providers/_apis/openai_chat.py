@@ -14,7 +14,7 @@ from troth.core.models import (
     UserMessage,
 )
 from troth.providers._apis.base import Api, Outgoing, Reader, Target
-from troth.providers._apis.gemini import UNSIGNED
+from troth.providers._apis.history import UNSIGNED
 from troth.providers._apis.images import caption, data_url
 from troth.providers._apis.openai_chat_reader import ChatReader
 from troth.providers._apis.schemas import instructions_for
