@@ -10,7 +10,7 @@ from benchmarks.environment import VARIABLES
 from benchmarks.providers import work
 from benchmarks.report import cell, machine, table
 
-_ROUNDS = 5
+_ROUNDS = 7
 _TIMEOUT_SECONDS = 300
 _ENVIRONMENT = {"PATH": os.environ.get("PATH", os.defpath), **VARIABLES}
 
@@ -24,7 +24,7 @@ def report(apis: Sequence[str]) -> tuple[str, bool]:
         rows = [_row(api, case, url) for api in apis for case in work.CASES]
     packages = dict.fromkeys(["troth-providers", *(work.SDKS[api][0] for api in apis)])
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
-    figures = table(["API", "CPU for", "Troth", "SDK", "Troth ÷ SDK"], rows)
+    figures = table(["API", "CPU for", "Troth", "SDK", "Troth ÷ SDK", "All rounds"], rows)
     return f"{figures}\n\n{versions}. {machine()}", any(cell(None) in row for row in rows)
 
 
@@ -35,9 +35,12 @@ def _row(api: str, case: str, url: str) -> list[str]:
         rounds = [[_measure(c, api, case, url) for c in ("troth", "sdk")] for _ in range(_ROUNDS)]
     except subprocess.SubprocessError as error:
         print(error, file=sys.stderr)
-        return [f"`{api}`", label, *[cell(None)] * 3]
-    ours, theirs = map(min, zip(*rounds, strict=True))
-    return [f"`{api}`", label, cell(ours, scale), cell(theirs, scale), f"{ours / theirs:.2f}"]
+        return [f"`{api}`", label, *[cell(None)] * 4]
+    # A shared machine's speed drifts, so only figures from one round are compared.
+    rounds.sort(key=lambda pair: pair[0] / pair[1])
+    ratios = [f"{ours / theirs:.2f}" for ours, theirs in rounds]
+    figures = [cell(seconds, scale) for seconds in rounds[_ROUNDS // 2]]
+    return [f"`{api}`", label, *figures, ratios[_ROUNDS // 2], f"{ratios[0]} to {ratios[-1]}"]
 
 
 def _measure(*arguments: str) -> float:
