@@ -1,13 +1,13 @@
 """Requests to one server. This is the only layer that retries, and that words errors."""
 
 import asyncio
-import math
 import random
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from troth.core.errors import UsageError
 from troth.core.kernel import log
+from troth.providers._checks import check_seconds
 from troth.providers._endpoint import Endpoint
 from troth.providers._faults import Fault
 from troth.providers._http.framing import Event, WholeBody
@@ -23,10 +23,7 @@ class Client:
     def __init__(self, name: str, endpoint: Endpoint, *, retries: Any, timeout: Any) -> None:
         if type(retries) is not int or retries < 0:
             raise UsageError(f"retries={retries!r} must be a whole number, zero or more.")
-        if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
-            raise UsageError(
-                f"timeout={timeout!r} must be a number of seconds above zero, or None."
-            )
+        check_seconds("timeout", timeout)
         self.name, self.endpoint, self._retries = name, endpoint, retries
         self.transport = Transport(endpoint, timeout)
 

@@ -2,18 +2,16 @@
 
 import ipaddress
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from troth.core.errors import UsageError
+from troth.providers import _secrets
 from troth.providers._services import AZURE, OPENAI, Service, owner_of
 
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc")
 _PADDING = "\ufeff \t\r\n"  # What a value picks up in a file.
-_SHORTEST_REAL_KEY = 8
-_SECRET_NAME = "(?i)key|auth|token|secret|cookie|pass|sig|code"
-_SECRET_OPTION = "(?i)(api.?key|token|secret|password|authorization|credentials?)$"
 _OWN_HEADERS = ("host", "content-length", "content-type", "transfer-encoding", "accept-encoding")
 
 Environ = Mapping[str, str]
@@ -52,17 +50,11 @@ class Endpoint:
 
     def hiding(self, options: object) -> "Endpoint":
         """This endpoint, with any credentials in a request's options masked too."""
-        return replace(self, secrets=(*self.secrets, *_credentials_in(options)))
+        return replace(self, secrets=(*self.secrets, *_secrets.in_options(options)))
 
     def without_key(self, text: str) -> str:
         """Servers and proxies quote the key that they refuse."""
-        for key in sorted(self.secrets, key=len, reverse=True):
-            spellings = {key, quote(key, safe=""), key.replace("/", r"\/")}
-            pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-            if len(key) < _SHORTEST_REAL_KEY:  # A placeholder such as "x" is in many words.
-                pattern = rf"(?<!\w)(?:{pattern})(?!\w)"
-            text = re.sub(pattern, "[masked]", text)
-        return text
+        return _secrets.masked(text, self.secrets)
 
 
 def find_endpoint(
@@ -89,7 +81,7 @@ def find_endpoint(
         raise UsageError(f"The key would go to {host} unencrypted. Write its address with https.")
     own = _checked_headers({} if headers is None else headers)
     usual = _usual_headers(habits, key, key_source, environ if owner is service else {})
-    others = _named_secrets([*own.items(), *_fields(parts.query)], _SECRET_NAME)
+    others = _secrets.in_headers(own) + _secrets.in_query(parts.query)
     return Endpoint(
         base_url=f"{parts.scheme}://{parts.netloc}{_root_path(parts.path, habits)}",
         host=host,
@@ -112,31 +104,6 @@ def is_public(host: str) -> bool:
     if address := _address(host):
         return address.is_global
     return "." in host and not host.endswith(_LOCAL_SUFFIXES)
-
-
-def _credentials_in(value: object, name: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _credentials_in(item, key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _credentials_in(item, name)
-    elif isinstance(value, str) and re.match("https?://", value):
-        yield from _named_secrets(_fields(value.partition("?")[2]), _SECRET_NAME)
-    elif isinstance(value, str):
-        yield from _named_secrets([(name, value)], _SECRET_OPTION)
-
-
-def _fields(query: str) -> list[tuple[str, str]]:
-    """A query's fields, both decoded and as written."""
-    return [*parse_qsl(query), *(part.partition("=")[::2] for part in query.split("&"))]
-
-
-def _named_secrets(named: list[tuple[str, str]], pattern: str) -> list[str]:
-    """The last word of each, since a scheme such as `Bearer` is no secret."""
-    return [
-        value.split()[-1] for name, value in named if value.strip() and re.search(pattern, name)
-    ]
 
 
 def _argument(given: object, name: str) -> str:

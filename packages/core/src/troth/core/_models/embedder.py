@@ -5,17 +5,16 @@ import functools
 import struct
 from collections.abc import Awaitable, Sequence
 from hashlib import blake2b
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 import msgspec
 
 from troth.core._kernel.calls import call
 from troth.core._kernel.policy import CallSpec
-from troth.core._kernel.portal import block_on
 from troth.core._kernel.scope import SCOPE, current_scope
-from troth.core._kernel.threads import from_anywhere, running_loop
-from troth.core._models.model import check_cost_is_known
-from troth.core._models.usage import NO_USAGE, Price, Usage, priced
+from troth.core._kernel.threads import from_anywhere
+from troth.core._models.model import check_cost_is_known, priced, sync_view
+from troth.core._models.usage import NO_USAGE, Price, Usage
 from troth.core._stability import beta
 from troth.core._values.codec import Codec
 from troth.core._values.plain import canonical
@@ -70,11 +69,7 @@ class Embedder(abc.ABC):
 
     def embed_sync(self, texts: Sequence[str], *, purpose: Purpose = "document") -> Embeddings:
         """`embed`, for sync code."""
-        if SCOPE.get() is None:
-            return block_on(lambda: self.embed(texts, purpose=purpose))
-        if running_loop() is not None:
-            raise UsageError("`embed_sync` was called from async code. Await `embed`.")
-        return cast(Embeddings, self.embed(texts, purpose=purpose))
+        return sync_view("embed", lambda: self.embed(texts, purpose=purpose))
 
     async def __aenter__(self) -> Self:
         return self
@@ -99,7 +94,7 @@ async def _computed(embedder: Embedder, texts: Sequence[str], purpose: Purpose) 
     if not texts:
         return Embeddings([], NO_USAGE)
     found = await embedder.compute(texts, purpose)
-    return Embeddings(found.vectors, priced(found.usage, embedder.price))
+    return Embeddings(found.vectors, priced(found.usage, embedder))
 
 
 class _Stored(msgspec.Struct, frozen=True):

@@ -4,7 +4,7 @@ import abc
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any, Protocol, Self, cast
+from typing import Any, Protocol, Self, TypeVar, cast
 
 import msgspec
 
@@ -17,12 +17,13 @@ from troth.core._kernel.threads import from_anywhere, running_loop
 from troth.core._models.exchange import ModelRequest, Reply, ToolSchema
 from troth.core._models.messages import Prompt, as_messages
 from troth.core._models.prompts import store_request
-from troth.core._models.usage import Price, priced
+from troth.core._models.usage import Price, Usage
 from troth.core._stability import stable
 from troth.core._values.codec import Codec
 from troth.core._values.plain import canonical
 from troth.core.errors import UsageError
 
+T = TypeVar("T")
 OnDelta = Callable[[str], object]
 
 
@@ -60,7 +61,7 @@ class Model(abc.ABC):
     async def priced_reply(self, request: ModelRequest, on_delta: OnDelta | None) -> Reply:
         """`complete`, with the cost filled in. A model that wraps another calls this."""
         reply = await self.complete(request, on_delta)
-        return msgspec.structs.replace(reply, usage=priced(reply.usage, self.price))
+        return msgspec.structs.replace(reply, usage=priced(reply.usage, self))
 
     async def aclose(self) -> None:  # noqa: B027 - most models hold nothing
         """Free connections."""
@@ -97,17 +98,31 @@ class Model(abc.ABC):
 
     def generate_sync(self, prompt: Prompt, **options: Any) -> Reply:
         """`generate`, for sync code."""
-        if SCOPE.get() is None:
-            return block_on(lambda: self.generate(prompt, **options))
-        if running_loop() is not None:
-            raise UsageError("`generate_sync` was called from async code. Await `generate`.")
-        return cast(Reply, self.generate(prompt, **options))
+        return sync_view("generate", lambda: self.generate(prompt, **options))
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def sync_view(method: str, start: Callable[[], Awaitable[T]]) -> T:
+    """The result for sync code. Inside a run, a recorded call gives that by itself."""
+    if SCOPE.get() is None:
+        return block_on(start)
+    if running_loop() is not None:
+        raise UsageError(f"`{method}_sync` was called from async code. Await `{method}`.")
+    return cast(T, start())
+
+
+def priced(usage: Usage, model: _Paid) -> Usage:
+    """The usage of one call, with its cost if that can be known."""
+    cost = usage.cost
+    # No call is free of tokens: a server that reports none has left the cost unknown.
+    if cost is None and usage.total_tokens and (price := model.price) is not None:
+        cost = price.cost(usage)
+    return msgspec.structs.replace(usage, requests=1, cost=cost)
 
 
 @functools.cache

@@ -71,15 +71,6 @@ class Price(msgspec.Struct, frozen=True, kw_only=True):
         ) / 1_000_000
 
 
-def priced(usage: Usage, price: Price | None) -> Usage:
-    """The usage of one call, with its cost if that can be known."""
-    cost = usage.cost
-    # No call is free of tokens: a server that reports none has left the cost unknown.
-    if cost is None and price is not None and usage.total_tokens:
-        cost = price.cost(usage)
-    return msgspec.structs.replace(usage, requests=1, cost=cost)
-
-
 @stable
 class Budget(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Limits shared by everything nested in a run, across pauses and restarts.

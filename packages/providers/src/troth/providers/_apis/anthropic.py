@@ -72,19 +72,23 @@ class Anthropic(Api):
 
     def place_options(self, options: Json) -> Json:
         effort, result = effort_in(options), placed(options, {"stop": "stop_sequences"})
-        if "reasoning_effort" not in result:
-            return result
-        del result["reasoning_effort"]
-        level, thinking = None, dict[str, object](type="disabled") if effort else None
-        if effort is not None and effort != "none":
-            if re.search(_THINKS_ON_A_BUDGET, self.target.model):
-                thinking = {"type": "enabled", "budget_tokens": THINKING_BUDGETS[effort]}
-            else:
-                thinking = {"type": "adaptive", "display": "summarized"}
-                level = "low" if effort == "minimal" else effort
-        put(result, "thinking", thinking)
-        put(result, "output_config.effort", level)
+        if "reasoning_effort" in result:
+            del result["reasoning_effort"]
+            thinking, level = self._thinking(effort)
+            put(result, "thinking", thinking)
+            put(result, "output_config.effort", level)
         return result
+
+    def _thinking(self, effort: str | None) -> tuple[Json | None, str | None]:
+        """The field `thinking`, and the level that goes with it."""
+        if effort is None:
+            return None, None
+        if effort == "none":
+            return {"type": "disabled"}, None
+        if re.search(_THINKS_ON_A_BUDGET, self.target.model):
+            return {"type": "enabled", "budget_tokens": THINKING_BUDGETS[effort]}, None
+        level = "low" if effort == "minimal" else effort
+        return {"type": "adaptive", "display": "summarized"}, level
 
     def reader(self, request: ModelRequest, body: Json) -> Reader:
         return AnthropicReader(request)

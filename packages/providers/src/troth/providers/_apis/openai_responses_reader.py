@@ -122,9 +122,8 @@ class ResponsesReader:
 
     def _end(self, response: _Response) -> str:
         """Gives any text that the server had not streamed."""
-        if (
-            response.error
-        ):  # Only the error: the rest repeats the prompt, whose words would mislead.
+        # Only the error: the rest repeats the prompt, whose words would mislead.
+        if response.error:
             raise reported(msgspec.json.encode(response.error))
         if response.status not in (None, "completed", "incomplete"):
             raise Fault(Overloaded, "gave up on its reply", f"its status is {response.status}")

@@ -7,6 +7,7 @@ import msgspec
 
 from troth.core.models import ModelRequest, ToolCall, ToolResult, ToolSchema
 from troth.providers._apis.plain_schemas import parsable
+from troth.providers._checks import is_too_deep
 from troth.providers._options import Json, as_json
 
 _DEEPEST_ARGUMENTS = 64
@@ -42,7 +43,7 @@ def tool_call(name: str, arguments: str, call_id: str, *, cut: bool = False) -> 
         parsed = msgspec.json.decode(arguments)
     except (ValueError, RecursionError):
         parsed = None
-    if isinstance(parsed, dict) and not _too_deep(parsed):
+    if isinstance(parsed, dict) and not is_too_deep(parsed, _DEEPEST_ARGUMENTS):
         return ToolCall(name, parsed, call_id)
     return ToolCall(name, {}, call_id, malformed=arguments)
 
@@ -63,13 +64,3 @@ def with_distinct_ids(calls: Sequence[ToolCall], request: ModelRequest) -> tuple
             call_id = f"{call_id or 'call'}_{len(request.messages)}_{index}"
         named[call_id] = msgspec.structs.replace(asked, id=call_id)
     return tuple(named.values())
-
-
-def _too_deep(arguments: Json) -> bool:
-    """JSON that parses can still be too deep to validate or to store."""
-    level: list[Any] = [arguments]
-    for _ in range(_DEEPEST_ARGUMENTS):
-        inside = (v for item in level for v in (item.values() if isinstance(item, dict) else item))
-        if not (level := [value for value in inside if isinstance(value, dict | list)]):
-            return False
-    return True

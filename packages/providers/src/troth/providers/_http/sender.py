@@ -40,7 +40,7 @@ class Sender:
         self._endpoint, self._timeout = endpoint, timeout
         connect = min(timeout or _CONNECT_SECONDS, _CONNECT_SECONDS)
         self._timeouts = {"connect": connect, "read": timeout}
-        headers = _HEADERS | {name.lower(): value for name, value in endpoint.headers.items()}
+        headers = {**_HEADERS, **endpoint.headers}
         self._headers = [(name.encode(), value.encode()) for name, value in headers.items()]
         self._last: tuple[Route, str, httpcore2.URL] | None = None
 

@@ -67,8 +67,3 @@ def checked_model(wrapper: str, model: object) -> Model:
             f"{type(model).__name__}."
         )
     return model
-
-
-def check_count(name: str, value: object) -> None:
-    if type(value) is not int or value < 1:
-        raise UsageError(f"{name}={value!r} must be a whole number, one or more.")

@@ -1,7 +1,6 @@
 """`ResponseCache`: a request that was answered before is not paid for again."""
 
 import asyncio
-import math
 import threading
 from concurrent.futures import Future
 from time import time
@@ -11,7 +10,8 @@ from troth.core.errors import ModelError, UsageError
 from troth.core.kernel import log
 from troth.core.models import Model, ModelRequest, OnDelta, Reply
 from troth.core.stores import Store, open_store
-from troth.providers._wrappers.base import Relay, Wrapper, check_count, stream
+from troth.providers._checks import check_count, check_seconds
+from troth.providers._wrappers.base import Relay, Wrapper, stream
 from troth.providers._wrappers.cache_entries import RecentEntries, key_of, pack, unpack
 
 _DEFAULT_MAX_BYTES = 32 * 1024 * 1024
@@ -53,8 +53,7 @@ class ResponseCache(Wrapper):
         max_bytes: int | None = None,
     ) -> None:
         super().__init__(model)
-        if ttl is not None and not (type(ttl) in (int, float) and 0 < ttl < math.inf):
-            raise UsageError(f"ttl={ttl!r} must be a number of seconds above zero, or None.")
+        check_seconds("ttl", ttl)
         self._store = _opened(store, max_bytes)
         self._url = store if isinstance(store, str) else None
         self._ttl = ttl

@@ -13,13 +13,13 @@ from troth.core.errors import ModelError, UsageError
 from troth.core.models import Price, Reply
 from troth.providers import errors
 from troth.providers._wrappers.stored import check_depth
-from troth.providers.errors import AllModelsFailed, CassetteError
+from troth.providers.errors import CassetteError
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024 * 1024
 ERROR_TYPES: dict[str, type[ModelError]] = {
     kind.__name__: kind
-    for kind in (ModelError, AllModelsFailed, *(getattr(errors, name) for name in errors.__all__))
+    for kind in (ModelError, *(getattr(errors, name) for name in errors.__all__))
     if issubclass(kind, ModelError)
 }
 _writing = threading.Lock()

@@ -8,6 +8,7 @@ import msgspec
 from troth.core.errors import UsageError
 from troth.core.kernel import Codec
 from troth.core.models import ModelRequest, Reply
+from troth.providers._checks import is_too_deep
 
 MAX_DEPTH = 120  # What a journal allows in a reply, and the levels around it.
 
@@ -37,9 +38,5 @@ def plain_request(request: ModelRequest, wrapper: str) -> dict[str, Any]:
 
 
 def check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        groups = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [v for group in groups for v in group if isinstance(v, dict | list)]):
-            return
-    raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    if is_too_deep(value, MAX_DEPTH):
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
