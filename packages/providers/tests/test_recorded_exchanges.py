@@ -11,6 +11,7 @@ import pytest
 from troth.core import Agent, Runner, ask, tool
 from troth.core.models import ToolResult, UserMessage
 from troth.providers import errors
+from troth.providers._http.framing import JsonLines, ServerSentEvents
 
 FOLDER = Path(__file__).resolve().parents[4] / "shared" / "data" / "exchanges"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.json"))
@@ -94,6 +95,21 @@ async def test_a_recording_reads_as_expected(server, name, how):
     assert "".join(deltas) == (reply.text if recorded["stream"] else "")
     assert reply.finish == named(name, FINISHES, "stop")
     assert len({c.id for c in reply.tool_calls} - {""}) == len(reply.tool_calls)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "stream" in name])
+def test_a_stream_gives_the_same_events_however_it_is_split(name):
+    """The transport joins chunks that arrive together, so here they go straight to the framing."""
+    body = load(name)["body"].encode()
+
+    def events(chunks):
+        framing = JsonLines() if name.startswith("ollama") else ServerSentEvents()
+        return [event for chunk in chunks for event in framing.feed(chunk)] + framing.end()
+
+    whole = events([body])
+    assert whole
+    assert events(split(body, "ragged")) == whole
+    assert events(body[at : at + 1] for at in range(len(body))) == whole
 
 
 @pytest.mark.parametrize(
