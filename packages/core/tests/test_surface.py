@@ -22,14 +22,15 @@ EXPORTS = {
         LimitReached MergeConflict ModelError OutcomeUnknown OwnershipLost
         ReadOnlyState RunBusy RunExists RunNotFound Stalled StoreDamaged
         StoreError StoreFull TimedOut TrothError UsageError""",
-    "troth.core.evidence": """Artifact CommandRun Evidence Fetched FileChanged FileRead attach""",
+    "troth.core.evidence": """Artifact CommandRun Evidence Fetched FileChanged FileRead Retrieved
+        attach""",
     "troth.core.journal": """Answered Asked Call CallFailed CallFinished CallStarted
         CallSuspended CallsReopened ContentStored DivergenceAccepted
         EvidenceAttached Failure Journal Question Record RunResumed
         RunStarted RunStopped Status TextDelta ValueRecorded mask_secrets
         recorded_request""",
-    "troth.core.kernel": """CallSpec Codec RunContext Workflow call log record_value
-        run_generator""",
+    "troth.core.kernel": """CallSpec Codec RunContext Workflow block_on call check_count
+        check_seconds choices_hint log record_value run_generator""",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",

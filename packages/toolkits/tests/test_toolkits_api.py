@@ -10,7 +10,7 @@ from troth.toolkits import Files, Shell
 
 
 def test_exports_are_pinned_and_marked():
-    assert troth.toolkits.__all__ == ["Files", "Shell", "ToolkitError"]
+    assert troth.toolkits.__all__ == ["Files", "Shell", "Toolkit", "ToolkitError"]
     for name in troth.toolkits.__all__:
         assert vars(getattr(troth.toolkits, name))["__stability__"] == "stable"
 

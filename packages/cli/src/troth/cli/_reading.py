@@ -11,7 +11,15 @@ from troth.cli._questions import question_lines
 from troth.cli._report import WORK, usage_text
 from troth.cli._terminal import as_text, brief, coloured, printable, tell
 from troth.core import Runner
-from troth.core.evidence import Artifact, CommandRun, Evidence, Fetched, FileChanged, FileRead
+from troth.core.evidence import (
+    Artifact,
+    CommandRun,
+    Evidence,
+    Fetched,
+    FileChanged,
+    FileRead,
+    Retrieved,
+)
 from troth.core.journal import Call, Journal, Status, mask_secrets
 
 Mask = Callable[[Any], Any]
@@ -134,6 +142,9 @@ def _evidence_text(evidence: Evidence) -> str:
             return f"{ending} from {evidence.command}"
         case Fetched():
             return f"status {evidence.status_code} from {evidence.url}"
+        case Retrieved():
+            sources = f" from {', '.join(evidence.sources)}" if evidence.sources else ""
+            return f"results for {evidence.query}{sources}"
         case Artifact():
             return f"artifact {evidence.path}"
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
+from troth.core._stability import beta
 
+
+@beta
 def choices_hint(given: object, known: Iterable[str], *, most: int = 12) -> str:
     """A sentence that suggests the nearest known name, or else lists the known ones."""
     import difflib

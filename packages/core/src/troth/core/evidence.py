@@ -7,7 +7,17 @@ from troth.core._journal.evidence import (
     Fetched,
     FileChanged,
     FileRead,
+    Retrieved,
 )
 from troth.core._kernel.context import attach
 
-__all__ = ["Artifact", "CommandRun", "Evidence", "Fetched", "FileChanged", "FileRead", "attach"]
+__all__ = [
+    "Artifact",
+    "CommandRun",
+    "Evidence",
+    "Fetched",
+    "FileChanged",
+    "FileRead",
+    "Retrieved",
+    "attach",
+]

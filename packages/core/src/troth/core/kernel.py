@@ -3,18 +3,24 @@
 from troth.core._kernel.calls import call
 from troth.core._kernel.context import RunContext
 from troth.core._kernel.generators import run_generator
-from troth.core._kernel.policy import CallSpec
+from troth.core._kernel.policy import CallSpec, check_count, check_seconds
+from troth.core._kernel.portal import block_on
 from troth.core._kernel.values import record_value
 from troth.core._log import log
 from troth.core._runner.workflow import Workflow
 from troth.core._values.codec import Codec
+from troth.core._wording import choices_hint
 
 __all__ = [
     "CallSpec",
     "Codec",
     "RunContext",
     "Workflow",
+    "block_on",
     "call",
+    "check_count",
+    "check_seconds",
+    "choices_hint",
     "log",
     "record_value",
     "run_generator",

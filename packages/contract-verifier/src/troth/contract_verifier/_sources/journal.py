@@ -17,6 +17,7 @@ from troth.contract_verifier._story import (
     Moment,
     Product,
     Read,
+    Retrieval,
     Story,
     ToolUse,
     Unfinished,
@@ -24,7 +25,15 @@ from troth.contract_verifier._story import (
 from troth.contract_verifier._tools.returned import on_record
 from troth.contract_verifier._urls import is_success
 from troth.core import journal as j
-from troth.core.evidence import Artifact, CommandRun, Evidence, Fetched, FileChanged, FileRead
+from troth.core.evidence import (
+    Artifact,
+    CommandRun,
+    Evidence,
+    Fetched,
+    FileChanged,
+    FileRead,
+    Retrieved,
+)
 
 _ABORTS = {
     "failed": "failed",
@@ -178,6 +187,8 @@ def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event:
             return Command(when, fact.command, exit_code, fact.output, fact.cwd, finished)
         case Fetched():
             return Fetch(when, fact.url, is_success(fact.status_code), fact.status_code)
+        case Retrieved():
+            return Retrieval(when, fact.query, fact.sources)
         case Artifact():
             return Product(when, fact.path)
 

@@ -4,8 +4,9 @@ from inspect import Parameter
 from typing import Any
 
 from troth.core._kernel.signature import Signature
-from troth.core._values.codec import Codec
+from troth.core._values.codec import ANY, Codec
 from troth.core._values.schema import Schema, description_in, schema_of
+from troth.core._values.schema_check import misfit
 from troth.core._wording import choices_hint
 from troth.core.errors import DefinitionError, InvalidValue
 
@@ -56,6 +57,30 @@ class Parameters:
             "required": self._required,
             "additionalProperties": False,
         } | ({"$defs": definitions} if definitions else {})
+
+
+class GivenParameters:
+    """Parameters that a JSON Schema describes, such as those of a tool on another server."""
+
+    def __init__(self, signature: Signature, schema: Schema) -> None:
+        if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+            raise DefinitionError(
+                f"The parameters of {signature.label} must be a JSON Schema of an object."
+            )
+        if not any(p.kind is Parameter.VAR_KEYWORD for p in signature.parameters):
+            raise DefinitionError(
+                f"The {signature.label} has a schema of its own, so it must take `**arguments`."
+            )
+        try:
+            stored = ANY.store(schema, f"The schema of {signature.label}")[0]
+        except InvalidValue as error:
+            raise DefinitionError(str(error)) from None
+        self.schema: Schema = {"type": "object", "properties": {}, **stored}
+
+    def load(self, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        if (fault := misfit(arguments, self.schema)) is not None:
+            raise InvalidValue(f"The arguments do not fit: {fault}.")
+        return [], arguments
 
 
 def _default(parameter: Parameter, codec: Codec) -> Schema:

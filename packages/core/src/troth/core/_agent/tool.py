@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, overload
 
-from troth.core._agent.parameters import Parameters
+from troth.core._agent.parameters import GivenParameters, Parameters
 from troth.core._kernel.calls import call
 from troth.core._kernel.policy import CallSpec, Retry, as_retry
 from troth.core._kernel.signature import Signature, refuse_generator
@@ -55,6 +55,7 @@ class Tool:
     retry: Retry | None = None
     polling: bool = False
     middleware: tuple["Middleware", ...] = ()
+    parameters: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and _NAME.fullmatch(self.name)):
@@ -116,7 +117,9 @@ class Tool:
         return Signature(self.function, f"tool {self.name!r}")
 
     @functools.cached_property
-    def _parameters(self) -> Parameters:
+    def _parameters(self) -> Parameters | GivenParameters:
+        if self.parameters is not None:
+            return GivenParameters(self._signature, self.parameters)
         return Parameters(self._signature, documented(_docstring(self.function))[1])
 
     @functools.cached_property
@@ -156,6 +159,7 @@ def tool(
     retry: Retry | int | None = None,
     polling: bool = False,
     middleware: Iterable["Middleware"] = (),
+    parameters: dict[str, Any] | None = None,
 ) -> Tool: ...
 @overload
 def tool(
@@ -167,6 +171,7 @@ def tool(
     retry: Retry | int | None = None,
     polling: bool = False,
     middleware: Iterable["Middleware"] = (),
+    parameters: dict[str, Any] | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 @stable
 def tool(
@@ -180,6 +185,7 @@ def tool(
     retry: Retry | int | None = None,
     polling: bool = False,
     middleware: Iterable["Middleware"] = (),
+    parameters: dict[str, Any] | None = None,
 ) -> Tool | Callable[[Callable[..., Any]], Tool]:
     """Make a tool of a sync or async function. Its signature and docstring become the schema.
 
@@ -197,6 +203,8 @@ def tool(
         idempotent: Whether it is safe to run again after a crash cut it off.
         polling: Whether the same call with the same result is expected, and so no stall.
         middleware: Goes inside the agent's own. Its `on_tool` sees this tool's calls alone.
+        parameters: A JSON Schema to use instead of the signature, for a function that takes
+            `**arguments`. Only the structure is checked: types, required names and choices.
     """
 
     def decorate(function: Callable[..., Any]) -> Tool:
@@ -212,6 +220,7 @@ def tool(
                 retry=as_retry(retry) or function.retry,
                 polling=polling or function.polling,
                 middleware=(*middleware, *function.middleware),
+                parameters=function.parameters if parameters is None else parameters,
             )
         return Tool(
             function,
@@ -222,6 +231,7 @@ def tool(
             retry=as_retry(retry),
             polling=polling,
             middleware=tuple(middleware),
+            parameters=parameters,
         )
 
     return decorate if function is None else decorate(function)

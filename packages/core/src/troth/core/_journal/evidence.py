@@ -48,6 +48,17 @@ class Fetched(_Fact, frozen=True, tag="fetched"):
 
 
 @stable
+class Retrieved(_Fact, frozen=True, tag="retrieved"):
+    """A search or a query gave results. `sources` are documents whose own text it gave.
+
+    A link with a snippet is no source: an answer may cite only what the model was able to read.
+    """
+
+    query: str
+    sources: tuple[str, ...] = ()
+
+
+@stable
 class Artifact(_Fact, frozen=True, tag="artifact"):
     """A file was produced as a result of the run."""
 
@@ -55,4 +66,4 @@ class Artifact(_Fact, frozen=True, tag="artifact"):
     sha256: str | None = None
 
 
-Evidence = FileRead | FileChanged | CommandRun | Fetched | Artifact
+Evidence = FileRead | FileChanged | CommandRun | Fetched | Retrieved | Artifact

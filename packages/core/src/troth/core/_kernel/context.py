@@ -15,7 +15,7 @@ from troth.core._kernel.threads import on_loop
 from troth.core._stability import stable
 from troth.core._stores.protocol import Store
 from troth.core._values.codec import Codec
-from troth.core._values.plain import valid_unicode
+from troth.core._values.plain import displayable
 from troth.core.errors import StoreError, TrothError, UsageError
 
 T = TypeVar("T")
@@ -84,7 +84,10 @@ def attach(evidence: Evidence) -> None:
     if not scope.frame.key:
         raise UsageError("attach() belongs inside a tool, a step or a node, which runs only once.")
     fields = msgspec.structs.asdict(evidence)
-    texts = {name: valid_unicode(v) for name, v in fields.items() if isinstance(v, str)}
+    texts = {
+        name: displayable(v) for name, v in fields.items() if isinstance(v, str | tuple | list)
+    }
+    texts = {name: tuple(v) if isinstance(v, list) else v for name, v in texts.items()}
     cleaned = msgspec.structs.replace(evidence, **texts)
     # Checked now, since a record that does not decode would make the whole run unreadable.
     checked = _evidence_codec().store(cleaned, "The evidence")[1]

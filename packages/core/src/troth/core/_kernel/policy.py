@@ -92,12 +92,16 @@ def as_retry(retry: Retry | int | None) -> Retry | None:
     return retry if retry is None or isinstance(retry, Retry) else Retry(retry)
 
 
+@beta
 def check_count(what: str, value: object, *, least: int = 1) -> None:
+    """Raise `DefinitionError` unless an option is a whole number of at least `least`."""
     if type(value) is not int or value < least:
         raise DefinitionError(f"{what} must be a whole number, {least} or more; got {value!r}.")
 
 
+@beta
 def check_seconds(what: str, value: Any) -> None:
+    """Raise `DefinitionError` unless an option is a finite number above zero."""
     if type(value) not in (int, float) or not 0 < value < math.inf:
         raise DefinitionError(f"{what} must be a number of seconds above zero; got {value!r}.")
 

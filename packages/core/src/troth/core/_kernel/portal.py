@@ -8,6 +8,7 @@ import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from troth.core._stability import beta
 from troth.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ def _shut_down(pid: int, stack: contextlib.ExitStack) -> None:
         stack.close()
 
 
+@beta
 def block_on(work: Callable[[], Awaitable[T]]) -> T:
+    """From sync code, run async work on the loop that all sync callers share."""
     if threading.current_thread().name == _THREAD_NAME:
         raise UsageError("A `_sync` method was called from async code. Await its async twin.")
     ended = threading.Event()

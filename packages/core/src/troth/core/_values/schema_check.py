@@ -1,7 +1,7 @@
-"""Checks an answer against the schema stored with its question, where the code is absent.
+"""Checks JSON against a schema where no Python type is at hand: an answer, or a remote tool's.
 
-It knows only the structure of the schemas that Troth writes. The question's real type is
-checked again inside the run, which asks again if the answer still does not fit.
+It knows only a schema's structure, and lets through what it does not know. The question's real
+type, or the tool's own server, checks the rest.
 """
 
 from typing import Any
@@ -17,38 +17,72 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+_MAX_VISITS = 200_000  # References in a stranger's schema can loop, or double at each level.
 
 
-def misfit(value: Any, schema: Any, root: Any = None, path: str = "$") -> str | None:
+def misfit(value: Any, schema: Any) -> str | None:
     """Why a JSON value does not fit a schema, or None if it does."""
-    if not isinstance(schema, dict):
-        return None if schema else f"nothing is allowed at `{path}`"
-    root = root or schema
-    if "$ref" in schema:
-        return misfit(value, root["$defs"][schema["$ref"].rpartition("/")[2]], root, path)
-    if options := schema.get("anyOf") or schema.get("oneOf"):
-        reasons = [misfit(value, option, root, path) for option in options]
-        return None if None in reasons else "; or ".join(filter(None, reasons))
-    allowed = [schema["const"]] if "const" in schema else schema.get("enum")
-    if allowed is not None and not any(type(a) is type(value) and a == value for a in allowed):
+    try:
+        return _Check(schema).misfit(value, schema, "$")
+    except RecursionError:
+        return None
+
+
+class _Check:
+    def __init__(self, root: Any) -> None:
+        self._root, self._visits = root, 0
+
+    def misfit(self, value: Any, schema: Any, path: str) -> str | None:
+        self._visits += 1
+        if not isinstance(schema, dict) or self._visits > _MAX_VISITS:
+            return f"nothing is allowed at `{path}`" if schema is False else None
+        if value is None and schema.get("nullable") is True:
+            return None
+        if "$ref" in schema:
+            return self.misfit(value, self._target(schema["$ref"]), path)
+        if options := _part(schema, "anyOf", list) or _part(schema, "oneOf", list):
+            reasons = [self.misfit(value, option, path) for option in options]
+            if None not in reasons:
+                return shorten("; or ".join(dict.fromkeys(filter(None, reasons))), 1000)
+        found = (self.misfit(item, part, path + step) for step, item, part in _inner(value, schema))
+        return _own_misfit(value, schema, path) or next(filter(None, found), None)
+
+    def _target(self, reference: Any) -> Any:
+        if not isinstance(reference, str) or reference.partition("/")[0] != "#":
+            return None
+        found = self._root
+        for name in reference.split("/")[1:]:
+            found = found.get(name) if isinstance(found, dict) else None
+        return found
+
+
+def _part(schema: dict[str, Any], keyword: str, kind: type) -> Any:
+    return found if isinstance(found := schema.get(keyword), kind) else kind()
+
+
+def _own_misfit(value: Any, schema: dict[str, Any], path: str) -> str | None:
+    allowed = [schema["const"]] if "const" in schema else _part(schema, "enum", list)
+    if allowed and not any(
+        a == value and (type(a) is bool) == (type(value) is bool) for a in allowed
+    ):
         return _expected(f"one of {', '.join(map(repr, allowed))}", value, path)
-    kind = schema.get("type")
-    if isinstance(kind, str) and type(value) not in _TYPES[kind]:
-        return _expected(kind, value, path)
+    kinds = [str(kind) for kind in _part(schema, "type", list) or [schema.get("type")]]
+    if not any(kind not in _TYPES or type(value) in _TYPES[kind] for kind in kinds):
+        return _expected(" or ".join(kinds), value, path)
     if isinstance(value, dict):
-        for name in schema.get("required", ()):
-            if name not in value:
+        for name in _part(schema, "required", list):
+            if isinstance(name, str) and name not in value:
                 return f"`{path}` lacks the field {name!r}"
-    found = (misfit(item, part, root, path + step) for step, item, part in _children(value, schema))
-    return next(filter(None, found), None)
+    return None
 
 
-def _children(value: Any, schema: dict[str, Any]) -> list[tuple[str, Any, Any]]:
+def _inner(value: Any, schema: dict[str, Any]) -> list[tuple[str, Any, Any]]:
     if isinstance(value, dict):
-        known, other = schema.get("properties", {}), schema.get("additionalProperties", True)
+        known = _part(schema, "properties", dict)
+        other = "patternProperties" in schema or schema.get("additionalProperties", True)
         return [(f".{name}", item, known.get(name, other)) for name, item in value.items()]
     if isinstance(value, list):
-        first, other = schema.get("prefixItems", ()), schema.get("items", True)
+        first, other = _part(schema, "prefixItems", list), schema.get("items", True)
         return [(f"[{i}]", v, first[i] if i < len(first) else other) for i, v in enumerate(value)]
     return []
 

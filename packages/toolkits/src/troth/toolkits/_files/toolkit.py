@@ -11,12 +11,13 @@ from typing import Literal
 from troth.core import current, stable, tool
 from troth.core.errors import DefinitionError, UsageError
 from troth.core.evidence import FileChanged, FileRead, attach
+from troth.core.kernel import check_count
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._files import disk, views
 from troth.toolkits._files.root import Root
 from troth.toolkits._files.text import TextFile, decode
 from troth.toolkits._files.walk import files_below
-from troth.toolkits._toolkit import Toolkit, check_flag, check_size, existing_folder
+from troth.toolkits._toolkit import Toolkit, check_flag, existing_folder
 
 _MAX_SEARCH_LENGTH = 1000
 
@@ -45,18 +46,19 @@ class Files(Toolkit):
         legacy_encoding: str = "cp1252",
     ) -> None:
         check_flag("read_only", read_only)
-        check_size("max_file_bytes", max_file_bytes)
-        check_size("max_output_chars", max_output_chars)
+        check_count("max_file_bytes", max_file_bytes)
+        check_count("max_output_chars", max_output_chars)
         _check_encoding(legacy_encoding)
         self._root = Root(existing_folder("The root of Files", root))
         self._max_bytes, self._max_chars = max_file_bytes, max_output_chars
         self._legacy_encoding = legacy_encoding
-        self.read_file = tool(self._read, name="read_file", idempotent=True)
-        self.list_files = tool(self._list, name="list_files", idempotent=True)
-        self.search_files = tool(self._search, name="search_files", idempotent=True)
-        if not read_only:
-            self.write_file = tool(self._write, name="write_file")
-            self.edit_file = tool(self._edit, name="edit_file")
+        reading = [
+            tool(self._read, name="read_file", idempotent=True),
+            tool(self._list, name="list_files", idempotent=True),
+            tool(self._search, name="search_files", idempotent=True),
+        ]
+        writing = [tool(self._write, name="write_file"), tool(self._edit, name="edit_file")]
+        super().__init__(reading if read_only else reading + writing)
 
     @property
     def root(self) -> Path:

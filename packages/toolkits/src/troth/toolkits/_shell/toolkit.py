@@ -1,7 +1,6 @@
 """`Shell`: the command tool, the question before it, and the evidence after it."""
 
 import asyncio
-import math
 import os
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,12 +9,13 @@ from pathlib import Path
 from troth.core import Middleware, ToolRequest, ask, stable, tool
 from troth.core.errors import DefinitionError
 from troth.core.evidence import CommandRun, attach
+from troth.core.kernel import check_count, check_seconds
 from troth.core.models import ToolResult
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._shell.environment import check_variables, command_environment
 from troth.toolkits._shell.output import Output
 from troth.toolkits._shell.process import run_in_group
-from troth.toolkits._toolkit import Toolkit, check_flag, check_size, existing_folder
+from troth.toolkits._toolkit import Toolkit, check_flag, existing_folder
 
 _MAX_COMMAND_BYTES = 100_000  # Linux takes no argument above 128 KiB.
 
@@ -47,16 +47,14 @@ class Shell(Toolkit):
         if os.name != "posix":
             raise DefinitionError("Shell needs Linux or macOS. On Windows, run it under WSL.")
         check_flag("ask", ask)
-        check_size("max_output_chars", max_output_chars)
+        check_count("max_output_chars", max_output_chars)
         check_variables({} if env is None else env)
-        if type(timeout) not in (int, float) or not 0 < timeout < math.inf:
-            raise DefinitionError(f"timeout must be a number of seconds above 0; got {timeout!r}.")
+        check_seconds("timeout", timeout)
         self._cwd = existing_folder("The cwd of Shell", cwd)
         self._program = shutil.which("bash") or "/bin/sh"
         self._timeout, self._env, self._max_chars = timeout, dict(env or {}), max_output_chars
-        self.run_command = tool(
-            self._run, name="run_command", middleware=[_AskFirst(self._cwd)] if ask else []
-        )
+        asking = [_AskFirst(self._cwd)] if ask else []
+        super().__init__([tool(self._run, name="run_command", middleware=asking)])
 
     @property
     def cwd(self) -> Path:
