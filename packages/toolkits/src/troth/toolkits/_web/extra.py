@@ -1,0 +1,16 @@
+"""The libraries of the `web` extra, which load only when something needs them."""
+
+import importlib
+
+from troth.core.errors import DefinitionError
+
+
+def require_extra(owner: str) -> None:
+    for library in ("ada_url", "httpx2", "turbohtml"):
+        try:
+            importlib.import_module(library)
+        except ImportError as error:
+            raise DefinitionError(
+                f"{owner} needs the `web` extra, and {library} is missing. In Troth's folder, "
+                'run: pip install packages/core "packages/toolkits[web]"'
+            ) from error
