@@ -1,58 +1,22 @@
-"""A real HTTP server that always fails, and scripted models that will not give up on it."""
+"""Scripted models that will not give up on a real HTTP server that always fails."""
 
-import http.client
+import asyncio
+import json
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-import troth.tool_guard
 from troth.core import Agent, Middleware, Runner, ask, parallel, tool
-from troth.core.errors import DefinitionError, LimitReached
+from troth.core.errors import DefinitionError, LimitReached, StoreError
 from troth.core.models import ToolCall
+from troth.core.stores import MemoryStore
 from troth.core.testing import ScriptedModel, check_crashes
 from troth.tool_guard import MaxTries, TriesExhausted
 
 ORDER = ToolCall("get_order", {"number": 7})
-
-
-class BrokenShop(HTTPServer):
-    request_queue_size = 64
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.hits.append(self.path)
-            self.send_error(500)
-
-        def log_message(self, *_):
-            pass
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), self.Handler)
-        self.hits = []
-
-    def get_order(self, number: int) -> str:
-        connection = http.client.HTTPConnection(*self.server_address)
-        try:
-            connection.request("GET", f"/orders/{number}")
-            with connection.getresponse() as response:
-                raise ConnectionError(f"HTTP {response.status}")
-        finally:
-            connection.close()
-
-
-@pytest.fixture
-def shop():
-    with BrokenShop() as server:
-        thread = threading.Thread(target=server.serve_forever, args=[0.01])
-        thread.start()
-        yield server
-        server.shutdown()
-        thread.join()
 
 
 class AskAround(Middleware):
@@ -81,13 +45,11 @@ def offers(model):
     return [([tool.name for tool in r.tools], r.tool_choice) for r in model.requests]
 
 
-def test_exports_are_pinned_and_marked():
-    assert troth.tool_guard.__all__ == ["MaxTries", "TriesExhausted"]
-    for name in troth.tool_guard.__all__:
-        assert vars(getattr(troth.tool_guard, name))["__stability__"] == "stable"
-
-
-@pytest.mark.parametrize("options", [{"limit": n} for n in (0, 2.5, "3", True)] + [{"on_limit": 1}])
+@pytest.mark.parametrize(
+    "options",
+    [{"limit": n} for n in (0, 2.5, "3", True)]
+    + [{"on_limit": 1}, {"per": "day"}, {"count": "errors"}],
+)
 def test_bad_options_fail_at_construction(options):
     with pytest.raises(DefinitionError, match="got"):
         MaxTries(**options)
@@ -214,26 +176,196 @@ async def test_a_stop_in_a_sub_agent_stops_the_run(shop):
     assert (result.status, result.error.tool_name, result.error.count) == ("limit", "get_order", 2)
 
 
+async def test_a_sub_agent_with_no_limit_gets_its_callers_at_any_depth(shop):
+    agent = Agent(persistent(), name="clerk", tools=[shop.get_order])
+    for name, middleware in [("manager", []), ("boss", [MaxTries(2)])]:
+        model = ScriptedModel([ToolCall(agent.name, {"task": "Find it"}), "Sorry."])
+        agent = Agent(model, name=name, tools=[agent], middleware=middleware)
+    report = await check_crashes(agent, "Go", reset=shop.hits.clear, observe=lambda: len(shop.hits))
+    assert (report.result.output, len(shop.hits)) == ("Sorry.", 2)
+
+
+async def test_a_sub_agents_own_limit_wins_and_a_sibling_inherits_nothing(shop):
+    clerk = Agent(persistent(), name="clerk", tools=[shop.get_order], middleware=[MaxTries(3)])
+    model = ScriptedModel([ToolCall("clerk", {"task": "Find it"}), "Sorry."])
+    boss = Agent(model, tools=[clerk], middleware=[MaxTries(1)])
+    free = Agent(ScriptedModel([ORDER, ORDER, "Sorry."]), name="free", tools=[shop.get_order])
+
+    async def both(_):
+        return [await boss("Go"), await free("Go")]
+
+    await Runner().run(both)
+    assert len(shop.hits) == 3 + 2
+
+
+async def test_a_newer_limit_on_a_tool_replaces_the_older(shop):
+    twice = tool(tool(shop.get_order, middleware=[MaxTries(1)]), middleware=[MaxTries(3)])
+    await Agent(persistent(), tools=[twice]).run("Go")
+    assert len(shop.hits) == 3
+
+
+@pytest.mark.parametrize("count", ["calls", "failures"])
+async def test_a_conversations_count_outlasts_its_runs_and_ends_with_it(shop, tmp_path, count):
+    limit = MaxTries(3, per="conversation", count=count)
+    agent = Agent(persistent(), tools=[shop.get_order], middleware=[limit])
+
+    async def hits_after(conversation):
+        async with Runner(f"sqlite:///{tmp_path}/runs.db") as runner:
+            assert (await runner.run(agent, "Go", conversation=conversation)).output == "Sorry."
+        return len(shop.hits)
+
+    assert [await hits_after(name) for name in ("a", "a", "b", None)] == [3, 3, 6, 9]
+    async with Runner(f"sqlite:///{tmp_path}/runs.db") as runner:
+        await runner.delete_conversation("a")
+    assert await hits_after("a") == 12
+
+
+@pytest.mark.parametrize("count", ["calls", "failures"])
+async def test_runs_of_one_conversation_at_once_share_the_count(shop, tmp_path, count):
+    limit = MaxTries(3, per="conversation", count=count)
+    agent = Agent(persistent([ORDER] * 2), tools=[shop.get_order], middleware=[limit])
+    async with Runner(f"sqlite:///{tmp_path}/runs.db") as runner:
+        results = await asyncio.gather(
+            *(runner.run(agent, "Go", conversation="c") for _ in range(6))
+        )
+    assert ({result.output for result in results}, len(shop.hits)) == ({"Sorry."}, 3)
+
+
+async def test_a_limit_for_each_run_and_one_for_the_conversation_both_hold(shop):
+    limits = [MaxTries(2), MaxTries(3, per="conversation")]
+    agent, hits = Agent(persistent(), tools=[shop.get_order], middleware=limits), []
+    async with Runner() as runner:
+        for conversation in ("c", "c", "c", None):
+            await runner.run(agent, "Go", conversation=conversation)
+            hits.append(len(shop.hits))
+    assert hits == [2, 3, 3, 5]
+
+
+async def test_a_success_starts_the_failures_at_zero():
+    outcomes, ran = "FFSFFSFFFS", []
+
+    async def flaky() -> None:
+        ran.append(outcomes[len(ran)])
+        if ran[-1] == "F":
+            raise ConnectionError
+
+    model = ScriptedModel([ToolCall("flaky")] * 10 + ["Sorry."])
+    await Agent(model, tools=[flaky], middleware=[MaxTries(3, count="failures")]).run("Go")
+    assert "".join(ran) == outcomes[:-1]
+    assert "3 failures in a row" in model.requests[-1].messages[-1].text
+
+
+async def test_counting_failures_refuses_no_parallel_call_of_a_healthy_tool():
+    async def lookup(n: int) -> int:
+        await asyncio.sleep(0)
+        return n
+
+    model = ScriptedModel([[ToolCall("lookup", {"n": n}) for n in range(12)], "Done."])
+    await Agent(model, tools=[lookup], middleware=[MaxTries(2, count="failures")]).run("Go")
+    assert [m.text for m in model.requests[-1].messages[2:]] == list(map(str, range(12)))
+
+
+async def test_a_call_behind_a_paused_one_is_told_to_come_again():
+    async def confirm(n: int) -> str:
+        return await ask("Sure?", n)
+
+    calls = [ToolCall("confirm", {"n": n}) for n in (1, 2)]
+    model = ScriptedModel([calls, calls[1], "Done."])
+    agent = Agent(model, tools=[confirm], middleware=[MaxTries(1, count="failures")])
+    assert (await check_crashes(agent, "Go", answer=lambda _: "yes")).result.output == "Done."
+    first, second, _, third = model.requests[-1].messages[2:]
+    assert (first.text, third.text) == ("yes", "yes")
+    assert "Call it again" in second.text
+
+
+async def test_a_call_never_waits_for_the_call_that_it_is_inside():
+    inner = Agent(
+        ScriptedModel([ToolCall("helper"), "Inner."]),
+        name="helper",
+        tools=[tool(weather, name="helper")],
+    )
+    model = ScriptedModel([ToolCall("helper", {"task": "Go"}), "Done."])
+    outer = Agent(model, tools=[inner], middleware=[MaxTries(1, count="failures")])
+    assert (await outer.run("Go")).output == "Done."
+
+
+@pytest.mark.parametrize("count", ["calls", "failures"])
+@pytest.mark.parametrize("per", ["run", "conversation"])
 @settings(
     derandomize=True,
     database=None,
-    max_examples=15,
+    max_examples=25,
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 @given(
-    limit=st.integers(1, 3),
-    widths=st.lists(st.integers(1, 3), min_size=1, max_size=3),
+    limit=st.integers(1, 4),
+    widths=st.lists(st.integers(1, 5), min_size=1, max_size=3),
     pause_at=st.sampled_from([None, 0, 1]),
-    on_limit=st.sampled_from(["tell", "stop"]),
+    delegated=st.booleans(),
+    crashes=st.dictionaries(st.integers(1, 30), st.booleans(), max_size=6),
+    answered_at_once=st.integers(1, 3),
 )
-async def test_the_count_holds_over_parallel_calls_pauses_and_crashes(
-    shop, limit, widths, pause_at, on_limit
+async def test_the_count_holds_over_any_mix_of_parallel_calls_pauses_and_restarts(
+    shop, count, per, limit, widths, pause_at, delegated, crashes, answered_at_once
 ):
-    middleware = [MaxTries(limit, on_limit=on_limit)]
+    middleware = [MaxTries(limit, per=per, count=count)]
     if pause_at is not None:
         middleware.insert(pause_at, AskAround())
-    model = ScriptedModel([*([ORDER] * width for width in widths), "Sorry."])
+    script = [*([ORDER] * width for width in widths), "Sorry."]
+    tools = [shop.get_order]
+    if delegated:
+        tools = [Agent(ScriptedModel(script), name="clerk", tools=tools)]
+        script = [ToolCall("clerk", {"task": "Find it"}), "Sorry."]
+    agent = Agent(ScriptedModel(script), tools=tools, middleware=middleware)
+    shop.hits.clear()
+    store, result, answers = CrashingStore(crashes), None, None
+    while result is None or result.status == "paused":
+        store.dead = False
+        async with Runner(store) as runner:
+            try:
+                if answers is None:
+                    answers, result = (
+                        {},
+                        await runner.run(agent, "Go", run_id="r", conversation="c"),
+                    )
+                else:
+                    pending = (await runner.journal("r")).pending[:answered_at_once]
+                    answers = {question.id: store.answer(question) for question in pending}
+                    result = await runner.resume(agent, "r", answers=answers)
+            except StoreError:
+                answers, result = {}, None
+    assert (result.output, len(shop.hits)) == ("Sorry.", min(limit, sum(widths)))
+
+
+class CrashingStore(MemoryStore):
+    """Dies just before or after chosen writes. It knows which calls had really ended."""
+
+    def __init__(self, crashes):
+        super().__init__()
+        self.crashes, self.writes, self.dead, self.failed = crashes, 0, False, set()
+
+    async def append(self, lease, position, entries, **options):
+        records = map(json.loads, entries)
+        self.failed |= {record["key"] for record in records if record["type"] == "call_failed"}
+        self.writes += 1
+        if not self.dead and self.crashes.get(self.writes, True):
+            await super().append(lease, position, entries, **options)
+        self.dead |= self.writes in self.crashes
+        if self.dead:
+            raise StoreError("A simulated crash.")
+
+    def answer(self, question):
+        if question.kind != "outcome_unknown":
+            return "yes"
+        return "fail" if question.payload["key"] in self.failed else "retry"
+
+
+@pytest.mark.parametrize("count", ["calls", "failures"])
+@pytest.mark.parametrize(("on_limit", "status"), [("tell", "done"), ("stop", "limit")])
+async def test_the_count_holds_after_a_crash_at_every_write(shop, count, on_limit, status):
+    middleware = [MaxTries(3, count=count, on_limit=on_limit), AskAround()]
+    model = ScriptedModel([[ORDER] * 2, [ORDER] * 2, ORDER, "Sorry."])
     report = await check_crashes(
         Agent(model, tools=[shop.get_order], middleware=middleware),
         "Go",
@@ -242,9 +374,7 @@ async def test_the_count_holds_over_parallel_calls_pauses_and_crashes(
         reset=shop.hits.clear,
         observe=lambda: len(shop.hits),
     )
-    assert len(shop.hits) == min(limit, sum(widths))
-    stops = on_limit == "stop" and sum(widths) > limit
-    assert report.result.status == ("limit" if stops else "done")
+    assert (len(shop.hits), report.result.status) == (3, status)
 
 
 KILLED_AT_EACH_TURN = """

@@ -63,7 +63,8 @@ async def test_it_asks_before_the_attempt_and_each_answer_covers_one_command(tmp
     async with Runner(store) as runner:
         first, second = (await runner.run(agent, "Go", run_id="r")).pending
         assert "tool" not in {call.kind for call in (await runner.journal("r")).calls.values()}
-    assert first.payload == {"command": "echo a >> log", "cwd": str(tmp_path.resolve())}
+    assert first.payload == {"tool": "run_command", "arguments": {"command": "echo a >> log"}}
+    assert (first.kind, first.prompt) == ("approval", f"Run this command in {tmp_path.resolve()}?")
     assert not (tmp_path / "log").exists()
     async with Runner(store) as runner:
         with pytest.raises(AnswerRejected):

@@ -15,7 +15,9 @@ def question_lines(question: Question) -> str:
     parts = [question.note] if question.note else []
     if question.payload is not None:
         parts.append(as_text(question.payload))
-    if question.schema and question.kind == "question":
+    if question.kind == "approval":
+        parts.append('Answer: yes, no, {"reject": "REASON"} or {"arguments": {…}}')
+    elif question.schema and question.kind == "question":
         choices = " or ".join(choices_of(question.schema))
         choices = "yes or no" if question.schema.get("type") == "boolean" else choices
         parts.append(f"Answer: {choices or brief(question.schema, 400)}")

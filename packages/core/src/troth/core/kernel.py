@@ -1,12 +1,16 @@
 """The parts that graphs and agents are built from, for building others like them."""
 
+from troth.core._agent.approval import with_approval
+from troth.core._agent.middleware import tool_chain
 from troth.core._kernel.calls import call
 from troth.core._kernel.context import RunContext
 from troth.core._kernel.generators import run_generator
 from troth.core._kernel.policy import CallSpec, check_count, check_seconds
 from troth.core._kernel.portal import block_on
+from troth.core._kernel.shared import SharedValues
 from troth.core._kernel.values import record_value
 from troth.core._log import log
+from troth.core._models.model import held_back
 from troth.core._runner.workflow import Workflow
 from troth.core._values.codec import Codec
 from troth.core._wording import choices_hint
@@ -15,13 +19,17 @@ __all__ = [
     "CallSpec",
     "Codec",
     "RunContext",
+    "SharedValues",
     "Workflow",
     "block_on",
     "call",
     "check_count",
     "check_seconds",
     "choices_hint",
+    "held_back",
     "log",
     "record_value",
     "run_generator",
+    "tool_chain",
+    "with_approval",
 ]

@@ -1,22 +1,27 @@
-"""`MaxTries`: a cap on the calls of each tool in one run."""
+"""`MaxTries`: a cap on the calls of each tool, or on its failures in a row."""
 
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from troth.core import Middleware, ToolRequest, current, stable
+from troth.core import ToolRequest, current, stable
 from troth.core.errors import DefinitionError
+from troth.core.kernel import check_count
 from troth.core.models import ModelRequest, Reply, ToolResult
-from troth.tool_guard._tries import take_try
+from troth.tool_guard._guard import Refuser, after_refusals, check_choice
+from troth.tool_guard._place import IN_RUN, Place, Proceed, Span, place_of
+from troth.tool_guard._tries import Counted, Outcome, Tally, take_call_of_run
 from troth.tool_guard._withdrawal import withdraw, without_withdrawn
 
-_COUNTED_CALL: ContextVar[str | None] = ContextVar("troth_counted_call", default=None)
+_NAME = "MaxTries"
+# The counts that the calls around this code are in.
+_COUNTING: ContextVar[tuple[object, ...]] = ContextVar("troth_counting", default=())
 
 
 @stable
 @dataclass(frozen=True, eq=False)
-class MaxTries(Middleware):
+class MaxTries(Refuser):
     """Allows each tool `limit` calls in a run. Put it on an agent, or on one tool, where it wins.
 
     >>> from troth.core import Agent
@@ -31,48 +36,91 @@ class MaxTries(Middleware):
     'No reply.'
 
     Attributes:
+        per: `"conversation"` keeps one count for all the runs of a conversation.
+        count: `"failures"` counts only calls that fail, and a success starts it at zero again.
         on_limit: `"tell"` answers a further call by saying that the tool is unavailable.
             `"stop"` ends the run with the status `limit` and a `TriesExhausted` error.
     """
 
     limit: int = 5
     _: KW_ONLY
+    per: Span = "run"
+    count: Counted = "calls"
     on_limit: Literal["tell", "stop"] = "tell"
 
     def __post_init__(self) -> None:
-        if type(self.limit) is not int or self.limit < 1:
-            raise DefinitionError(f"MaxTries takes a whole number above 0; got {self.limit!r}.")
-        if self.on_limit not in ("tell", "stop"):
-            raise DefinitionError(f"on_limit must be 'tell' or 'stop'; got {self.on_limit!r}.")
+        check_count("The limit of MaxTries", self.limit)
+        check_choice("per", self.per, ("run", "conversation"))
+        check_choice("count", self.count, ("calls", "failures"))
+        check_choice("on_limit", self.on_limit, ("tell", "stop"))
+
+    @property
+    def innermost(self) -> bool:
+        return self.count == "failures"  # A call that waits for a person must hold up no other.
 
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
     ) -> Reply:
-        return await proceed(without_withdrawn(request))
+        return await proceed(after_refusals(without_withdrawn(request)))
 
-    async def on_tool(
-        self, request: ToolRequest, proceed: Callable[[ToolRequest], Awaitable[ToolResult]]
-    ) -> ToolResult:
-        own = [item for item in request.tool.middleware if isinstance(item, MaxTries)]
-        if own and self not in own:
-            return await proceed(request)
-        name, call_key = request.tool.name, current().call_key
-        if _COUNTED_CALL.get() == call_key:
-            if own == [self]:  # One object, given to both the agent and the tool.
-                return await proceed(request)
+    async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
+        place, or_stop = place_of(request), self.on_limit == "stop"
+        if place is not IN_RUN:
+            return await self._tallied(place, request, proceed)
+        run = current()
+        counting, mark = _COUNTING.get(), (run.run_id, run.call_key, self.per, self.count)
+        if mark in counting:
             raise DefinitionError(
-                f"Two MaxTries apply to the tool {name!r}. Keep one on the agent and one on the "
-                "tool, at most."
+                f"Two MaxTries count the {self.count} of {request.tool.name!r} in one {self.per}. "
+                "Keep one."
             )
-        if not take_try(name, self.limit, or_stop=self.on_limit == "stop"):
-            withdraw(request)
-            return request.result(
-                f"The tool {name!r} is unavailable: it has reached its call limit of {self.limit}. "
-                "Do not call it again. Go on without it, and tell the user what you could not do.",
-                is_error=True,
-            )
-        counted = _COUNTED_CALL.set(call_key)
+        outside = _COUNTING.set((*counting, mark))
         try:
-            return await proceed(request)
+            if (self.per, self.count) != ("run", "calls"):
+                return await self._tallied(place, request, proceed)
+            if take_call_of_run(request.tool.name, self.limit, or_stop=or_stop):
+                return await proceed(request)
+            return self._spent(place, request)
         finally:
-            _COUNTED_CALL.reset(counted)
+            _COUNTING.reset(outside)
+
+    async def _tallied(self, place: Place, request: ToolRequest, proceed: Proceed) -> ToolResult:
+        tally = Tally(place, request.tool.name, self.limit, self.per, self.count)
+        async with tally.taking(or_stop=self.on_limit == "stop") as taken:
+            if taken == "spent":
+                return self._spent(place, request)
+            if taken == "unsettled":
+                return request.refusal(
+                    f"The call did not run, because earlier calls of {request.tool.name!r} have "
+                    "not ended. Call it again once you have their results.",
+                    by=_NAME,
+                )
+            try:
+                result = await proceed(request)
+            except Exception:
+                if not place.replays:  # As when a framework pauses, and will call anew.
+                    await tally.settle(taken, "never ran")
+                raise
+            if self.count == "failures":
+                await tally.settle(taken, _outcome(result))
+            return result
+
+    def _spent(self, place: Place, request: ToolRequest) -> ToolResult:
+        if place is IN_RUN:
+            withdraw(request)
+        reached = (
+            f"reached its call limit of {self.limit}"
+            if self.count == "calls"
+            else f"reached its limit of {self.limit} failures in a row"
+        )
+        return request.refusal(
+            f"The tool {request.tool.name!r} is unavailable: it has {reached}. "
+            "Do not call it again. Go on without it, and tell the user what you could not do.",
+            by=_NAME,
+        )
+
+
+def _outcome(result: ToolResult) -> Outcome:
+    if result.refused_by:
+        return "never ran"
+    return "failed" if result.is_error else "succeeded"

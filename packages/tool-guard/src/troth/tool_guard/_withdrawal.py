@@ -11,6 +11,7 @@ from typing import Any
 from troth.core import ToolRequest, current
 from troth.core.kernel import record_value
 from troth.core.models import ModelRequest
+from troth.tool_guard._guard import without_calls
 
 _REFUSALS = "tool withdrawn"  # A stored name.
 _PATIENCE = 3  # Turns on which a model may ask for one refused tool, and keep its others.
@@ -44,6 +45,5 @@ def _narrowed(request: ModelRequest, refused_turns: Mapping[str, int]) -> ModelR
     patience_left = (_PATIENCE if others else 1) - max(refused_turns.values())
     if patience_left > 0:
         return request.replace(tools=others)
-    # Some APIs want tools defined beside a history of calls, and some ignore `tool_choice`.
-    tools = (others or request.tools) if patience_left == 0 else ()
-    return request.replace(tools=tools, tool_choice="none")
+    narrowed = request.replace(tools=others or request.tools)
+    return without_calls(narrowed, keep_tools=patience_left == 0)

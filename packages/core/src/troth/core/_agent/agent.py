@@ -1,7 +1,7 @@
 """`Agent`: a model, its tools, and the loop between them."""
 
 import functools
-from collections.abc import Awaitable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import msgspec
 from troth.core._agent.loop import Loop
 from troth.core._agent.middleware import Middleware, check_middleware
 from troth.core._agent.tool import Tool, tool
+from troth.core._agent.toolbox import INHERITED
 from troth.core._kernel.calls import call
 from troth.core._kernel.context import current, using_store
 from troth.core._kernel.policy import CallSpec, check_count, check_name
@@ -117,9 +118,10 @@ class Agent:
         return tool(delegate, name=name or self.name, description=description or default)
 
     @beta
-    def converse(self, messages: Sequence[Message]) -> Awaitable[tuple[Any, list[Message]]]:
+    async def converse(self, messages: Sequence[Message]) -> tuple[Any, list[Message]]:
         """Inside a run, go on from these messages. Gives the answer and the new messages."""
-        return self._loop.converse(messages)
+        loop = self._loop_here()
+        return await loop.converse(await loop.screened(messages))
 
     def as_workflow(self) -> Workflow:
         return Workflow(
@@ -143,6 +145,10 @@ class Agent:
     def _loop(self) -> Loop:
         return Loop(self, self._answer_codec)
 
+    def _loop_here(self) -> Loop:
+        inherited = INHERITED.get()
+        return Loop(self, self._answer_codec, inherited) if inherited else self._loop
+
     async def _as_whole_run(self, prompt: Prompt, _: Report) -> Any:
         run, new = current(), as_messages(prompt)
         started = run.journal.started
@@ -151,7 +157,9 @@ class Agent:
         turns = await using_store(read_conversation(run.store, started.conversation))
         # Turns that other runs add while this one is paused are not its past.
         known = record_value("conversation turns", lambda: len(turns))
-        answer, said = await self.converse([*(m for t in turns[:known] for m in t), *new])
+        loop = self._loop_here()
+        new = tuple(await loop.screened(new))
+        answer, said = await loop.converse([*(m for t in turns[:known] for m in t), *new])
         if started.forked_from is None:
             turn = [*new, *said]
             await using_store(add_turn(run.store, started.conversation, run.idempotency_key, turn))

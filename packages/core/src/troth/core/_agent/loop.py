@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from troth.core._agent.middleware import chain, hooks
+from troth.core._agent.middleware import Middleware, chain, hooks, nested
 from troth.core._agent.output import TypedOutput
 from troth.core._agent.toolbox import Toolbox
 from troth.core._agent.unusable import fail_until_retried, why_unusable
@@ -19,6 +19,7 @@ from troth.core._models.messages import (
     ToolCall,
     ToolResult,
     UserMessage,
+    as_messages,
 )
 from troth.core._models.model import recorded_reply, reply_codec
 from troth.core._values.codec import Codec
@@ -30,13 +31,17 @@ if TYPE_CHECKING:
 
 
 class Loop:
-    def __init__(self, agent: "Agent", answer_codec: Codec) -> None:
+    def __init__(
+        self, agent: "Agent", answer_codec: Codec, inherited: Sequence[Middleware] = ()
+    ) -> None:
         self._agent = agent
-        self._toolbox = Toolbox(agent.name, agent.tools, agent.middleware)
+        middleware = nested(inherited, agent.middleware)
+        self._toolbox = Toolbox(agent.name, agent.tools, middleware)
         self._typed = None if agent.output is str else TypedOutput(answer_codec)
         of_tools = (item for tool in agent.tools for item in tool.middleware)
-        every = list({id(item): item for item in (*agent.middleware, *of_tools)}.values())
+        every = list({id(item): item for item in (*middleware, *of_tools)}.values())
         self._ask_model = chain(every, "on_model", functools.partial(recorded_reply, agent.model))
+        self._screens = hooks(every, "on_prompt")
         self._checks = hooks(every, "on_answer")
         self._turn = CallSpec(
             kind="model_request", name=agent.name, effect="none", output=reply_codec(), commit=False
@@ -44,6 +49,20 @@ class Loop:
         self._check = CallSpec(kind="answer_check", name=agent.name, effect="none")
         parts = (agent.instructions, self._typed.instructions if self._typed else "")
         self._instructions = "\n\n".join(filter(None, parts))
+
+    async def screened(self, prompt: Sequence[Message]) -> Sequence[Message]:
+        """The prompt as the middleware leaves it. It is stored again only if that differs."""
+
+        async def changed() -> list[Message] | None:
+            messages = prompt
+            for screen in self._screens:
+                messages = as_messages(await screen(messages))
+            return None if tuple(messages) == tuple(prompt) else list(messages)
+
+        if not self._screens:
+            return prompt
+        spec = CallSpec(kind="guard", name="prompt", effect="none", output=_screened_codec())
+        return await call(spec, changed) or prompt
 
     async def converse(self, earlier: Sequence[Message]) -> tuple[Any, list[Message]]:
         """Give the answer, and the messages that led to it."""
@@ -55,7 +74,7 @@ class Loop:
             choice = "none" if agent.tool_choice == "none" else "auto"  # Forcing would never end.
             if said.tool_calls:
                 if turn < agent.max_turns:  # No model would see the last turn's results.
-                    messages += await self._use_tools(said.tool_calls, repeats)
+                    messages += await self._use_tools(said.tool_calls, messages, repeats)
                 continue
             try:
                 answer = said.text if self._typed is None else self._typed.read(said.text)
@@ -92,9 +111,11 @@ class Loop:
                 return _with_distinct_ids(reply.message, len(messages))
             await fail_until_retried(name, reason)
 
-    async def _use_tools(self, calls: Sequence[ToolCall], repeats: "_Repeats") -> list[ToolResult]:
+    async def _use_tools(
+        self, calls: Sequence[ToolCall], messages: list[Message], repeats: "_Repeats"
+    ) -> list[ToolResult]:
         agent = self._agent
-        results = await self._toolbox.answer_all(calls, agent.max_parallel_tools)
+        results = await self._toolbox.answer_all(calls, messages, agent.max_parallel_tools)
         if agent.stall_after is not None:
             expected = any(r.is_error or self._toolbox.polls(r.name) for r in results)
             if repeats.count(calls, results, expected=expected) >= agent.stall_after:
@@ -114,6 +135,11 @@ class Loop:
 
         found: str | None = await call(self._check, first_objection) if self._checks else None
         return found
+
+
+@functools.cache
+def _screened_codec() -> Codec:
+    return Codec(list[Message] | None)
 
 
 class _Repeats:

@@ -3,41 +3,69 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from troth.core._agent.tool import Tool
 from troth.core._kernel.threads import is_async
 from troth.core._models.exchange import ModelRequest, Reply
-from troth.core._models.messages import ToolResult
-from troth.core._stability import stable
+from troth.core._models.messages import Message, ToolResult
+from troth.core._stability import beta, stable
 from troth.core.errors import DefinitionError
 
-_HOOKS = ("on_model", "on_tool", "on_answer")
+_HOOKS = ("on_prompt", "on_model", "on_tool", "on_answer")
 
 
 @stable
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ToolRequest:
-    """A model's call of a tool, with arguments that fit it. Vary it with `dataclasses.replace`."""
+    """A model's call of a tool, with arguments that fit it. Vary it with `dataclasses.replace`.
+
+    Attributes:
+        messages: The agent's messages, up to the one that makes this call. Do not change them.
+        approved: Set by `with_approval`. It holds only for the tool and arguments that were shown.
+    """
 
     tool: Tool
     id: str
     arguments: dict[str, Any]
     agent_name: str
+    messages: Sequence[Message] = field(default=(), repr=False)
+    approved: bytes | None = field(default=None, repr=False)
 
     def result(self, text: str, *, is_error: bool = False) -> ToolResult:
         """What to tell the model instead of running the tool."""
         return ToolResult(self.id, self.tool.name, text, is_error)
 
+    def refusal(self, text: str, *, by: str) -> ToolResult:
+        """An error result that limits, statistics and verdicts know for a call that never ran."""
+        return ToolResult(self.id, self.tool.name, text, is_error=True, refused_by=by)
+
 
 @stable
 class Middleware:
-    """Override any of the three hooks. The first middleware in a list is the outermost.
+    """Override any of the hooks. The first middleware in a list is the outermost.
 
     A hook may call steps and `ask`, before or after `proceed`. It runs again on a resume, but
     what `proceed` did is recorded apart and is never repeated. An exception fails the agent.
     """
+
+    @property
+    def innermost(self) -> bool:
+        """Whether `on_tool` goes next to the tool, inside all others and so after any approval."""
+        return False
+
+    def replaces(self, outer: "Middleware") -> bool:
+        """Whether this, set on a tool or a sub-agent, takes the place of one set further out."""
+        return False
+
+    def for_sub_agents(self) -> "Middleware | None":
+        """What applies to the agents that run inside this agent's tools. By default, nothing."""
+        return None
+
+    async def on_prompt(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """Once, with what the agent is given. It and its conversation get what this returns."""
+        return messages
 
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
@@ -74,6 +102,22 @@ def _check_hooks(item: Middleware) -> None:
             raise DefinitionError(f"{cls.__name__}.{name} is no hook. Did you mean {meant[0]!r}?")
     if len(unused) == len(_HOOKS) and cls is not Middleware:
         raise DefinitionError(f"{cls.__name__} overrides none of {', '.join(_HOOKS)}. Define one.")
+
+
+def nested(outer: Sequence[Middleware], inner: Sequence[Middleware]) -> list[Middleware]:
+    """Both lists, without what the inner one replaces, and with the `innermost` last."""
+    kept = [item for item in outer if not any(own.replaces(item) for own in inner)]
+    return sorted([*kept, *inner], key=lambda item: item.innermost)
+
+
+@beta
+def tool_chain(
+    outer: Sequence[Middleware],
+    own: Sequence[Middleware],
+    attempt: Callable[[ToolRequest], Awaitable[ToolResult]],
+) -> Callable[[ToolRequest], Awaitable[ToolResult]]:
+    """The `on_tool` hooks around an attempt, in the order in which an agent runs them."""
+    return chain(nested(outer, own), "on_tool", attempt)
 
 
 def hooks(middleware: Sequence[Middleware], name: str) -> list[Callable[..., Awaitable[Any]]]:

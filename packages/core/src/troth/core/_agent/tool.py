@@ -211,6 +211,8 @@ def tool(
         if not callable(function):
             raise DefinitionError(f"tool() takes a function; got {function!r}.")
         if isinstance(function, Tool):  # Wrapped, it would lose its guards.
+            added = tuple(middleware)
+            kept = (old for old in function.middleware if not _is_replaced(old, added))
             return dataclasses.replace(
                 function,
                 name=name or function.name,
@@ -219,7 +221,7 @@ def tool(
                 timeout=function.timeout if timeout is None else timeout,
                 retry=as_retry(retry) or function.retry,
                 polling=polling or function.polling,
-                middleware=(*middleware, *function.middleware),
+                middleware=(*added, *kept),
                 parameters=function.parameters if parameters is None else parameters,
             )
         return Tool(
@@ -235,6 +237,11 @@ def tool(
         )
 
     return decorate if function is None else decorate(function)
+
+
+def _is_replaced(old: "Middleware", added: Iterable["Middleware"]) -> bool:
+    # What is no middleware is left for the agent to refuse by name.
+    return any(hasattr(new, "replaces") and new.replaces(old) for new in added)
 
 
 def _docstring(function: Callable[..., Any]) -> str | None:

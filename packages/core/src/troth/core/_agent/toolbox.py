@@ -2,20 +2,24 @@
 
 import functools
 from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import msgspec
 
-from troth.core._agent.middleware import Middleware, ToolRequest, chain
+from troth.core._agent.middleware import Middleware, ToolRequest, tool_chain
 from troth.core._agent.tool import Tool
 from troth.core._kernel.calls import call
 from troth.core._kernel.parallel import parallel
 from troth.core._kernel.policy import CallSpec
-from troth.core._models.messages import Image, ToolCall, ToolResult
+from troth.core._models.messages import Image, Message, ToolCall, ToolResult
 from troth.core._values.codec import Codec
 from troth.core._values.plain import encode
 from troth.core._wording import choices_hint
 from troth.core.errors import InvalidValue
+
+# What the agents around this code pass on to an agent that it calls.
+INHERITED: ContextVar[Sequence[Middleware]] = ContextVar("troth_inherited", default=())
 
 
 class Toolbox:
@@ -23,35 +27,45 @@ class Toolbox:
         self._agent = agent
         self._tools = {tool.name: tool for tool in tools}
         self._chains: dict[str, Callable[[ToolRequest], Awaitable[ToolResult]]] = {
-            tool.name: chain([*middleware, *tool.middleware], "on_tool", _attempt) for tool in tools
+            tool.name: tool_chain(middleware, tool.middleware, _attempt) for tool in tools
         }
+        heirs = (item.for_sub_agents() for item in middleware)
+        self._passed_on = [item for item in heirs if item is not None]
         self.schemas = tuple(tool.schema for tool in tools)
 
     def polls(self, name: str) -> bool:
         return name in self._tools and self._tools[name].polling
 
-    async def answer_all(self, calls: Sequence[ToolCall], limit: int) -> list[ToolResult]:
-        if len(calls) == 1:
-            return [await self._answer(calls[0])]
-        return await parallel(*(functools.partial(self._answer, c) for c in calls), limit=limit)
+    async def answer_all(
+        self, calls: Sequence[ToolCall], messages: Sequence[Message], limit: int
+    ) -> list[ToolResult]:
+        outside = INHERITED.set(self._passed_on)
+        try:
+            if len(calls) == 1:
+                return [await self._answer(calls[0], messages)]
+            branches = (functools.partial(self._answer, asked, messages) for asked in calls)
+            return await parallel(*branches, limit=limit)
+        finally:
+            INHERITED.reset(outside)
 
-    async def _answer(self, asked: ToolCall) -> ToolResult:
+    async def _answer(self, asked: ToolCall, messages: Sequence[Message]) -> ToolResult:
         result: ToolResult = await call(
             _request_spec(asked.name),
-            lambda: self._through_middleware(asked),
+            lambda: self._through_middleware(asked, messages),
             describe=lambda: {"id": asked.id, "agent": self._agent},
         )
         return result
 
-    async def _through_middleware(self, asked: ToolCall) -> ToolResult:
+    async def _through_middleware(self, asked: ToolCall, messages: Sequence[Message]) -> ToolResult:
         if (fault := self._fault(asked)) is not None:
-            return ToolResult(asked.id, asked.name, fault, is_error=True)
+            return ToolResult(asked.id, asked.name, fault, is_error=True, refused_by="bad call")
         request = ToolRequest(
             tool=self._tools[asked.name],
             id=asked.id,
             # A copy, since the model's own message must stay as it was recorded.
             arguments=msgspec.to_builtins(asked.arguments),
             agent_name=self._agent,
+            messages=messages,
         )
         return await self._chains[asked.name](request)
 

@@ -41,7 +41,7 @@ class CommandRun(_Fact, frozen=True, tag="command_run"):
 
 @stable
 class Fetched(_Fact, frozen=True, tag="fetched"):
-    """A URL was requested. `status_code` is None if no response came."""
+    """A URL was requested. `status_code` is None if no response or no readable page came."""
 
     url: str
     status_code: int | None

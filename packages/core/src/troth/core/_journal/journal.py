@@ -163,7 +163,7 @@ class Journal:
     def _call_suspended(self, record: r.CallSuspended) -> None:
         call = self.calls[record.key]
         call.state, call.waits = "suspended", record.waits
-        call.asked |= any(self.questions[id].kind == "question" for id in record.waits)
+        call.asked |= any(self.questions[id].kind != "outcome_unknown" for id in record.waits)
 
     def _calls_reopened(self, record: r.CallsReopened) -> None:
         for key in record.keys:

@@ -39,7 +39,8 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True):
 
     Attributes:
         id: What to give the answer under.
-        kind: `"outcome_unknown"` when a crash cut off a call that may have had its effect.
+        kind: `"approval"` when a tool call waits for one, and `"outcome_unknown"` when a crash
+            cut off a call that may have had its effect.
         schema: The JSON Schema that an answer must fit, if there is one.
         note: Why the question is asked again, if it is.
     """
@@ -47,7 +48,7 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     prompt: str
     payload: Any = None
-    kind: Literal["question", "outcome_unknown"] = "question"
+    kind: Literal["question", "approval", "outcome_unknown"] = "question"
     schema: dict[str, Any] | None = None
     note: str | None = None
 

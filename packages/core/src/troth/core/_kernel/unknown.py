@@ -11,7 +11,7 @@ from troth.core._kernel.asks import Posed, question_id
 from troth.core._kernel.policy import CallSpec
 from troth.core._kernel.scope import Scope
 from troth.core._values.codec import Codec
-from troth.core._values.schema import Schema, schema_of
+from troth.core._values.schema import Schema, object_with, schema_of
 from troth.core.errors import InvalidValue, OutcomeUnknown
 
 
@@ -57,10 +57,9 @@ def ask_outcome(scope: Scope, spec: CallSpec, call: Call) -> Supplied | Failure 
 def _answer_schema(spec: CallSpec) -> Schema:
     result = schema_of(spec.output) if isinstance(spec.output, Codec) else {}
     definitions = {"$defs": result.pop("$defs")} if "$defs" in result else {}
-
-    def only(name: str, schema: Schema) -> Schema:
-        shape = {"properties": {name: schema}, "required": [name], "additionalProperties": False}
-        return {"type": "object", **shape}
-
-    options = [{"enum": ["retry", "fail"]}, only("result", result), only("failure", {})]
+    options = [
+        {"enum": ["retry", "fail"]},
+        object_with("result", result),
+        object_with("failure", {}),
+    ]
     return {"anyOf": options, **definitions}

@@ -16,6 +16,11 @@ def _space(conversation: str) -> str:
     return f"conversation:{conversation}"
 
 
+def values_space(conversation: str) -> str:
+    """Where others keep what should last just as long as the conversation."""
+    return f"values of {_space(conversation)}"
+
+
 async def read_conversation(store: Store, conversation: str) -> list[list[Message]]:
     what = f"A turn of conversation {conversation!r}"
     turns = [unwrap(entry, what) for entry in await store.scan(_space(conversation))]
@@ -32,3 +37,4 @@ async def add_turn(store: Store, conversation: str, key: str, messages: Sequence
 
 async def forget_conversation(store: Store, conversation: str) -> None:
     await store.clear(_space(conversation))
+    await store.clear(values_space(conversation))

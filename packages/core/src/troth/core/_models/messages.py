@@ -77,13 +77,18 @@ class AssistantMessage(_Message, frozen=True, tag="assistant"):
 
 @stable
 class ToolResult(_Message, frozen=True, tag="tool"):
-    """What the model is told about one of its tool calls."""
+    """What the model is told about one of its tool calls.
+
+    Attributes:
+        refused_by: What kept the tool from running, if anything did. The model is not shown it.
+    """
 
     call_id: str
     name: str
     text: str
     is_error: bool = False
     images: tuple[Image, ...] = ()
+    refused_by: str = ""
 
 
 Message = UserMessage | AssistantMessage | ToolResult

@@ -4,6 +4,7 @@ import abc
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any, Protocol, Self, TypeVar, cast
 
 import msgspec
@@ -18,12 +19,13 @@ from troth.core._models.exchange import ModelRequest, Reply, ToolSchema
 from troth.core._models.messages import Prompt, as_messages
 from troth.core._models.prompts import store_request
 from troth.core._models.usage import Price, Usage
-from troth.core._stability import stable
+from troth.core._stability import beta, stable
 from troth.core._values.codec import Codec
 from troth.core._values.plain import canonical
 from troth.core.errors import UsageError
 
 T = TypeVar("T")
+_HELD_BACK: ContextVar[bool] = ContextVar("troth_held_back", default=False)
 OnDelta = Callable[[str], object]
 
 
@@ -154,13 +156,28 @@ async def recorded_reply(
             if on_delta is not None:
                 on_delta(text)
 
-        return await model.priced_reply(request, forward if run.listener or on_delta else None)
+        listening = run.listener is not None and not _HELD_BACK.get()
+        return await model.priced_reply(request, forward if listening or on_delta else None)
 
     def describe() -> dict[str, Any]:
         check_cost_is_known(run, model)
         return store_request(run, request)
 
     reply: Reply = await call(_spec(model.name), body, identity=identity, describe=describe)
+    return reply
+
+
+@beta
+async def held_back(work: Callable[[], Awaitable[Reply]]) -> Reply:
+    """From an `on_model` that may change a reply: stream only the text that it settles on."""
+    outside = _HELD_BACK.set(True)
+    try:
+        reply = await work()
+    finally:
+        _HELD_BACK.reset(outside)
+    if reply.text and not _HELD_BACK.get():
+        frame = current_scope("held_back()").frame
+        frame.run.emit(TextDelta(frame.key, reply.text))
     return reply
 
 

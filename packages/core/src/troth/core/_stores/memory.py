@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from troth.core._journal.records import Status, Stop
@@ -105,15 +105,25 @@ class MemoryStore:
 
     async def put(self, space: str, key: str, value: bytes, *, expires_at: float | None) -> None:
         with self._lock:
-            values = self._shared.setdefault(space, {})
-            while values and _expired(values[oldest := next(iter(values))][1]):
-                del values[oldest]
-            values[key] = (value, expires_at)
+            self._pruned(space)[key] = (value, expires_at)
+
+    async def update(
+        self,
+        space: str,
+        key: str,
+        change: Callable[[bytes | None], bytes | None],
+        *,
+        expires_at: float | None,
+    ) -> None:
+        with self._lock:
+            if (value := change(self._unexpired(space, key))) is not None:
+                values = self._pruned(space)
+                values.pop(key, None)  # Or one busy key at the front would keep all behind it.
+                values[key] = (value, expires_at)
 
     async def get(self, space: str, key: str) -> bytes | None:
         with self._lock:
-            value, expires_at = self._shared.get(space, {}).get(key, (None, None))
-            return None if _expired(expires_at) else value
+            return self._unexpired(space, key)
 
     async def scan(self, space: str) -> list[bytes]:
         with self._lock:
@@ -127,6 +137,16 @@ class MemoryStore:
         with self._lock:
             for run in self._runs.values():
                 run.owned = False
+
+    def _unexpired(self, space: str, key: str) -> bytes | None:
+        value, expires_at = self._shared.get(space, {}).get(key, (None, None))
+        return None if _expired(expires_at) else value
+
+    def _pruned(self, space: str) -> dict[str, tuple[bytes, float | None]]:
+        values = self._shared.setdefault(space, {})
+        while values and _expired(values[oldest := next(iter(values))][1]):
+            del values[oldest]
+        return values
 
     def _find(self, run_id: str) -> _Run:
         if (run := self._runs.get(run_id)) is None:

@@ -1,6 +1,6 @@
 """What a store must do. Stores hold bytes, and know nothing of what records mean."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import msgspec
@@ -82,6 +82,21 @@ class Store(Protocol):
 
     async def put(self, space: str, key: str, value: bytes, *, expires_at: float | None) -> None:
         """Set a shared value. A key that is set again keeps its place in `scan`."""
+
+    async def update(
+        self,
+        space: str,
+        key: str,
+        change: Callable[[bytes | None], bytes | None],
+        *,
+        expires_at: float | None,
+    ) -> None:
+        """Set a shared value from its present one, with no other update in between.
+
+        `change` gives the new value, or None to write nothing. It is quick, and may be called in
+        any thread and more than once, the last call being the one that counts. A `TrothError`
+        that it raises is passed on.
+        """
 
     async def get(self, space: str, key: str) -> bytes | None:
         """A shared value, unless it is absent or has expired."""

@@ -164,13 +164,20 @@ class SQLiteStore:
         return set(await self._column(sql, self._owners.token))
 
     async def put(self, space: str, key: str, value: bytes, *, expires_at: float | None) -> None:
+        await self._writer.submit(lambda db: _put(db, space, key, value, expires_at), "write")
+
+    async def update(
+        self,
+        space: str,
+        key: str,
+        change: Callable[[bytes | None], bytes | None],
+        *,
+        expires_at: float | None,
+    ) -> None:
         def work(db: Db) -> None:
-            db.execute("DELETE FROM shared WHERE expires_at <= ?", (time.time(),))
-            db.execute(
-                "INSERT INTO shared (space, key, value, expires_at) VALUES (?1, ?2, ?3, ?4)"
-                " ON CONFLICT (space, key) DO UPDATE SET value = ?3, expires_at = ?4",
-                (space, key, value, expires_at),
-            )
+            row = db.execute(f"{_UNEXPIRED} AND key = ?", (space, time.time(), key)).fetchone()
+            if (value := change(row[0] if row else None)) is not None:
+                _put(db, space, key, value, expires_at)
 
         await self._writer.submit(work, "write")
 
@@ -230,6 +237,15 @@ class SQLiteStore:
 
 
 _UNEXPIRED = "SELECT value FROM shared WHERE space = ? AND (expires_at IS NULL OR expires_at > ?)"
+
+
+def _put(db: Db, space: str, key: str, value: bytes, expires_at: float | None) -> None:
+    db.execute("DELETE FROM shared WHERE expires_at <= ?", (time.time(),))
+    db.execute(
+        "INSERT INTO shared (space, key, value, expires_at) VALUES (?1, ?2, ?3, ?4)"
+        " ON CONFLICT (space, key) DO UPDATE SET value = ?3, expires_at = ?4",
+        (space, key, value, expires_at),
+    )
 
 
 def _range(number: int, start: int) -> tuple[int, int]:

@@ -173,3 +173,13 @@ class _Checks:
         _same([await self.other.get("space", k) for k in ("z", "gone", "no")], [b"3", None, None])
         await self.store.clear("space")
         _same([await self.other.scan(space) for space in ("space", "elsewhere")], [[], [b"5"]])
+
+    async def test_updates_of_a_shared_value_take_turns(self) -> None:
+        def add_one(value: bytes | None) -> bytes:
+            return (value or b"") + b"x"
+
+        await self.store.put("space", "key", b"old", expires_at=time.time() - 3600)
+        handles = [self.store, self.other] * 20
+        await asyncio.gather(*(h.update("space", "key", add_one, expires_at=None) for h in handles))
+        await self.store.update("space", "key", lambda _: None, expires_at=time.time() - 3600)
+        _same(await self.other.get("space", "key"), b"x" * 40)

@@ -114,3 +114,9 @@ def _inlined(node: Any, definitions: Schema, inside: tuple[str, ...], recursive:
         return result
     del result["$ref"]
     return _inlined(definitions[name], definitions, (*inside, name), recursive) | result
+
+
+def object_with(name: str, schema: Schema) -> Schema:
+    """An object with this one field."""
+    shape = {"properties": {name: schema}, "required": [name], "additionalProperties": False}
+    return {"type": "object", **shape}

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from troth.core import Middleware, ToolRequest, ask, stable, tool
+from troth.core import Middleware, ToolRequest, stable, tool
 from troth.core.errors import DefinitionError
 from troth.core.evidence import CommandRun, attach
-from troth.core.kernel import check_count, check_seconds
+from troth.core.kernel import check_count, check_seconds, with_approval
 from troth.core.models import ToolResult
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._shell.environment import check_variables, command_environment
@@ -29,7 +29,7 @@ class Shell(Toolkit):
 
     Args:
         cwd: The folder in which each command starts.
-        ask: Whether the run pauses for a "yes" or "no" before each command that a model asks for.
+        ask: Whether the run pauses for an approval before each command that a model asks for.
         timeout: Seconds until a command and its whole process group are ended.
         env: Variables to add. Only a few harmless ones, such as PATH, are inherited.
         max_output_chars: Longer output is cut in the middle.
@@ -104,16 +104,9 @@ class _AskFirst(Middleware):
     async def on_tool(
         self, request: ToolRequest, proceed: Callable[[ToolRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        command = request.arguments["command"]
-        if (fault := _fault_in(command)) is not None:
-            return request.result(fault, is_error=True)
-        payload = {"command": command, "cwd": str(self._cwd)}
-        if await ask("Run this command?", payload, choices=["yes", "no"]) == "yes":
-            return await proceed(request)
-        return request.result(
-            "The user declined this command, so it did not run. Do not ask for it again.",
-            is_error=True,
-        )
+        if (fault := _fault_in(request.arguments["command"])) is not None:
+            return request.refusal(fault, by="bad call")
+        return await with_approval(request, proceed, prompt=f"Run this command in {self._cwd}?")
 
 
 def _fault_in(command: str) -> str | None:

@@ -1,0 +1,92 @@
+"""`CircuitBreaker`: gives a failing service a rest from every run."""
+
+import math
+import time
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TypedDict
+
+from troth.core import ToolRequest, stable
+from troth.core.kernel import check_count, check_seconds
+from troth.core.models import ToolResult
+from troth.core.stores import MemoryStore
+from troth.tool_guard._guard import Refuser, check_exceptions, check_service
+from troth.tool_guard._place import Exceptions, Proceed, place_of
+
+_MEMORY_SECONDS = 24 * 3600
+
+
+class Circuit(TypedDict):
+    """A stored format."""
+
+    failures: int
+    open_until: float
+
+
+_CLOSED: Circuit = {"failures": 0, "open_until": 0}
+
+
+@stable
+@dataclass(frozen=True, eq=False)
+class CircuitBreaker(Refuser):
+    """After `failures` failed calls in a row, from any runs, refuses the tool for a while.
+
+    When `cooldown` seconds have passed, one call goes through. Its success ends the refusals,
+    and otherwise another cooldown follows.
+
+    Attributes:
+        on: The exceptions that show the service to be down. Any other shows that it is up.
+        service: Tools with the same service share one breaker. By default each has its own.
+    """
+
+    failures: int = 5
+    _: KW_ONLY
+    cooldown: float = 30
+    on: Exceptions = Exception
+    service: str | None = None
+    _memory: MemoryStore = field(default_factory=MemoryStore, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_count("The failures of CircuitBreaker", self.failures)
+        check_seconds("cooldown", self.cooldown)
+        check_exceptions("on", self.on)
+        check_service(self.service)
+
+    @property
+    def innermost(self) -> bool:
+        return True
+
+    async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
+        place, name = place_of(request), request.tool.name
+        circuits = place.services(self._memory, self.cooldown + _MEMORY_SECONDS)
+        key = f"breaker of {f'service {self.service}' if self.service else name}"  # A stored name.
+        wait = await place.once("check the breaker", lambda _: circuits.update(key, self._admit))
+        if wait:
+            return request.refusal(
+                f"The tool {name!r} is unavailable: its service keeps failing, and will not be "
+                f"tried for {math.ceil(wait)} s. Go on without it, and tell the user what you "
+                "could not do.",
+                by="CircuitBreaker",
+            )
+        result = await proceed(request)
+        if not result.refused_by:
+            note = self._failed if result.is_error and place.raised(self.on) else _succeeded
+            await place.once("tell the breaker", lambda _: circuits.update(key, note))
+        return result
+
+    def _admit(self, circuit: Circuit | None) -> tuple[Circuit | None, float]:
+        """Gives the seconds until a call is allowed."""
+        if circuit is None or circuit["failures"] < self.failures:
+            return circuit, 0
+        now = time.time()
+        if 0 < (wait := circuit["open_until"] - now) <= self.cooldown:
+            return circuit, wait
+        # It stays open behind the trial call, so one that never reports back blocks nothing.
+        return {"failures": circuit["failures"], "open_until": now + self.cooldown}, 0
+
+    def _failed(self, circuit: Circuit | None) -> tuple[Circuit, None]:
+        failures = (circuit or _CLOSED)["failures"] + 1
+        return {"failures": failures, "open_until": time.time() + self.cooldown}, None
+
+
+def _succeeded(circuit: Circuit | None) -> tuple[Circuit | None, None]:
+    return circuit and _CLOSED, None

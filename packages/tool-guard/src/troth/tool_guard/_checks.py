@@ -1,0 +1,134 @@
+"""`Checks`: plain functions over an agent's input, its output and its tools' results."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from troth.core import Middleware, ToolRequest, stable
+from troth.core.errors import DefinitionError
+from troth.core.kernel import check_count, held_back
+from troth.core.models import (
+    AssistantMessage,
+    Message,
+    ModelRequest,
+    Reply,
+    ToolResult,
+    UserMessage,
+)
+from troth.tool_guard._errors import CheckFailed
+from troth.tool_guard._place import Proceed
+
+Check = Callable[[str], Any]
+
+
+@stable
+class Checks(Middleware):
+    """Runs functions of one text, sync or async, in the order given.
+
+    A check returns None or True to accept the text, and another text to replace it. To reject
+    it, a check raises `CheckFailed` with the reason, or returns False.
+
+    Args:
+        input: For what the user says. A rejection fails the run before any model is paid.
+        output: For the final answer. On a rejection the model is told why, and answers again.
+        tool_results: For every result and error, in sub-agents too. The model is told only why
+            a rejected one is withheld.
+        max_rewrites: How often an answer is sent back, before the run fails with `CheckFailed`.
+    """
+
+    def __init__(
+        self,
+        *,
+        input: Check | Iterable[Check] = (),
+        output: Check | Iterable[Check] = (),
+        tool_results: Check | Iterable[Check] = (),
+        max_rewrites: int = 2,
+    ) -> None:
+        check_count("max_rewrites", max_rewrites, least=0)
+        self._input, self._output = _listed("input", input), _listed("output", output)
+        self._tool_results = _listed("tool_results", tool_results)
+        self._max_rewrites = max_rewrites
+        if not (self._input or self._output or self._tool_results):
+            raise DefinitionError("Checks needs a function in input, output or tool_results.")
+
+    def for_sub_agents(self) -> Middleware | None:
+        return Checks(tool_results=self._tool_results) if self._tool_results else None
+
+    async def on_prompt(self, messages: Sequence[Message]) -> Sequence[Message]:
+        return [
+            replace(message, text=await _checked(message.text, self._input))
+            if isinstance(message, UserMessage)
+            else message
+            for message in messages
+        ]
+
+    async def on_model(
+        self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
+    ) -> Reply:
+        if not self._output:
+            return await proceed(request)
+        return await held_back(lambda: self._acceptable_reply(request, proceed))
+
+    async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
+        result = await proceed(request)
+        if result.refused_by:
+            return result
+        try:
+            return replace(result, text=await _checked(result.text, self._tool_results))
+        except CheckFailed as error:
+            return request.result(
+                f"The call ran, and its result is withheld: {error}", is_error=True
+            )
+
+    async def _acceptable_reply(
+        self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
+    ) -> Reply:
+        """A rejected answer is seen by the model alone, and never joins the conversation."""
+        rewrites = 0
+        while True:
+            reply = await proceed(request)
+            try:
+                text = await _checked(reply.text, self._output) if reply.text else ""
+            except CheckFailed as error:
+                if reply.tool_calls or reply.finish != "stop":
+                    return replace(reply, message=replace(reply.message, text=""))
+                if (rewrites := rewrites + 1) > self._max_rewrites:
+                    raise
+                objection = UserMessage(f"That answer cannot be given: {error} Answer again.")
+                request = request.replace(messages=(*request.messages, reply.message, objection))
+                continue
+            if text == reply.text:
+                return reply
+            # Beside tool calls, the vendor's signed parts must go back to it as they came.
+            message = replace(reply.message, text=text)
+            return replace(reply, message=message if reply.tool_calls else AssistantMessage(text))
+
+
+def needs_an_agent(checks: Checks) -> bool:
+    return bool(checks._input or checks._output)
+
+
+async def _checked(text: str, checks: Sequence[Check]) -> str:
+    for check in checks:
+        verdict = await found if inspect.isawaitable(found := check(text)) else found
+        name = getattr(check, "__name__", type(check).__name__)
+        if isinstance(verdict, str):
+            text = verdict
+        elif verdict is False:
+            raise CheckFailed(f"It fails the check {name!r}.")
+        elif verdict is not None and verdict is not True:
+            raise DefinitionError(
+                f"The check {name!r} returned a {type(verdict).__name__}. Return None or True to "
+                "accept the text, False to reject it, or the text to use instead."
+            )
+    return text
+
+
+def _listed(option: str, given: Check | Iterable[Check]) -> list[Check]:
+    checks = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for check in checks:
+        if not callable(check):
+            raise DefinitionError(f"{option} takes functions of one text; got {check!r}.")
+    return checks

@@ -1,0 +1,223 @@
+"""`Policy` and approvals, with scripted models."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from troth.core import Agent, Middleware, Runner, tool
+from troth.core.errors import AnswerRejected, DefinitionError
+from troth.core.models import ToolCall
+from troth.core.testing import ScriptedModel, check_crashes
+from troth.tool_guard import Policy, Rule
+
+
+@dataclass
+class Account:
+    iban: str
+
+
+class Till:
+    def __init__(self):
+        self.paid = []
+
+    async def refund(self, amount: int, to: Account | None = None, currency: str = "EUR") -> str:
+        self.paid.append(amount)
+        return "Paid."
+
+    def agent(self, *middleware, turns=([500],), own=()):
+        script = [[ToolCall("refund", {"amount": n}) for n in turn] for turn in turns]
+        self.model = ScriptedModel([*script, "Done."])
+        return Agent(self.model, tools=[tool(self.refund, middleware=own)], middleware=middleware)
+
+    @property
+    def told(self):
+        return self.model.requests[-1].messages[-1]
+
+
+@pytest.fixture
+def till():
+    return Till()
+
+
+async def answered(agent, *answers, then=None):
+    async with Runner() as runner:
+        result = await runner.run(agent, "Go")
+        for answer in answers:
+            result = await runner.resume(
+                then or agent, result.run_id, answers={result.pending[0].id: answer}
+            )
+    return result
+
+
+async def test_the_strictest_rule_decides_each_call(till):
+    policy = Policy(
+        allow="refund",
+        ask=Rule("refund", {"amount": lambda n: n > 100}, reason="It is large."),
+        deny=Rule(
+            "ref*", when=lambda a: a["amount"] > 1000 and a["currency"] == "EUR", reason="Too much."
+        ),
+        default="deny",
+    )
+    agent = till.agent(policy, turns=[[5, 500, 5000]])
+    (question,) = (await agent.run("Go")).pending
+    assert (question.kind, question.prompt, till.paid) == (
+        "approval",
+        "Run refund? It is large.",
+        [5],
+    )
+    assert question.payload == {"tool": "refund", "arguments": {"amount": 500}}
+    await answered(agent, "yes")
+    assert till.paid == [5, 5, 500]
+    assert (till.told.refused_by, till.told.text[-9:]) == ("Policy", "Too much.")
+
+
+@pytest.mark.parametrize(
+    ("answer", "paid", "told"),
+    [
+        ("yes", [500], "Paid."),
+        (True, [500], "Paid."),
+        ("no", [], "declined this call"),
+        (False, [], "declined this call"),
+        ({"reject": "Offer a voucher."}, [], "Their reason: Offer a voucher."),
+        ({"arguments": {"amount": 50}}, [50], 'changed the arguments to {"amount":50}.]\nPaid.'),
+    ],
+)
+async def test_a_person_approves_rejects_or_edits_across_any_crash(till, answer, paid, told):
+    agent = till.agent(Policy(ask="refund"))
+    await check_crashes(
+        agent, "Go", answer=lambda _: answer, reset=till.paid.clear, observe=lambda: till.paid
+    )
+    assert till.paid == paid
+    assert told in till.told.text
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "sure",
+        1,
+        None,
+        {},
+        {"arguments": {"amount": "50"}},
+        {"arguments": {"amount": 5, "to": {}}},
+        {"arguments": {"amount": 5}, "reject": "No."},
+    ],
+)
+async def test_an_answer_that_does_not_fit_is_refused_before_it_is_stored(till, answer):
+    with pytest.raises(AnswerRejected, match="does not fit"):
+        await answered(till.agent(Policy(ask="refund")), answer)
+    assert till.paid == []
+
+
+async def test_one_approval_covers_one_call(till):
+    agent = till.agent(Policy(ask="refund"), turns=[[500, 500], [500]])
+    assert [(await answered(agent, *["yes"] * n)).status for n in (2, 3)] == ["paused", "done"]
+    assert len(till.paid) == 2 + 3
+
+
+async def test_a_second_attempt_by_outer_middleware_needs_its_own_approval(till):
+    class Twice(Middleware):
+        async def on_tool(self, request, proceed):
+            await proceed(request)
+            return await proceed(request)
+
+    result = await answered(till.agent(Twice(), Policy(ask="refund")), "yes")
+    assert (result.status, till.paid) == ("paused", [500])
+
+
+async def test_two_policies_ask_once_unless_the_arguments_change_between_them(till):
+    class Tip(Middleware):
+        async def on_tool(self, request, proceed):
+            request.arguments["amount"] += 1
+            return await proceed(request)
+
+    policy = Policy(ask="refund")
+    assert (await answered(till.agent(policy, own=[policy]), "yes")).status == "done"
+    result = await answered(till.agent(policy, Tip(), own=[policy]), "yes")
+    assert result.pending[0].payload["arguments"] == {"amount": 501}
+
+
+async def test_an_edit_cannot_reach_what_is_denied(till):
+    policy = Policy(ask="refund", deny=Rule("refund", {"amount": lambda n: n > 1000}))
+    await answered(till.agent(policy), {"arguments": {"amount": 5000}})
+    assert (till.paid, till.told.refused_by) == ([], "Policy")
+
+
+@pytest.mark.parametrize(("later", "answer"), [(Policy(), "no"), (Policy(deny="refund"), "yes")])
+async def test_a_policy_that_changes_during_the_pause_is_never_looser(till, later, answer):
+    result = await answered(till.agent(Policy(ask="refund")), answer, then=till.agent(later))
+    assert (result.status, till.paid) == ("done", [])
+
+
+async def test_delegating_does_not_escape_a_policy(till):
+    clerk = till.agent(Policy(allow="refund", default="deny"))
+    model = ScriptedModel([ToolCall("agent", {"task": "Pay"}), "Done."])
+    boss = Agent(model, name="boss", tools=[clerk], middleware=[Policy(ask="refund")])
+    assert ((await answered(boss, "no")).status, till.paid) == ("done", [])
+
+
+async def test_a_rule_that_cannot_be_applied_fails_the_run_and_runs_nothing(till):
+    async def slow(amount):
+        return False
+
+    for rule, fault in [({"amont": 5}, "Did you mean 'amount'"), ({"amount": slow}, "plain `def`")]:
+        result = await till.agent(Policy(deny=Rule("refund", rule))).run("Go")
+        assert (type(result.error), till.paid) == (DefinitionError, [])
+        assert fault in str(result.error)
+
+
+async def test_a_misspelt_tool_is_warned_of(till):
+    with pytest.warns(UserWarning, match="names 'refunds', which is no tool. Is it 'refund'"):
+        await till.agent(Policy(deny=["refunds", "run_command"])).run("Go")
+
+
+async def ran(policy, value):
+    model = ScriptedModel([ToolCall("act", {"on": value}), "Done."])
+    await Agent(model, tools=[tool(lambda on: on, name="act")], middleware=[policy]).run("Go")
+    return not model.requests[-1].messages[-1].refused_by
+
+
+@pytest.mark.parametrize(
+    ("pattern", "value", "fits"),
+    [
+        ("git log*", "git log -3 main..topic/x", True),
+        ("git log*", "git log; rm x", False),
+        ("git log*", "git log $(rm x)", False),
+        ("git log*", "git log\nrm x", False),
+        ("git log*", "git log > x", False),
+        ("git log*", "GIT LOG", False),
+        ("git log | head*", "git log | head -3", True),
+        ("git log | head*", "git log | head | sh", False),
+        ("src/*", "src/a/b.py", True),
+        ("src/*", "src/../.env", False),
+        ("src/*", "src/.././.env", False),
+        ("src/*", ["src/a", ".env"], False),
+        ("https://shop.test/*", "https://shop.test/a?b=1&c=2", True),
+        ("https://shop.test/a/*", "https://shop.test/a/%2e%2e/b", False),
+        (["ls", "pwd"], "pwd", True),
+        (re.compile(r"^\d+$"), "12", True),
+        (1, True, False),
+        (7, "7", False),
+    ],
+)
+async def test_a_rule_allows_only_what_plainly_fits(pattern, value, fits):
+    assert await ran(Policy(allow=Rule("act", {"on": pattern}), default="deny"), value) is fits
+
+
+@pytest.mark.parametrize(
+    ("pattern", "value", "fits"),
+    [
+        ("rm *", "ls &&  RM   x", True),
+        ("rm *", "/bin/rm x", True),
+        ("rm *", "echo form x", False),
+        (".env", "./src/../.ENV", True),
+        (".env", "/home/ada/project/.env", True),
+        (".env", "a/" * 100 + ".env", True),
+        (".env", ["README", ".env"], True),
+        (".env", ".envrc", False),
+        (7, "7", True),
+    ],
+)
+async def test_a_rule_denies_what_may_fit(pattern, value, fits):
+    assert await ran(Policy(deny=Rule("act", {"on": pattern})), value) is not fits

@@ -1,0 +1,169 @@
+"""`CircuitBreaker` and `RateLimit`, which runs and processes share. The models are scripted."""
+
+import asyncio
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from troth.core import Agent, Middleware, Runner, ask, tool
+from troth.core.models import ToolCall
+from troth.core.testing import ScriptedModel
+from troth.tool_guard import CircuitBreaker, Policy, RateLimit
+from troth.tool_guard._rate_limit import with_one_more
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Add seconds to it, and the time jumps."""
+    real, jumps = time.time, []
+    monkeypatch.setattr(time, "time", lambda: real() + sum(jumps))
+    return jumps
+
+
+class Service:
+    def __init__(self, error=None):
+        self.error, self.hits = error, 0
+
+    async def ping(self) -> str:
+        self.hits += 1
+        await asyncio.sleep(0)
+        if self.error:
+            raise self.error
+        return "pong"
+
+    def agent(self, *middleware, calls=1, name="ping"):
+        def turn(request):
+            said = request.messages[-1]
+            return [ToolCall(name)] * calls if len(request.messages) == 1 else said.text
+
+        return Agent(ScriptedModel(turn), tools=[tool(self.ping, name=name)], middleware=middleware)
+
+
+async def test_a_breaker_opens_lets_one_trial_through_and_closes(clock):
+    service, breaker = Service(ConnectionError()), CircuitBreaker(2, cooldown=30)
+    once, many = service.agent(breaker), service.agent(breaker, calls=4)
+    outputs = [(await once.run("Go")).output for _ in range(3)]
+    assert (service.hits, "will not be tried for 30 s" in outputs[-1]) == (2, True)
+    clock.append(31)
+    await many.run("Go")
+    await once.run("Go")
+    assert service.hits == 3
+    clock.append(31)
+    service.error = None
+    await once.run("Go")
+    await many.run("Go")
+    assert service.hits == 3 + 1 + 4
+
+
+@pytest.mark.parametrize(("error", "hits"), [(KeyError(), 3), (ConnectionResetError(), 1)])
+async def test_only_the_chosen_exceptions_open_a_breaker(error, hits):
+    service = Service(error)
+    agent = service.agent(CircuitBreaker(1, on=(ConnectionError, TimeoutError)))
+    for _ in range(3):
+        await agent.run("Go")
+    assert service.hits == hits
+
+
+async def test_a_denied_call_is_no_failure_and_a_replayed_one_counts_once():
+    class Review(Middleware):
+        async def on_tool(self, request, proceed):
+            result = await proceed(request)
+            await ask("Seen?")
+            return result
+
+    service, breaker = Service(ConnectionError()), CircuitBreaker(2)
+    await service.agent(breaker, Policy(deny="ping"), calls=3).run("Go")
+    async with Runner() as runner:
+        agent = service.agent(breaker, Review())
+        paused = await runner.run(agent, "Go")
+        await runner.resume(agent, paused.run_id, answers={paused.pending[0].id: "yes"})
+    for _ in range(2):
+        await service.agent(breaker).run("Go")
+    assert service.hits == 2
+
+
+@pytest.mark.parametrize(("service_name", "hits"), [(None, 2), ("shop", 1)])
+@pytest.mark.parametrize(
+    "make", [lambda s: CircuitBreaker(1, service=s), lambda s: RateLimit(1, max_wait=0, service=s)]
+)
+async def test_a_database_shares_a_limit_by_tool_or_by_service(tmp_path, make, service_name, hits):
+    service = Service(ConnectionError())
+    for name in ("orders", "refunds", "orders"):
+        async with Runner(f"sqlite:///{tmp_path}/runs.db") as runner:
+            await runner.run(service.agent(make(service_name), name=name), "Go")
+    assert service.hits == hits
+
+
+async def test_a_call_waits_for_its_turn_or_is_told(clock, monkeypatch):
+    waits, real_sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda s: real_sleep(waits.append(s) or 0))
+    service, limit = Service(), RateLimit(2, per=60, max_wait=100)
+    output = (await service.agent(limit, calls=5).run("Go")).output
+    assert (service.hits, [round(wait, -1) for wait in waits if wait]) == (4, [60, 60])
+    assert "is over its rate limit" in output
+    clock.append(121)
+    waits.clear()
+    assert ((await service.agent(limit).run("Go")).output, any(waits)) == ("pong", False)
+
+
+async def test_a_call_takes_its_turn_only_once_it_is_approved():
+    service, limit = Service(), RateLimit(1, max_wait=0)
+    agent = service.agent(limit, Policy(ask="ping"), calls=3)
+    async with Runner() as runner:
+        paused = await runner.run(agent, "Go")
+        answers = dict(zip([q.id for q in paused.pending], ["no", "yes", "yes"], strict=True))
+        await runner.resume(agent, paused.run_id, answers=answers)
+    assert [m.refused_by for m in agent.model.requests[-1].messages[2:]] == [
+        "approval",
+        "",
+        "RateLimit",
+    ]
+
+
+@settings(derandomize=True, database=None, max_examples=60, deadline=None)
+@given(
+    calls=st.integers(1, 100),
+    gaps=st.lists(st.sampled_from([0, 0.0625, 0.25, 3, 70]), min_size=1, max_size=40),
+)
+def test_no_period_holds_more_calls_than_the_rate(calls, gaps):
+    window, now, starts = [], 1000.0, []
+    for gap in gaps * 6:
+        now += gap
+        window, start = with_one_more(window, now, calls, 64)
+        earliest = max(now, *starts[-1:], starts[-calls] + 64 if len(starts) >= calls else 0)
+        assert earliest <= start <= earliest + 1
+        assert len(window) <= 65
+        starts.append(start)
+
+
+RACER = """
+import sys
+from troth.core import Agent, Runner
+from troth.core.models import ToolCall
+from troth.core.testing import ScriptedModel
+from troth.tool_guard import RateLimit
+
+def ping() -> None:
+    sys.stdout.write("x")
+
+model = ScriptedModel([[ToolCall("ping")] * 5] * 4 + ["Done."])
+with Runner("sqlite:///runs.db") as runner:
+    print(flush=True)
+    input()
+    limit = RateLimit(25, per=3600, max_wait=0)
+    runner.run_sync(Agent(model, tools=[ping], middleware=[limit]), "Go")
+"""
+
+
+def test_processes_that_race_share_one_rate(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path, "bufsize": 0}
+    racers = [subprocess.Popen([sys.executable, "-c", RACER], **pipes) for _ in range(3)]
+    for racer in racers:
+        racer.stdout.readline()
+    for racer in racers:
+        racer.stdin.write(b"\n")
+    assert b"".join(racer.communicate()[0] for racer in racers) == b"x" * 25
