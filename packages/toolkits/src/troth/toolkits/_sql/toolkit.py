@@ -100,7 +100,7 @@ class SQL(Toolkit):
         """Run one read-only SQLite query. Gives the column names, then each row, as JSON lists.
 
         Put names in double quotes and text in single quotes. Whole numbers divide to a whole
-        number, so write 1.0 * a / b.
+        number, so write 1.0 * a / b. Round sums of money.
 
         Args:
             sql: One SELECT statement.

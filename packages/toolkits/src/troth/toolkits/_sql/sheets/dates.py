@@ -35,6 +35,7 @@ def looks_like_date(cell: str) -> bool:
     return not is_version and (len(parts[0]) == 4 or len(parts[2]) in (2, 4))
 
 
+@functools.lru_cache(maxsize=4096)
 def to_iso(cell: str, order: str) -> str | None:
     """None unless the cell is a real date with a full year, when read in this order."""
     if is_iso(cell):

@@ -56,7 +56,7 @@ class Number(NamedTuple):
 
 def parse(cell: str, mark: str) -> Number | None:
     """The number in a cell, if it is one with `mark` before its decimals."""
-    if not cell.isascii():
+    if not cell.isascii() and max(cell) > "\uff00":
         cell = cell.translate(_FULL_WIDTH)
     if not (parts := _PARTS.fullmatch(cell)) or not (body := _BODIES[mark].fullmatch(parts[2])):
         return None
