@@ -8,9 +8,11 @@ from troth.core.errors import DefinitionError
 from troth.core.testing import ScriptedModel
 from troth.toolkits import Files, Shell
 
+EXPORTS = "MCP SQL Brave Files SearXNG SearchResult Shell Toolkit ToolkitError Web load_tools"
+
 
 def test_exports_are_pinned_and_marked():
-    assert troth.toolkits.__all__ == ["Files", "Shell", "Toolkit", "ToolkitError"]
+    assert troth.toolkits.__all__ == EXPORTS.split()
     for name in troth.toolkits.__all__:
         assert vars(getattr(troth.toolkits, name))["__stability__"] == "stable"
 
