@@ -79,13 +79,16 @@ async def test_a_query_that_reads_no_table_proves_nothing(data):
 
 async def test_a_committed_change_is_verified(data):
     journal = await journal_of(
-        data, ToolCall("sql_schema", {"table": "customers"}), execute("CREATE TABLE more (id)")
+        data,
+        ToolCall("sql_schema", {"table": "customers"}),
+        execute("CREATE TABLE more AS SELECT * FROM sales"),
     )
     assert evidence(journal) == [
         FileRead(str(data / "shop.db")),
         FileChanged(str(data / "shop.db")),
     ]
     assert judged(journal, CHANGE) == ("VERIFIED", [])
+    assert "Committed to shop.db." in [call.output for call in journal.calls.values()]
 
 
 async def test_writes_that_change_nothing_are_blocked(data):

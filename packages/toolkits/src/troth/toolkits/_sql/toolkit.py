@@ -129,8 +129,11 @@ class SQL(Toolkit):
         for path in changed:
             attach(FileChanged(str(path)))
         names = " and ".join(path.name for path in changed)
-        done = f"Committed to {names}. Rows changed: {reply['row_count']:,}."
-        lines = [done if changed else "The SQL ran, and changed nothing."]
+        # SQLite does not count the rows of CREATE TABLE … AS, so a 0 would mislead.
+        count = f" Rows changed: {reply['row_count']:,}." if reply["row_count"] else ""
+        lines = [
+            f"Committed to {names}.{count}" if changed else "The SQL ran, and changed nothing."
+        ]
         if reply["columns"]:
             lines.append(views.result(reply, self._max_chars))
         return "\n".join(lines + views.warnings(reply["read"], snapshot))
