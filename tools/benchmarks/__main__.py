@@ -21,6 +21,11 @@ def main() -> int:
 
         print(verifier.report())
         return 0
+    if options.guards:
+        from benchmarks import guards
+
+        print(guards.report())
+        return 0
     if options.providers is not None:
         markdown, failed = compare.report(options.providers or list(MODELS))
         print(markdown)
@@ -55,6 +60,7 @@ def _options() -> argparse.Namespace:
     )
     parser.add_argument("--variants", action="store_true", help="also list every variant's figure")
     parser.add_argument("--verifier", action="store_true", help="measure the verifier instead")
+    parser.add_argument("--guards", action="store_true", help="measure the tool guards instead")
     parser.add_argument(
         "--providers",
         nargs="*",

@@ -123,6 +123,19 @@ def show(**options: Any) -> None:
     show_run(**options)
 
 
+@main.command()
+@click.argument("run_ids", metavar="[RUN_ID]...", nargs=-1)
+@click.option("--workflow", metavar="NAME", help="Only the runs of this agent or graph.")
+@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N runs.")
+@_store
+@_json
+def stats(**options: Any) -> None:
+    """Show each tool's calls, failures, refusals and latency, for some runs or all."""
+    from troth.cli._stats import show_stats
+
+    show_stats(**options)
+
+
 @main.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def verify(arguments: tuple[str, ...]) -> None:

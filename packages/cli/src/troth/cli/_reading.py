@@ -113,7 +113,10 @@ class _Outline:
             return self._brief(backup + (f"calls {tools}" if tools else said.get("text", "")))
         if call.kind == "embedding":
             return f"{len(call.output['vectors'])} vectors"
-        return self._brief(call.output["text"] if call.kind == "tool_request" else call.output)
+        if call.kind == "tool_request":
+            by = call.output.get("refused_by")
+            return self._brief((f"refused ({by}): " if by else "") + call.output["text"])
+        return self._brief(call.output)
 
     def _brief(self, value: Any) -> str:
         return brief(self._mask(value))
@@ -126,7 +129,10 @@ def _adds_nothing(call: Call) -> bool:
     """The record around middleware, when there is an attempt to show, and a check that passed."""
     if call.kind == "answer_check":
         return call.state == "finished" and call.output is None
-    return call.kind in ("model_request", "tool_request") and bool(call.children)
+    if call.kind == "guard":
+        return call.state == "finished"
+    attempts = (child for child in call.children if child.kind != "guard")
+    return call.kind in ("model_request", "tool_request") and any(attempts)
 
 
 def _evidence_text(evidence: Evidence) -> str:
