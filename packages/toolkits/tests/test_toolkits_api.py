@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import troth.toolkits
-from troth.core import Agent
+from troth.core import Agent, Middleware
 from troth.core.errors import DefinitionError
 from troth.core.testing import ScriptedModel
 from troth.toolkits import Files, Shell
@@ -33,6 +33,16 @@ def test_a_tool_assigned_to_its_attribute_is_what_agents_get(tmp_path):
     files = Files(tmp_path, read_only=True)
     files.read_file = replace(files.read_file, name="read_note")
     assert [tool.name for tool in files] == ["read_note", "list_files", "search_files"]
+
+
+def test_narrowing_and_guarding_give_copies_and_refuse_a_wrong_name(tmp_path):
+    files, guard = Files(tmp_path), Middleware()
+    changed = files.only("read_file", "edit_file").with_middleware(guard, on="edit_file")
+    assert {t.name: t.middleware for t in changed} == {"read_file": (), "edit_file": (guard,)}
+    assert [t.middleware for t in files] == [()] * 5
+    assert [t.middleware for t in files.with_middleware(guard)] == [(guard,)] * 5
+    with pytest.raises(DefinitionError, match="Did you mean 'edit_file'"):
+        files.with_middleware(guard, on=["edit"])
 
 
 @pytest.mark.parametrize(
