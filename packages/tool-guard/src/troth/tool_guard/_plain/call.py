@@ -1,19 +1,27 @@
 """One call of a plain function, through its guards and back to its caller."""
 
 import inspect
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from troth.core import ToolRequest
-from troth.core.errors import UsageError
+from troth.core.errors import AnswerRejected, UsageError
 from troth.core.journal import Question
 from troth.core.models import ToolResult
 from troth.core.stores import Store
-from troth.tool_guard._errors import ToolRefused
+from troth.tool_guard._errors import ToolRefused, TriesExhausted
 from troth.tool_guard._place import PlacedRequest, Proceed
-from troth.tool_guard._plain import function as plain
-from troth.tool_guard._plain.place import SCOPE, PlainPlace, Scope
+from troth.tool_guard._plain.caller import Caller
+from troth.tool_guard._plain.function import Function
+from troth.tool_guard._plain.langchain import is_control_flow
+from troth.tool_guard._plain.place import SCOPE, NotRun, PlainPlace, Scope, before_running
+from troth.tool_guard._plain.values import as_text
+from troth.tool_guard._plain.waiting import await_within, call_within
+
+_MOST_BAD_ANSWERS = 20  # An `ask` that never pauses must not be asked for ever.
+# From a guarded function that this one calls. They are for the program, and not for a model.
+_NOT_TOLD = (UsageError, AnswerRejected, TriesExhausted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,89 +41,122 @@ class _Request(PlacedRequest):
 
 class Call:
     def __init__(
-        self, function: plain.Function, bound: inspect.BoundArguments, options: Options
+        self, function: Function, bound: inspect.BoundArguments, options: Options, caller: Caller
     ) -> None:
-        self._function, self._bound, self._options = function, bound, options
-        self._name, self._arguments = function.tool.name, function.arguments(bound)
+        self._function, self._bound, self._options, self._caller = function, bound, options, caller
+        self._name, self._arguments = function.name, function.arguments(bound)
         self._place = PlainPlace(
-            self._name, options.store, self._scope, self._ask, is_sync=not function.is_async
+            self._name, options.store, self._scope, self._answer, is_sync=not function.is_async
         )
         self._value: Any = None
         self._text: str | None = None
+        self._started = self._edited_by_a_person = False
+        self._bad_answers: list[str] = []
+        self._cut_short_by: BaseException | None = None
 
     async def outcome(self, through_guards: Proceed) -> Any:
         """The function's own value, unless a guard has changed it."""
-        request = _Request(
-            tool=self._function.tool,
-            id=self._name,
-            arguments=self._function.arguments(self._bound),
-            agent_name="",
-            place=self._place,
-            call=self,
-        )
-        result = await through_guards(request)
+        try:
+            result = await self._result(through_guards)
+        except NotRun as stopped:
+            return stopped.finish()
+        if self._cut_short_by is not None:
+            raise self._cut_short_by
         await self._place.remember(result)
-        if not result.is_error:
-            return (
-                self._value if result.text == self._text else plain.like(self._value, result.text)
-            )
-        if self._options.tell:
-            return result.text
-        raise self._place.error or ToolRefused(result.text, result.refused_by)
+        if result.is_error:
+            return self._failure(result.text, result.refused_by)
+        text = result.text
+        if self._edited_by_a_person and not self._options.tell:
+            text = text.partition("\n")[2]  # The first line tells a model of the edit.
+        return self._value if text == self._text else self._caller.with_text(self._value, text)
 
     async def attempt(self, request: ToolRequest) -> ToolResult:
-        function, bound, seconds = self._function, self._bound, request.tool.timeout
+        bound = self._bound
         if request.arguments != self._arguments:
-            function.edit(bound, request.arguments)
-
-        def run() -> Any:
-            return function.call(*bound.args, **bound.kwargs)
-
-        self._place.error = None
+            bound = self._function.edited(bound, request.arguments)
+        self._started, self._place.error = True, None
         try:
-            if function.is_async:
-                self._value = await plain.await_within(seconds, run, self._name)
-            else:
-                self._value = (
-                    run() if seconds is None else plain.call_within(seconds, run, self._name)
-                )
-        except Exception as error:
-            if plain.is_control_flow(error):
+            self._value = await self._run(bound, request.tool.timeout)
+        except BaseException as error:
+            if is_control_flow(error):
                 raise
+            if isinstance(error, _NOT_TOLD) or not isinstance(error, Exception):
+                # The guards see a call that neither failed nor succeeded, and settle their counts.
+                self._cut_short_by = error
+                return request.refusal("The call was cut short.", by="Limits")
             self._place.error = error
-            return request.result(plain.as_text(f"{type(error).__name__}: {error}"), is_error=True)
-        self._text = plain.as_text(self._value)
+            return request.result(as_text(f"{type(error).__name__}: {error}"), is_error=True)
+        self._caller.check_not_paused(self._value)
+        self._text = self._caller.text_of(self._value)
         return request.result(self._text)
+
+    async def _result(self, through_guards: Proceed) -> ToolResult:
+        while True:
+            request = _Request(
+                tool=self._function.tool,
+                id=self._name,
+                arguments=self._function.arguments(self._bound),
+                agent_name="",
+                place=self._place,
+                call=self,
+            )
+            try:
+                return await through_guards(request)
+            except AnswerRejected as error:
+                self._bad_answers.append(str(error))
+                gives_up = self._started or len(self._bad_answers) > _MOST_BAD_ANSWERS
+                if gives_up or not self._caller.asks_again:
+                    raise
+
+    async def _run(self, bound: inspect.BoundArguments, seconds: float | None) -> Any:
+        def run() -> Any:
+            return self._function.call(*bound.args, **bound.kwargs)
+
+        if self._function.is_async:
+            return await await_within(seconds, run, self._name)
+        value = run() if seconds is None else call_within(seconds, run, self._name)
+        if inspect.iscoroutine(value):
+            value.close()
+            raise UsageError(
+                f"{self._name} is sync and returned a coroutine, which would run outside its "
+                "limits. Give Limits an `async def` that awaits it."
+            )
+        return value
+
+    def _failure(self, text: str, refused_by: str) -> Any:
+        if self._options.tell:
+            return self._caller.failure(text)
+        raise self._place.error or ToolRefused(text, refused_by)
 
     def _scope(self) -> Scope | None:
         if (scope := SCOPE.get()) is not None or self._options.scope is None:
             return scope
-        id = self._options.scope(self._bound.arguments)
+        try:
+            id = self._options.scope(self._bound.arguments)
+        except KeyError as error:
+            raise UsageError(
+                f"The `scope=` function found no {error} for {self._name}, whose parameters are "
+                f"{list(self._bound.arguments)}. Supply it, or call in `with Limits.scope():`."
+            ) from error
         return None if id is None else Scope(str(id))
 
-    async def _ask(self, question: Question) -> Any:
-        if (ask := self._options.ask) is None:
-            raise UsageError(
-                f"A Policy asks before {self._name}, and there is nobody to ask. Give Limits an "
-                "`ask=` function, such as LangGraph's `interrupt`."
-            )
-        answer = ask({"prompt": question.prompt, **question.payload})
+    async def _answer(self, question: Question) -> Any:
+        shown = {"prompt": question.prompt, **question.payload}
+        if self._bad_answers:
+            shown["error"] = self._bad_answers[-1]
+        ask = None if self._options.ask is None else self._ask
+        answer = await before_running(self._caller.answer(shown, ask, self._place.notes()))
+        if isinstance(answer, dict) and isinstance(edit := answer.get("arguments"), dict):
+            self._function.edited(self._bound, edit)  # Now, before it has taken a rate slot.
+            self._edited_by_a_person = edit != shown["arguments"]
+        return answer
+
+    async def _ask(self, question: dict[str, Any]) -> Any:
+        assert self._options.ask is not None
+        answer = self._options.ask(question)
         return await answer if inspect.isawaitable(answer) else answer
 
 
 async def attempt(request: ToolRequest) -> ToolResult:
     assert isinstance(request, _Request)
     return await request.call.attempt(request)
-
-
-def without_a_loop(work: Coroutine[Any, Any, Any], name: str) -> Any:
-    """Keeps a sync function in its caller's thread, which may already be running a loop."""
-    try:
-        work.send(None)
-    except StopIteration as finished:
-        return finished.value
-    work.close()
-    raise UsageError(
-        f"A check or `ask` function awaits something, and {name} is sync. Make both async, or "
-        "both sync."
-    )

@@ -1,139 +1,158 @@
-"""A plain function as the guards see it: a name, JSON arguments, and a result as text."""
+"""A plain function as the guards see it: a name, and the JSON arguments that a model chose."""
 
-import asyncio
-import concurrent.futures
-import contextvars
+import contextlib
+import functools
 import inspect
-import threading
-from collections.abc import Callable
+import types
+import typing
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
 from troth.core import Tool, tool
-from troth.core.errors import AnswerRejected, DefinitionError
+from troth.core.errors import AnswerRejected, DefinitionError, InvalidValue
 from troth.core.kernel import Codec
+from troth.tool_guard._plain.values import as_json, is_kind
 
-_FRAMEWORKS = ("google.adk", "langchain", "langgraph", "pydantic_ai", "agents.")
-_INJECTED = ("Injected", "RunnableConfig")
+# The types of what a framework passes in by itself.
+_INJECTED = (
+    "agents.RunContextWrapper",
+    "google.ReadonlyContext",
+    "langchain_core.BaseCallbackManager",
+    "langchain_core.InjectedToolArg",
+    "langchain_core.RunnableConfig",
+    "langchain_core._DirectlyInjectedToolArg",
+    "pydantic_ai.RunContext",
+)
 
 
 class Function:
     def __init__(self, function: Callable[..., Any], name: str | None) -> None:
-        if isinstance(function, Tool) or not callable(function) or _is_frameworks(function):
-            raise DefinitionError(
-                f"Limits wraps a plain function; got {type(function).__name__}. Put it below a "
-                "framework's `@tool`. A Troth tool takes guards as `middleware=`."
-            )
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise DefinitionError("Limits cannot wrap a generator. Return a value.")
+        _check(function)
         self.call, self.signature = function, inspect.signature(function)
-        self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self._layers = list(_layers(function))
+        self.is_async = any(map(inspect.iscoroutinefunction, self._layers))
+        self.name = name or next(filter(None, map(_name_of, self._layers)))
         parameters = self.signature.parameters.values()
         self._extra = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
-        self._shown = [
-            p.name
-            for p in parameters
-            if p.name not in ("self", "cls", self._extra)
-            and not any(mark in str(p.annotation) for mark in _INJECTED)
-        ]
+
+    @functools.cached_property
+    def tool(self) -> Tool:
+        """Built at the first call, as annotations may name what is defined after the function."""
         schema = {
-            "properties": {n: {} for n in self._shown},
+            "properties": {name: {} for name in self._shown},
             "additionalProperties": bool(self._extra),
         }
-        name = name or getattr(getattr(function, "func", function), "__name__", repr(function))
-        self.tool = tool(lambda **_: None, name=name, parameters=schema)
+        return tool(lambda **_: None, name=self.name, parameters=schema)
+
+    def disguised(self, wrapper: Callable[..., Any]) -> Callable[..., Any]:
+        """The wrapper, with all that a framework builds a tool's schema from."""
+        is_function = inspect.isroutine(self.call)
+        functools.update_wrapper(wrapper, self.call, updated=("__dict__",) if is_function else ())
+        wrapper.__name__ = self.name
+        # Evaluated, or a framework may look their names up in the wrapper's module.
+        wrapper.__annotations__ = self._annotations()
+        if not is_function:
+            own = (layer.__doc__ for layer in self._layers)
+            wrapper.__doc__ = next((d for d in own if d and d != functools.partial.__doc__), None)
+        return wrapper
 
     def arguments(self, bound: inspect.BoundArguments) -> dict[str, Any]:
         """What a model chose, without what a framework adds."""
         given = {name: bound.arguments[name] for name in self._shown}
         given |= bound.arguments[self._extra] if self._extra else {}
-        return {name: as_json(value) for name, value in given.items() if not _is_frameworks(value)}
+        return {
+            name: as_json(value)
+            for name, value in given.items()
+            if not is_kind(type(value), *_INJECTED)
+        }
 
-    def edit(self, bound: inspect.BoundArguments, arguments: dict[str, Any]) -> None:
-        """Put in the arguments that a person has changed. The others stay the objects they were."""
-        before = self.arguments(bound)
+    def edited(
+        self, bound: inspect.BoundArguments, arguments: dict[str, Any]
+    ) -> inspect.BoundArguments:
+        """With the arguments that a person has changed. The others stay the objects they were."""
+        before, named = self.arguments(bound), dict(bound.arguments)
+        extra = dict(named[self._extra]) if self._extra else {}
         for name, value in arguments.items():
-            if name in before and value == before[name]:
-                continue
-            target = bound.arguments if name in self._shown else bound.arguments[self._extra or ""]
-            target[name] = self._typed(name, value)
+            if name not in before and (not self._extra or name in named):
+                raise AnswerRejected(f"{self.name} has no argument {name!r} to edit. Leave it out.")
+            if name not in before or value != before[name]:
+                (named if name in self._shown else extra)[name] = self._typed(name, value)
         for name in before.keys() - arguments.keys():
             if name not in self._shown:
-                del bound.arguments[self._extra or ""][name]
+                del extra[name]
             elif (default := self.signature.parameters[name].default) is inspect.Parameter.empty:
                 raise AnswerRejected(f"The edited arguments lack {name!r}. Give them all.")
             else:
-                bound.arguments[name] = default
+                named[name] = default
+        changed = self.signature.bind_partial()
+        changed.arguments.update(named | ({self._extra: extra} if self._extra else {}))
+        return changed
+
+    @functools.cached_property
+    def _shown(self) -> list[str]:
+        annotations, names = self._annotations(), list(self.signature.parameters)
+        owner = getattr(self.call, "__qualname__", "").rpartition(".")[0]
+        is_in_class = inspect.isfunction(self.call) and owner and not owner.endswith("<locals>")
+        if is_in_class and names[:1] in (["self"], ["cls"]):
+            del names[0]
+        return [n for n in names if n != self._extra and not _is_injected(annotations.get(n))]
+
+    def _annotations(self) -> dict[str, Any]:
+        """One at a time, so that a name imported only for type checkers spoils no other."""
+        namespace, resolved = getattr(self._layers[-1], "__globals__", {}), {}
+        written = {name: p.annotation for name, p in self.signature.parameters.items()}
+        for name, annotation in (written | {"return": self.signature.return_annotation}).items():
+            if annotation is not self.signature.empty:
+                resolved[name] = annotation
+                holder = type("Holder", (), {"__annotations__": {name: annotation}})
+                with contextlib.suppress(NameError, AttributeError, TypeError, SyntaxError):
+                    resolved |= typing.get_type_hints(holder, namespace, include_extras=True)
+        return resolved
 
     def _typed(self, name: str, value: Any) -> Any:
+        annotation = self._annotations().get(name, Any)
         try:
-            hints = inspect.get_annotations(inspect.unwrap(self.call), eval_str=True)
-            codec = Codec(hints.get(name, Any))
+            codec = Codec(Any if isinstance(annotation, str) else annotation)
         except (NameError, DefinitionError):
             return value
-        return codec.load(value, f"The edited argument {name!r}")
-
-
-def call_within(seconds: float, work: Callable[[], Any], name: str) -> Any:
-    """The thread runs on after a timeout, as Python cannot stop one."""
-    future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-
-    def run() -> None:
         try:
-            future.set_result(work())
-        except BaseException as error:  # noqa: BLE001 - raised again in the caller
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
-    if not concurrent.futures.wait([future], seconds).done:
-        raise _timed_out(name, seconds)
-    return future.result()
+            return codec.load(value, f"The edited argument {name!r}")
+        except InvalidValue as error:
+            raise AnswerRejected(str(error)) from None
 
 
-async def await_within(seconds: float | None, work: Callable[[], Any], name: str) -> Any:
-    try:
-        async with asyncio.timeout(seconds) as timer:
-            return await work()
-    except TimeoutError:
-        if seconds is not None and timer.expired():
-            raise _timed_out(name, seconds) from None
-        raise
+def _check(function: object) -> None:
+    if isinstance(function, staticmethod | classmethod):
+        raise DefinitionError(f"Put Limits below `@{type(function).__name__}`.")
+    is_tool = is_kind(type(function), "langchain_core.BaseTool", "google.BaseTool")
+    if is_tool or isinstance(function, Tool) or not callable(function):
+        raise DefinitionError(
+            f"Limits wraps a plain function; got {type(function).__name__}. Put it below a "
+            "framework's `@tool`. A Troth tool takes guards as `middleware=`."
+        )
+    for layer in _layers(function):
+        if inspect.isgeneratorfunction(layer) or inspect.isasyncgenfunction(layer):
+            raise DefinitionError("Limits cannot wrap a generator. Return a value.")
 
 
-def _timed_out(name: str, seconds: float) -> TimeoutError:
-    return TimeoutError(f"{name} timed out after {seconds} seconds. It may have had its effect.")
+def _layers(function: Any) -> Iterator[Any]:
+    """The callable, and what each partial, decorator and callable object leads to."""
+    yield function
+    if isinstance(function, functools.partial):
+        yield from _layers(function.func)
+    elif hasattr(function, "__wrapped__"):
+        yield from _layers(function.__wrapped__)
+    elif not (inspect.isroutine(function) or inspect.isclass(function)):
+        yield from _layers(type(function).__call__)
 
 
-def is_control_flow(error: Exception) -> bool:
-    """LangGraph pauses and redirects by raising, and that is no failure."""
-    return any(cls.__name__ == "GraphBubbleUp" for cls in type(error).__mro__)
+def _name_of(layer: Any) -> str:
+    fallback = "" if isinstance(layer, functools.partial) else type(layer).__name__
+    return getattr(layer, "__name__", fallback)
 
 
-def as_json(value: Any) -> Any:
-    def other(item: Any) -> Any:
-        return item.model_dump(mode="json") if hasattr(item, "model_dump") else str(item)
-
-    try:
-        return msgspec.json.decode(msgspec.json.encode(value, enc_hook=other))
-    except (TypeError, ValueError, OverflowError, RecursionError):
-        return ascii(value)
-
-
-def as_text(value: Any) -> str:
-    plain = value if isinstance(value, str) and value.isascii() else as_json(value)
-    return plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
-
-
-def like(value: Any, text: str) -> Any:
-    """A changed result, as JSON again if the function's own was no text."""
-    if not isinstance(value, str) and text.startswith(("{", "[")):
-        try:
-            return msgspec.json.decode(text)
-        except msgspec.DecodeError:
-            pass
-    return text
-
-
-def _is_frameworks(value: object) -> bool:
-    return type(value).__module__.startswith(_FRAMEWORKS)
+def _is_injected(annotation: Any) -> bool:
+    origin = typing.get_origin(annotation)
+    if origin in (typing.Annotated, typing.Union, types.UnionType):
+        return any(map(_is_injected, typing.get_args(annotation)))
+    return any(is_kind(cls, *_INJECTED) for cls in (origin, annotation, type(annotation)))

@@ -1,8 +1,9 @@
 """`Limits`: the guards around plain functions, for any framework or none."""
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from types import FrameType
 from typing import Any, Self, TypeVar, cast
 
 from troth.core import Middleware, stable
@@ -11,9 +12,13 @@ from troth.core.kernel import block_on, tool_chain
 from troth.core.stores import MemoryStore, Store, open_store
 from troth.tool_guard._checks import Checks, needs_an_agent
 from troth.tool_guard._max_tries import MaxTries
-from troth.tool_guard._plain.call import Call, Options, attempt, without_a_loop
+from troth.tool_guard._plain.adk import adk_caller
+from troth.tool_guard._plain.call import Call, Options, attempt
+from troth.tool_guard._plain.caller import Caller
 from troth.tool_guard._plain.function import Function
+from troth.tool_guard._plain.langchain import langchain_caller
 from troth.tool_guard._plain.place import SCOPE, Scope
+from troth.tool_guard._plain.waiting import without_a_loop
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,6 +40,7 @@ class Limits:
         scope: Gives the id under which a call counts, from its arguments by name. It is used
             outside `with Limits.scope()`.
         ask: Answers for a `Policy`. It gets `prompt`, `tool` and `arguments` in a dict.
+            Without it, an ADK tool with a `tool_context` uses ADK's tool confirmation.
         tell: Whether a refusal or an exception is returned as text, for a model to read. If not,
             a refusal raises `ToolRefused`, and an exception passes through.
     """
@@ -60,17 +66,20 @@ class Limits:
         target = Function(function, name)
         through_guards = tool_chain(self._guards, _checked(guards), attempt)
 
-        async def guarded(*args: Any, **kwargs: Any) -> Any:
+        def start(args: Any, kwargs: Any, frame: FrameType) -> Coroutine[Any, Any, Any]:
             bound = target.signature.bind(*args, **kwargs)
             bound.apply_defaults()
-            return await Call(target, bound, self._options).outcome(through_guards)
+            outside = frame.f_back
+            caller = adk_caller(bound, outside) or langchain_caller(function, outside) or Caller()
+            return Call(target, bound, self._options, caller).outcome(through_guards)
+
+        async def guarded(*args: Any, **kwargs: Any) -> Any:
+            return await start(args, kwargs, sys._getframe())
 
         def guarded_sync(*args: Any, **kwargs: Any) -> Any:
-            return without_a_loop(guarded(*args, **kwargs), target.tool.name)
+            return without_a_loop(start(args, kwargs, sys._getframe()), target.name)
 
-        wrapper = functools.wraps(function)(guarded if target.is_async else guarded_sync)
-        wrapper.__name__ = target.tool.name
-        return cast(F, wrapper)
+        return cast(F, target.disguised(guarded if target.is_async else guarded_sync))
 
     @staticmethod
     @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The place of a guard around a plain function, where there is no journal."""
 
 import asyncio
+import functools
 import hashlib
 import os
 import time
@@ -16,7 +17,7 @@ from troth.core.errors import TrothError, UsageError
 from troth.core.journal import Question
 from troth.core.kernel import SharedValues, block_on
 from troth.core.models import ToolResult
-from troth.core.stores import Store
+from troth.core.stores import MemoryStore, Store
 from troth.tool_guard._place import Exceptions, PastCall, Span, Values, service_values
 
 T = TypeVar("T")
@@ -32,6 +33,21 @@ class Scope:
 
 
 SCOPE: ContextVar[Scope | None] = ContextVar("troth_limits_scope", default=None)
+
+
+class NotRun(Exception):
+    """Takes a call out through its guards, which give back its try. `finish` then ends it."""
+
+    def __init__(self, finish: Callable[[], Any]) -> None:
+        self.finish = finish
+
+
+async def before_running(waiting: Awaitable[T]) -> T:
+    """A call that is cancelled while it waits for a person or a rate limit has not run."""
+    try:
+        return await waiting
+    except (asyncio.CancelledError, KeyboardInterrupt) as error:
+        raise NotRun(functools.partial(_raise, error)) from None
 
 
 @dataclass(slots=True)
@@ -60,6 +76,10 @@ class PlainPlace:
         shared = SharedValues(scope.store or self.store, _SCOPES, _SCOPE_SECONDS)
         return _Values(shared, f"{scope.name!r}: ", self.is_sync)
 
+    def notes(self) -> Values:
+        """What a caller keeps from a pause to the resume."""
+        return _Values(SharedValues(self.store, _SCOPES, _SCOPE_SECONDS), "", self.is_sync)
+
     def services(self, own: Store, ttl: float) -> Values:
         return _Values(service_values(self.store, own, ttl), "", self.is_sync)
 
@@ -80,10 +100,7 @@ class PlainPlace:
             )
 
     async def sleep(self, seconds: float) -> None:
-        if self.is_sync:
-            time.sleep(seconds)
-        else:
-            await asyncio.sleep(seconds)
+        await before_running(_blocking_sleep(seconds) if self.is_sync else asyncio.sleep(seconds))
 
     def stop(self, reason: TrothError) -> NoReturn:
         raise reason
@@ -96,9 +113,18 @@ class _Values:
     is_sync: bool
 
     async def update(self, key: str, change: Callable[[Any], tuple[Any, T]]) -> T:
-        if self.is_sync:
+        # A memory store never suspends, and so needs no hop to a loop's thread.
+        if self.is_sync and not isinstance(self.shared.store, MemoryStore):
             return block_on(lambda: self.shared.update(self.prefix + key, change))
         return await self.shared.update(self.prefix + key, change)
+
+
+async def _blocking_sleep(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+def _raise(error: BaseException) -> NoReturn:
+    raise error
 
 
 def _digest(value: Any) -> str:
