@@ -3,6 +3,8 @@
 import asyncio
 import os
 import shlex
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -27,7 +29,8 @@ def last_result(agent):
 
 
 async def evidence_of(runner, run_id):
-    return [record.evidence for record in (await runner.journal(run_id)).evidence]
+    facts = [record.evidence for record in (await runner.journal(run_id)).evidence]
+    return [fact for fact in facts if isinstance(fact, CommandRun)]
 
 
 @pytest.fixture
@@ -117,6 +120,18 @@ async def test_a_cancel_ends_the_whole_group(tmp_path, lifeline):
         (fact,) = await evidence_of(runner, "r")
     assert await asyncio.wait_for(lifeline.read(), 20) == b""
     assert (fact.exit_code, fact.output) == (None, "started\n")
+
+
+async def test_a_command_ends_with_an_agent_that_is_killed_outright(tmp_path, lifeline):
+    code = "import asyncio, sys; from troth.toolkits import Shell\n"
+    code += "asyncio.run(Shell('.').run_command(sys.argv[1]))"
+    arguments = [sys.executable, "-c", code, f"{STUBBORN_CHILD}; wait"]
+    with subprocess.Popen(arguments, cwd=tmp_path, start_new_session=True) as agent:
+        try:
+            assert await asyncio.wait_for(lifeline.readline(), 20) == b"alive\n"
+        finally:
+            os.killpg(agent.pid, signal.SIGKILL)
+    assert await asyncio.wait_for(lifeline.read(), 20) == b""
 
 
 async def test_a_background_child_neither_delays_the_result_nor_outlives_it(tmp_path, lifeline):

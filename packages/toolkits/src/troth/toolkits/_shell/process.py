@@ -10,12 +10,14 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 _GRACE_SECONDS = 1.0
 _CHUNK_BYTES = 65_536
 _MAX_PIPE_CHUNKS = 16  # A process that left the group could write for ever.
+# The second `read` returns only when the pipe closes, which is when this process has died.
+_WARDEN = 'read group || exit; read never; kill -s KILL -- "-$group"'
 
 
 async def run_in_group(
@@ -27,16 +29,52 @@ async def run_in_group(
     on_output: Callable[[bytes], None],
 ) -> int | None:
     """The exit status as a shell reports it, or None on a timeout."""
+    with _warden() as guard:
+        process = subprocess.Popen(
+            arguments,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # With no terminal, a password prompt fails instead of waiting.
+        )
+        guard(process.pid)
+        return await _see_out(process, timeout, on_output)
+
+
+@contextlib.contextmanager
+def _warden() -> Iterator[Callable[[int], None]]:
+    """Gives a function that names a group, to be killed if this process is killed outright.
+
+    The warden has a session of its own, so no signal to the command or to the agent reaches it.
+    """
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WARDEN],
+        bufsize=0,
+        cwd="/",
+        env={},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as warden:
+
+        def guard(group: int) -> None:
+            assert warden.stdin is not None
+            with contextlib.suppress(BrokenPipeError):
+                warden.stdin.write(b"%d\n" % group)
+
+        try:
+            yield guard
+        finally:
+            warden.kill()
+
+
+async def _see_out(
+    process: "subprocess.Popen[bytes]", timeout: float, on_output: Callable[[bytes], None]
+) -> int | None:
     loop = asyncio.get_running_loop()
-    process = subprocess.Popen(
-        arguments,
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,  # With no terminal, a password prompt fails instead of waiting.
-    )
     assert process.stdout is not None
     pipe = process.stdout.fileno()
 
