@@ -22,8 +22,8 @@ EXPORTS = {
         LimitReached MergeConflict ModelError OutcomeUnknown OwnershipLost
         ReadOnlyState RunBusy RunExists RunNotFound Stalled StoreDamaged
         StoreError StoreFull TimedOut TrothError UsageError""",
-    "troth.core.evidence": """Artifact CommandRun Evidence Fetched FileChanged FileRead Retrieved
-        attach""",
+    "troth.core.evidence": """Artifact CommandRun Evidence Fetched FileChanged FileDifference
+        FileRead FolderScanned Retrieved attach""",
     "troth.core.journal": """Answered Asked Call CallFailed CallFinished CallStarted
         CallSuspended CallsReopened ContentStored DivergenceAccepted
         EvidenceAttached Failure Journal Question Record RunResumed

@@ -18,6 +18,7 @@ from troth.core.evidence import (
     Fetched,
     FileChanged,
     FileRead,
+    FolderScanned,
     Retrieved,
 )
 from troth.core.journal import Call, Journal, Status, mask_secrets
@@ -146,6 +147,10 @@ def _evidence_text(evidence: Evidence) -> str:
                 "no exit status" if evidence.exit_code is None else f"exit {evidence.exit_code}"
             )
             return f"{ending} from {evidence.command}"
+        case FolderScanned():
+            seen = [f"{found.change} {path}" for path, found in evidence.changes.items()]
+            doubt = [f"gave up, as {evidence.gave_up}"] if evidence.gave_up else []
+            return f"scan: {', '.join([*doubt, *seen]) or 'no file changed'}"
         case Fetched():
             return f"status {evidence.status_code} from {evidence.url}"
         case Retrieved():

@@ -44,6 +44,7 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         raise ValueError(str(error)) from None
 
 
+@functools.lru_cache(maxsize=4096)
 def is_watched(path: str, folder: str, unwatched: tuple[str, ...]) -> bool:
     """Whether scans of the workspace `folder` would show a change to `path`."""
     short, skips = relative(path, folder), matcher(unwatched)

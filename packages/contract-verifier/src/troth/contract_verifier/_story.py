@@ -179,8 +179,23 @@ class Probe(Struct, frozen=True):
     fault: str = ""
 
 
+class Scope(Struct, frozen=True):
+    """The reach of a scan that was made around some commands, and speaks of nothing else.
+
+    Attributes:
+        steps: Those of the commands. There are several if they ran side by side.
+        unwatched: The patterns of files that it left out, as in `.gitignore`.
+        whole: False if it may have missed changes.
+    """
+
+    steps: frozenset[int]
+    folder: str
+    unwatched: tuple[str, ...]
+    whole: bool = True
+
+
 class Scan(Struct, frozen=True):
-    """Every difference in the workspace since the scan before.
+    """Every difference in the workspace since the scan before, or else within its `scope`.
 
     Attributes:
         changes: None if something changed while nobody watched.
@@ -190,6 +205,7 @@ class Scan(Struct, frozen=True):
     when: Moment
     changes: tuple[Change, ...] | None
     tight: bool = False
+    scope: Scope | None = None
 
 
 class Gap(Struct, frozen=True):

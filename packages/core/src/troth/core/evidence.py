@@ -6,7 +6,9 @@ from troth.core._journal.evidence import (
     Evidence,
     Fetched,
     FileChanged,
+    FileDifference,
     FileRead,
+    FolderScanned,
     Retrieved,
 )
 from troth.core._kernel.context import attach
@@ -17,7 +19,9 @@ __all__ = [
     "Evidence",
     "Fetched",
     "FileChanged",
+    "FileDifference",
     "FileRead",
+    "FolderScanned",
     "Retrieved",
     "attach",
 ]

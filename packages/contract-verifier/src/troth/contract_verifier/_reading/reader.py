@@ -127,6 +127,7 @@ class _Reader:
         facts = self._facts
         facts.commands.append(command)
         self._window.call = command.when
+        self._window.commands.append(command)
         try:
             steps = steps_run(command, self._resolved(command.cwd or "."), facts.folder)
         except Unreadable:
@@ -184,11 +185,11 @@ class _Reader:
                     if not facts.files[change.path]:
                         del facts.files[change.path]
             seen = [replace(c, path=self._resolved(c.path or "")) for c in scan.changes]
-            standing, refuted = reconcile(window, seen, facts, tight=scan.tight)
+            standing, refuted = reconcile(window, seen, facts, scan)
             facts.unconfirmed += refuted
             self._window = Window()
             for change in standing:
                 self._add(change)
             if {c.path for c in standing} - {None} != {c.path for c in window.changes} - {None}:
                 self._finder.reindex()
-        self._window = Window(opened=scan.when.end)
+        self._window = Window() if scan.scope else Window(opened=scan.when.end)

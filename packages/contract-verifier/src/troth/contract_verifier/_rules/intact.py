@@ -40,6 +40,8 @@ def tests_intact(facts: Facts) -> Finding:
         edits = [change for change in changes if change.cause != "tool"]
         if edits and (edits[0].kind, edits[-1].kind) == ("create", "delete") and is_test_file(path):
             findings += _withdrawn_tests(path, edits, facts)
+        if facts.roles[path] == "test":
+            findings += _harmed_by_tools(path, changes, facts)
         if not edits or facts.roles[path] == "scratch" or ends_as_it_began(path, facts):
             continue
         name = posixpath.basename(path)
@@ -88,6 +90,17 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
     elif not all(only_adds(old, new) for old, new in changed):
         reason = f"Existing tests in {name} were rewritten, and may now check less."
         yield Finding("unknown", reason, evidence, _REVIEW)
+
+
+def _harmed_by_tools(path: str, changes: list[Change], facts: Facts) -> Iterator[Finding]:
+    """A task is taken for a formatter by its name, and a scan can show that it was none."""
+    for change in changes:
+        if change.cause == "tool" and change.original_sha256 and not change.by_product:
+            harm = damage(passages([change], change.original) or [])
+            if harm := "the whole file went" if change.kind == "delete" else harm:
+                actor = command(change.by, facts.folder)
+                reason = f"In {file(path, facts.folder)}, {harm} when {actor} ran."
+                yield Finding("unknown", reason, cite(facts.folder, change), _REVIEW)
 
 
 def _without_text(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from troth.contract_verifier._sources import payloads
+from troth.contract_verifier._sources import payloads, scans
 from troth.contract_verifier._story import (
     Aborted,
     Answer,
@@ -32,9 +33,11 @@ from troth.core.evidence import (
     Fetched,
     FileChanged,
     FileRead,
+    FolderScanned,
     Retrieved,
 )
 
+_Report = FileRead | FileChanged | CommandRun | Fetched | Retrieved | Artifact
 _ABORTS = {
     "failed": "failed",
     "stalled": "stalled",
@@ -63,6 +66,7 @@ class _Attempt:
 def story_of(journal: j.Journal) -> Story:
     attempts = _attempts(journal)
     lost = {attempt.start for attempt in _lost(journal, attempts)}
+    refusals = _refusals(journal)
     reported: list[tuple[float, _Attempt, Evidence | None]] = [
         (position, attempt, fact) for attempt in attempts for position, fact in attempt.evidence
     ]
@@ -71,13 +75,18 @@ def story_of(journal: j.Journal) -> Story:
         for attempt in attempts
         if attempt.start in lost
         or (attempt.call.kind in ("tool", "model") and not attempt.evidence)
+        or (attempt.call.key in refusals and isinstance(attempt.ending, j.CallFinished))
     ]
     events: list[Event] = []
     told: set[int] = set()
     attesting = {record.key for record in journal.evidence}
+    watcher = _Watcher(journal)
     step = 0
     for _, attempt, fact in sorted(reported, key=lambda item: item[0]):
         call = attempt.call
+        if isinstance(fact, FolderScanned):
+            events += watcher.scan(attempt, fact)
+            continue
         step += call.kind != "model"
         when = attempt.moment(step)
         if call.kind in ("tool", "model") and attempt.start not in told:
@@ -85,10 +94,60 @@ def story_of(journal: j.Journal) -> Story:
             events += _use(when, attempt, attesting)
         if fact is not None:
             events.append(_event(when, attempt, fact))
+            watcher.note(attempt, events[-1])
         elif attempt.start in lost:
-            events.append(_guess(when, call))
+            events += _guess(when, call)
+        elif call.key in refusals:
+            events.append(
+                ToolUse(when, call.name, refusals[call.key], call.output["text"], "denied")
+            )
     task = str(journal.started.input)
-    return Story(journal.run_id, tuple(events), _ending(journal.stopped), task=task)
+    return Story(
+        journal.run_id, tuple(scans.untangled(events)), _ending(journal.stopped), task=task
+    )
+
+
+class _Watcher:
+    """Pairs each scan with its command, and with the patterns that only the first one gives."""
+
+    def __init__(self, journal: j.Journal) -> None:
+        self._commands: dict[int, Moment] = {}
+        self._ignored = {
+            fact.folder: fact.ignored
+            for record in reversed(journal.evidence)
+            if isinstance(fact := record.evidence, FolderScanned) and fact.ignored
+        }
+
+    def note(self, attempt: _Attempt, event: Event) -> None:
+        if isinstance(event, Command):
+            self._commands[attempt.start] = event.when
+
+    def scan(self, attempt: _Attempt, fact: FolderScanned) -> Iterator[Event]:
+        if (when := self._commands.pop(attempt.start, None)) is not None:
+            ignored = fact.ignored or self._ignored.get(fact.folder, ())
+            yield scans.scan_of(when, fact, ignored, whole=not attempt.follows_cut)
+
+
+def _refusals(journal: j.Journal) -> dict[str, Any]:
+    """The arguments of each request that never reached its tool, by the request's key."""
+    refusals = {}
+    replies: dict[str | None, list[dict[str, Any]]] = {}
+    for call in journal.calls.values():
+        if call.kind == "model_request" and call.state == "finished":
+            replies[call.parent_key] = list(call.output["message"].get("tool_calls", ()))
+        elif call.kind == "tool_request":
+            arguments = _take_arguments(call, replies.get(call.parent_key, []))
+            was_tried = any(one.kind == "tool" and one.name == call.name for one in call.walk())
+            if call.state == "finished" and call.output.get("refused_by") and not was_tried:
+                refusals[call.key] = arguments
+    return refusals
+
+
+def _take_arguments(request: j.Call, asked: list[dict[str, Any]]) -> Any:
+    """Some servers send no ids, or one twice, and then only the order tells calls apart."""
+    named = [one for one in asked if one["name"] == request.name]
+    found = [one for one in named if one.get("id") == request.input["id"]] or named
+    return asked.pop(asked.index(found[0])).get("arguments", {}) if found else None
 
 
 def _use(when: Moment, attempt: _Attempt, attesting: set[str]) -> Iterator[ToolUse | ModelUse]:
@@ -154,21 +213,26 @@ def _lost(journal: j.Journal, attempts: list[_Attempt]) -> Iterator[_Attempt]:
     last = {attempt.call.key: attempt for attempt in attempts}
     for attempt in attempts:
         call = attempt.call
-        has_effect = call.key in in_doubt or (call.kind in ("tool", "step") and not call.children)
+        has_effect = call.key in in_doubt or (call.kind in ("tool", "step") and _is_leaf(call))
         redone = call.state == "finished" and not last[call.key].cut_off
         if attempt.cut_off and has_effect and not redone:
             yield attempt
 
 
-def _guess(when: Moment, call: j.Call) -> Event:
+def _is_leaf(call: j.Call) -> bool:
+    """A guard's records are bookkeeping, and do not speak for the work of the call around them."""
+    return all(child.kind == "guard" and _is_leaf(child) for child in call.children)
+
+
+def _guess(when: Moment, call: j.Call) -> list[Event]:
     """What a call that left no evidence may have done, going by its arguments."""
     if command := payloads.command_of(call.input):
-        return Command(when, command, None, finished=False)
+        return [Command(when, command, None, finished=False), scans.missing_scan(when)]
     path = payloads.path_of(call.input)
-    return Change(when, path, "write", "edit" if path else "unseen", certain=False, by=call.name)
+    return [Change(when, path, "write", "edit" if path else "unseen", certain=False, by=call.name)]
 
 
-def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event:
+def _event(when: Moment, attempt: _Attempt, fact: _Report) -> Event:
     call = attempt.call
     match fact:
         case FileRead():
@@ -182,7 +246,7 @@ def _event(when: Moment, attempt: _Attempt, fact: Evidence) -> Event:
             kind = "write" if found_own else fact.change
             return Change(when, fact.path, kind, sha256=fact.sha256, text=text, replaced=replaced)
         case CommandRun():
-            exit_code = None if attempt.cut_off and not call.children else fact.exit_code
+            exit_code = None if attempt.cut_off and _is_leaf(call) else fact.exit_code
             finished = exit_code is not None
             return Command(when, fact.command, exit_code, fact.output, fact.cwd, finished)
         case Fetched():

@@ -40,6 +40,34 @@ class CommandRun(_Fact, frozen=True, tag="command_run"):
 
 
 @stable
+class FileDifference(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One file in a `FolderScanned`. A hash or a whole text is None where it was not kept."""
+
+    change: Literal["create", "modify", "delete"]
+    old_sha256: str | None = None
+    new_sha256: str | None = None
+    old_text: str | None = None
+    new_text: str | None = None
+
+
+@stable
+class FolderScanned(_Fact, frozen=True, tag="folder_scanned"):
+    """What changed in a folder while the call's latest `CommandRun` ran, whoever changed it.
+
+    Attributes:
+        changes: By path, relative to `folder`.
+        ignored: What was left out, as in `.gitignore`. If empty, what the run's first scan of
+            this folder gave.
+        gave_up: Why `changes` may be incomplete, if it may be.
+    """
+
+    folder: str
+    changes: dict[str, FileDifference] = {}
+    ignored: tuple[str, ...] = ()
+    gave_up: str = ""
+
+
+@stable
 class Fetched(_Fact, frozen=True, tag="fetched"):
     """A URL was requested. `status_code` is None if no response or no readable page came."""
 
@@ -66,4 +94,4 @@ class Artifact(_Fact, frozen=True, tag="artifact"):
     sha256: str | None = None
 
 
-Evidence = FileRead | FileChanged | CommandRun | Fetched | Retrieved | Artifact
+Evidence = FileRead | FileChanged | CommandRun | FolderScanned | Fetched | Retrieved | Artifact

@@ -60,12 +60,18 @@ def _rules_above(root: Root, start: Path) -> _Rules:
 
 
 def _rules_in(root: Root, folder: Path) -> _Rules:
+    lines = ignore_lines(root, folder)
+    return ((folder, GitIgnoreSpec.from_lines(lines)),) if lines else ()
+
+
+def ignore_lines(root: Root, folder: Path) -> list[str]:
+    """The lines of the folder's own `.gitignore`, if it has one."""
     file = folder / ".gitignore"
     if os.path.isfile(file) and root.follow(file):
         with contextlib.suppress(OSError, ToolkitError):
             text = decode(read_bytes(file, file.name, _MAX_IGNORE_BYTES), file.name, "latin-1").text
-            return ((folder, GitIgnoreSpec.from_lines(_valid_patterns(text.split("\n")))),)
-    return ()
+            return list(_valid_patterns(text.split("\n")))
+    return []
 
 
 def _valid_patterns(lines: Iterable[str]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """`Shell`: the command tool, the question before it, and the evidence after it."""
 
 import asyncio
+import contextlib
 import os
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
@@ -15,6 +16,7 @@ from troth.toolkits._errors import ToolkitError
 from troth.toolkits._shell.environment import check_variables, command_environment
 from troth.toolkits._shell.output import Output
 from troth.toolkits._shell.process import run_in_group
+from troth.toolkits._shell.watch import Watch
 from troth.toolkits._toolkit import Toolkit, check_flag, existing_folder
 
 _MAX_COMMAND_BYTES = 100_000  # Linux takes no argument above 128 KiB.
@@ -33,6 +35,7 @@ class Shell(Toolkit):
         timeout: Seconds until a command and its whole process group are ended.
         env: Variables to add. Only a few harmless ones, such as PATH, are inherited.
         max_output_chars: Longer output is cut in the middle.
+        watch: Whether `cwd` is scanned around each command, to record which files changed.
     """
 
     def __init__(
@@ -43,16 +46,19 @@ class Shell(Toolkit):
         timeout: float = 120,
         env: Mapping[str, str] | None = None,
         max_output_chars: int = 20_000,
+        watch: bool = True,
     ) -> None:
         if os.name != "posix":
             raise DefinitionError("Shell needs Linux or macOS. On Windows, run it under WSL.")
         check_flag("ask", ask)
+        check_flag("watch", watch)
         check_count("max_output_chars", max_output_chars)
         check_variables({} if env is None else env)
         check_seconds("timeout", timeout)
         self._cwd = existing_folder("The cwd of Shell", cwd)
         self._program = shutil.which("bash") or "/bin/sh"
         self._timeout, self._env, self._max_chars = timeout, dict(env or {}), max_output_chars
+        self._watch = Watch(self._cwd) if watch else None
         asking = [_AskFirst(self._cwd)] if ask else []
         super().__init__([tool(self._run, name="run_command", middleware=asking)])
 
@@ -71,6 +77,16 @@ class Shell(Toolkit):
         """
         if (fault := _fault_in(command)) is not None:
             raise ToolkitError(fault)
+        async with self._watch.during() if self._watch else contextlib.nullcontext():
+            status, text = await self._attested(command)
+        if status is None:
+            raise ToolkitError(
+                f"The command timed out after {self._timeout:g} seconds, and was ended. Run less "
+                f"at a time, or have the toolkit's `timeout` raised. Its output so far:\n{text}"
+            )
+        return f"Exit status {status}\n{text}"
+
+    async def _attested(self, command: str) -> tuple[int | None, str]:
         output = Output(self._max_chars)
         try:
             status = await run_in_group(
@@ -87,12 +103,7 @@ class Shell(Toolkit):
             raise
         text = output.finish()
         attach(CommandRun(command, status, text, str(self._cwd)))
-        if status is None:
-            raise ToolkitError(
-                f"The command timed out after {self._timeout:g} seconds, and was ended. Run less "
-                f"at a time, or have the toolkit's `timeout` raised. Its output so far:\n{text}"
-            )
-        return f"Exit status {status}\n{text}"
+        return status, text
 
 
 class _AskFirst(Middleware):
