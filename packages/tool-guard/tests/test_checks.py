@@ -1,6 +1,7 @@
 """`Checks` and the ready masks, with scripted models."""
 
 import json
+import threading
 
 import pytest
 
@@ -103,6 +104,88 @@ async def test_a_paid_check_in_a_step_is_never_repeated():
     assert paid == ["Go", "pong", "Rude.", "Kind."]
 
 
+async def test_a_retry_gives_a_rejected_answer_new_tries():
+    model = ScriptedModel(["I guarantee it.", "I hope so."])
+    agent = Agent(model, middleware=[Checks(output=no_promises, max_rewrites=0)])
+    async with Runner() as runner:
+        failed = await runner.run(agent, "Go")
+        assert (await runner.resume(agent, failed.run_id, retry=True)).output == "I hope so."
+    assert (type(failed.error), len(model.requests)) == (CheckFailed, 2)
+
+
+async def test_a_sub_agent_streams_nothing_past_an_output_check():
+    clerk = Agent(ScriptedModel(["It is ada@example.com"]), name="clerk")
+    model = ScriptedModel([ToolCall("clerk", {"task": "Find it"}), "Found."])
+    agent = Agent(model, tools=[clerk], middleware=[Checks(output=mask_personal_data)])
+    events = [event async for event in Runner().stream(agent, "Go")]
+    assert [event.text for event in events if isinstance(event, TextDelta)] == ["Found."]
+
+
+async def test_a_long_result_is_checked_off_the_loop():
+    threads = []
+    model = ScriptedModel([ToolCall("read"), "Done."])
+    checks = Checks(tool_results=lambda _: threads.append(threading.current_thread()))
+    await Agent(model, tools=[tool(lambda: "x" * 60_000, name="read")], middleware=[checks]).run(
+        "Go"
+    )
+    assert len(threads) == 1
+    assert threads[0] is not threading.current_thread()
+
+
+@pytest.mark.parametrize(
+    ("mask", "text", "expected"),
+    [
+        (mask_personal_data, r'["ada\u0040example.com"]', ["[email]"]),
+        (mask_personal_data, r'["j\u00f6rg@example.com"]', ["[email]"]),
+        (
+            mask_personal_data,
+            '[4111111111111111, "4111111111111111"]',
+            [4111111111111111, "[card]"],
+        ),
+        (
+            mask_secrets,
+            '{"ask": "password: ", "token": "abc"}',
+            {"ask": "password: ", "token": "[masked]"},
+        ),
+    ],
+)
+def test_json_is_masked_behind_its_escapes_and_stays_valid(mask, text, expected):
+    assert json.loads(mask(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "[default]\naws_secret_access_key = {}\r\n",
+        "export DB_PASSWORD={}",
+        "Authorization: Token {}",
+        "<password>{}</password>",
+        "Server=x;Uid=sa;Pwd={};",
+        "password:    {}",
+        "API key: {}",
+        "line\n" * 9000 + "token={}",
+    ],
+    ids=lambda template: template[-30:],
+)
+def test_secrets_are_masked_in_their_usual_places(template):
+    assert mask_secrets(template.format("wJalr/K7MDENG+bPxRfi")) == template.format("[masked]")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("DB_PASSWORD=Tr0ub&dor;3xyz", "DB_PASSWORD=[masked]"),
+        ("Cookie: theme=dark; session=38af", "Cookie: [masked]"),
+        ('{"password":"it\'s \\" mine"}', '{"password":"[masked]"}'),
+        ('{"next_page_token":"CAESBggB","nextToken":"abc123"}', None),
+        ("Unexpected token: punc, in pk_order_items_2024 with PRIMARY_KEY=user_id", None),
+        ("token = get_token()\npassword = self.password\nBearer certificates", None),
+    ],
+)
+def test_a_secret_is_masked_whole_and_what_is_none_stays(text, expected):
+    assert mask_secrets(text) == (expected or text)
+
+
 @pytest.mark.parametrize(
     ("kind", "text"),
     [
@@ -115,6 +198,8 @@ async def test_a_paid_check_in_a_step_is_never_repeated():
         ("phone", "415.555.0132"),
         ("phone", "020 7946 0958"),
         ("phone", "06 39 98 12 34"),
+        ("phone", "06.39.98.12.34"),
+        ("phone", "415-555-0132x12"),
         ("card", "4111 1111 1111 1111"),
         ("card", "5555-5555-5555-4444"),
         ("card", "378282246310005"),
@@ -125,7 +210,16 @@ async def test_a_paid_check_in_a_step_is_never_repeated():
     ],
 )
 @pytest.mark.parametrize(
-    "around", ["Use {} from now.", "It is {}.", '{{"a":"b\\n{}"}}', "'{}'", "x,{},y"]
+    "around",
+    [
+        "Use {} from now.",
+        "It is {}.",
+        '{{"a":"b\\n{}"}}',
+        "'{}'",
+        "x,{},y",
+        "请用{}谢谢",
+        "/to/{}/12",
+    ],
 )
 def test_personal_data_is_masked(kind, text, around):
     assert mask_personal_data(around.format(text)) == around.format(f"[{kind}]")
@@ -137,7 +231,7 @@ def test_personal_data_is_masked(kind, text, around):
         "Order 4111 1111 1111 1112 of 2026-12-25 10:30:00, or 05-12-2026 10 units",
         "At 1766676000000000, 0.4111111111111111 and +12.34567890 were read",
         "550e8400-e29b-41d4-a716-446655440000 is 192.168.1.20 on v1.2.3",
-        "npm i left-pad@1.3.0 and logo@2x.png for @ada",
+        "npm i left-pad@1.3.0 and logo@2x.png for @ada from git@github.com:org/repo.git",
         "GB82 WEST 1234 5698 7654 33 costs 1 234 567 890",
     ],
 )

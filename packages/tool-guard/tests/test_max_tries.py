@@ -265,6 +265,53 @@ async def test_counting_failures_refuses_no_parallel_call_of_a_healthy_tool():
     assert [m.text for m in model.requests[-1].messages[2:]] == list(map(str, range(12)))
 
 
+async def test_a_success_forgets_no_call_that_is_under_way():
+    ran = []
+
+    async def lookup(n: int) -> None:
+        ran.append(n)
+        for _ in range(20 if n else 1):
+            await asyncio.sleep(0)
+        if n:
+            raise ConnectionError
+
+    model = ScriptedModel([[ToolCall("lookup", {"n": n}) for n in range(16)], "Sorry."])
+    await Agent(model, tools=[lookup], middleware=[MaxTries(5, count="failures")]).run("Go")
+    assert len(ran) == 1 + 5
+
+
+async def test_sub_agents_that_need_each_others_tries_do_not_wait_for_ever():
+    async def nothing() -> None:
+        await asyncio.sleep(0)
+
+    def member(name, needs):
+        model = ScriptedModel([ToolCall("nothing"), ToolCall(needs), "Done."])
+        return Agent(model, name=name, tools=[nothing, tool(nothing, name=needs)])
+
+    model = ScriptedModel([[ToolCall(name, {"task": "Go"}) for name in "xy"], "Done."])
+    tools, limit = [member("x", "y"), member("y", "x")], MaxTries(1, count="failures")
+    assert (await Agent(model, tools=tools, middleware=[limit]).run("Go")).output == "Done."
+
+
+async def test_a_fork_spends_none_of_the_conversations_tries(shop):
+    model = ScriptedModel([ORDER, "Sorry."] * 2)
+    agent = Agent(model, tools=[shop.get_order], middleware=[MaxTries(2, per="conversation")])
+    async with Runner() as runner:
+        await runner.run(agent, "Go", run_id="r", conversation="c")
+        first_turn = (await runner.journal("r")).top_calls[0].key
+        await runner.resume(agent, await runner.fork("r", at=first_turn))
+        await runner.run(agent, "Again", conversation="c")
+    assert len(shop.hits) == 3
+
+
+@pytest.mark.parametrize(("name", "status"), [("get_order", "done"), ("weather", "limit")])
+async def test_the_last_turn_is_kept_for_an_answer_only_after_an_error(shop, name, status):
+    call = ORDER if name == "get_order" else ToolCall(name)
+    model = ScriptedModel(lambda request: "Sorry." if request.tool_choice == "none" else call)
+    agent = Agent(model, tools=[shop.get_order, weather], middleware=[MaxTries()], max_turns=3)
+    assert (await agent.run("Go")).status == status
+
+
 async def test_a_call_behind_a_paused_one_is_told_to_come_again():
     async def confirm(n: int) -> str:
         return await ask("Sure?", n)

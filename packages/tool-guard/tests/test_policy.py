@@ -1,15 +1,18 @@
 """`Policy` and approvals, with scripted models."""
 
+import functools
 import re
 from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
 
 import pytest
 
-from troth.core import Agent, Middleware, Runner, tool
+from troth.core import Agent, Middleware, Runner, compose, retry, step, tool
 from troth.core.errors import AnswerRejected, DefinitionError
 from troth.core.models import ToolCall
 from troth.core.testing import ScriptedModel, check_crashes
-from troth.tool_guard import Policy, Rule
+from troth.tool_guard import MaxTries, Policy, Rule
 
 
 @dataclass
@@ -167,9 +170,57 @@ async def test_a_rule_that_cannot_be_applied_fails_the_run_and_runs_nothing(till
         assert fault in str(result.error)
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        functools.partial,
+        step,
+        retry,
+        lambda t: compose(t, str.upper),
+        lambda t: tool(t, name="pay"),
+    ],
+)
+@pytest.mark.parametrize("on_the_tool", [True, False])
+async def test_wrapping_or_renaming_a_tool_escapes_no_denial(till, wrap, on_the_tool):
+    guards = [Policy(deny="refund")]
+    wrapped = tool(wrap(tool(till.refund, middleware=guards * on_the_tool)))
+    model = ScriptedModel([ToolCall(wrapped.name, {"amount": 5}), "Done."])
+    await Agent(model, tools=[wrapped], middleware=guards * (not on_the_tool)).run("Go")
+    assert (till.paid, model.requests[-1].messages[-1].refused_by) == ([], "Policy")
+
+
+async def test_a_policy_on_a_sub_agents_tool_reaches_inside_and_a_limit_there_does_not(till):
+    clerk = till.agent(turns=[[5], [5], [500]]).as_tool()
+    guards = [MaxTries(1), Policy(deny=Rule("refund", {"amount": 500}))]
+    model = ScriptedModel([ToolCall("agent", {"task": "Pay"}), "Done."])
+    await Agent(model, name="boss", tools=[tool(clerk, middleware=guards)]).run("Go")
+    assert till.paid == [5, 5]
+
+
+@pytest.mark.parametrize(("answer", "paid"), [("no", []), ({"arguments": {"amount": 1}}, [1])])
+async def test_an_answer_holds_when_the_policy_is_gone(till, answer, paid):
+    result = await answered(till.agent(Policy(ask="refund")), answer, then=till.agent())
+    assert (result.status, till.paid) == ("done", paid)
+
+
+async def test_an_edit_further_in_cannot_reach_what_is_denied_further_out(till):
+    outer = Policy(deny=Rule("refund", {"amount": 5000}))
+    await answered(till.agent(outer, own=[Policy(ask="refund")]), {"arguments": {"amount": 5000}})
+    assert (till.paid, till.told.refused_by) == ([], "Policy")
+
+
+async def test_a_person_is_not_asked_for_ever(till):
+    call = ToolCall("refund", {"amount": 5})
+    model = ScriptedModel(lambda request: "Sorry." if request.tool_choice == "none" else call)
+    agent = Agent(model, tools=[till.refund], middleware=[Policy(ask="refund")])
+    assert (await answered(agent, *["no"] * 5)).output == "Sorry."
+
+
 async def test_a_misspelt_tool_is_warned_of(till):
     with pytest.warns(UserWarning, match="names 'refunds', which is no tool. Is it 'refund'"):
         await till.agent(Policy(deny=["refunds", "run_command"])).run("Go")
+    with pytest.warns(UserWarning, match="has the argument 'amont'"):
+        await till.agent(Policy(deny=Rule("ref*", {"amont": 5}))).run("Go")
 
 
 async def ran(policy, value):
@@ -195,6 +246,10 @@ async def ran(policy, value):
         ("src/*", ["src/a", ".env"], False),
         ("https://shop.test/*", "https://shop.test/a?b=1&c=2", True),
         ("https://shop.test/a/*", "https://shop.test/a/%2e%2e/b", False),
+        ("https://*.shop.test/*", "https://eu.shop.test/a", True),
+        ("https://*.shop.test/*", "https://other.test/.shop.test/", False),
+        ("https://*.shop.test/*", "https://other.test?.shop.test/", False),
+        ("docs/*", "docs/Report (final).md", True),
         (["ls", "pwd"], "pwd", True),
         (re.compile(r"^\d+$"), "12", True),
         (1, True, False),
@@ -217,6 +272,8 @@ async def test_a_rule_allows_only_what_plainly_fits(pattern, value, fits):
         (".env", ["README", ".env"], True),
         (".env", ".envrc", False),
         (7, "7", True),
+        (Enum("Stage", {"LIVE": "prod"}).LIVE, "prod", True),
+        (Path(".env"), ".env", True),
     ],
 )
 async def test_a_rule_denies_what_may_fit(pattern, value, fits):

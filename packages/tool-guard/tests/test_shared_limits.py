@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from troth.core import Agent, Middleware, Runner, ask, tool
+from troth.core import Agent, Budget, Middleware, Runner, ask, tool
 from troth.core.models import ToolCall
 from troth.core.testing import ScriptedModel
-from troth.tool_guard import CircuitBreaker, Policy, RateLimit
+from troth.tool_guard import CircuitBreaker, MaxTries, Policy, RateLimit, Timeout
 from troth.tool_guard._rate_limit import with_one_more
 
 
@@ -122,6 +122,67 @@ async def test_a_call_takes_its_turn_only_once_it_is_approved():
         "",
         "RateLimit",
     ]
+
+
+async def test_a_turn_that_was_never_used_is_taken_anew_after_a_stop(clock):
+    service, limit = Service(), RateLimit(1, max_wait=0)
+    async with Runner() as runner:
+        stopped = await runner.run(service.agent(limit), "Go", budget=Budget(steps=1))
+        clock.append(61)
+        await runner.run(service.agent(limit), "Go")
+        result = await runner.resume(service.agent(limit), stopped.run_id, budget=Budget())
+    assert (service.hits, "over its rate limit" in result.output) == (1, True)
+
+
+async def test_a_breaker_is_checked_after_the_wait_for_a_turn(monkeypatch):
+    async def until_the_others_have_run(seconds):
+        for _ in range(100 if seconds else 1):
+            await real_sleep(0)
+
+    real_sleep, service = asyncio.sleep, Service(ConnectionError())
+    monkeypatch.setattr(asyncio, "sleep", until_the_others_have_run)
+    await service.agent(CircuitBreaker(1), RateLimit(1, per=10), calls=4).run("Go")
+    assert service.hits == 1
+
+
+async def test_a_sub_agents_hanging_tool_times_out_and_opens_the_breaker():
+    hits = []
+
+    async def hang() -> None:
+        hits.append(1)
+        await asyncio.Event().wait()
+
+    clerk = Agent(ScriptedModel([ToolCall("hang")] * 4 + ["Sorry."]), name="clerk", tools=[hang])
+    model = ScriptedModel([ToolCall("clerk", {"task": "Go"}), "Done."])
+    await Agent(model, tools=[clerk], middleware=[Timeout(0.01), CircuitBreaker(2)]).run("Go")
+    assert (len(hits), model.requests[-1].messages[-1].text) == (2, "Sorry.")
+
+
+@pytest.mark.parametrize("how", ["cancelled", "left paused"])
+async def test_a_run_that_never_ends_its_call_does_not_lock_the_conversation(clock, how):
+    started, modes = asyncio.Event(), [how, "well"]
+
+    async def work() -> str:
+        started.set()
+        if (mode := modes.pop(0)) != "well":
+            await (asyncio.Event().wait() if mode == "cancelled" else ask("Sure?"))
+        return "Worked."
+
+    model = ScriptedModel(
+        lambda r: r.messages[-1].text if len(r.messages) > 1 else ToolCall("work")
+    )
+    agent = Agent(
+        model, tools=[work], middleware=[MaxTries(1, per="conversation", count="failures")]
+    )
+    async with Runner() as runner:
+        first = asyncio.create_task(runner.run(agent, "Go", run_id="first", conversation="c"))
+        await started.wait()
+        if how == "cancelled":
+            await runner.cancel("first")
+        else:
+            clock.append(601)
+        await first
+        assert (await runner.run(agent, "Go", conversation="c")).output == "Worked."
 
 
 @settings(derandomize=True, database=None, max_examples=60, deadline=None)

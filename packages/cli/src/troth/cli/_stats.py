@@ -26,6 +26,9 @@ def show_stats(
     with Runner(store) as runner:
         if run_ids:
             stats = tool_stats(map(runner.journal_sync, dict.fromkeys(run_ids)))
+        elif not runner.list_sync(limit=1):
+            tell(f"No runs in {mask_secrets(store)}.")
+            return
         else:
             chosen = itertools.islice(_run_ids(runner, workflow), last)
             stats = tool_stats(_readable(runner, chosen, unreadable))

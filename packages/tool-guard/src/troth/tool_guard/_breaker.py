@@ -9,7 +9,7 @@ from troth.core import ToolRequest, stable
 from troth.core.kernel import check_count, check_seconds
 from troth.core.models import ToolResult
 from troth.core.stores import MemoryStore
-from troth.tool_guard._guard import Refuser, check_exceptions, check_service
+from troth.tool_guard._guard import Depth, Refuser, check_exceptions, check_service
 from troth.tool_guard._place import Exceptions, Proceed, place_of
 
 _MEMORY_SECONDS = 24 * 3600
@@ -52,8 +52,8 @@ class CircuitBreaker(Refuser):
         check_service(self.service)
 
     @property
-    def innermost(self) -> bool:
-        return True
+    def depth(self) -> int:
+        return Depth.BREAKER
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
         place, name = place_of(request), request.tool.name

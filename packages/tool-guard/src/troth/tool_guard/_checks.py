@@ -1,14 +1,15 @@
 """`Checks`: plain functions over an agent's input, its output and its tools' results."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from troth.core import Middleware, ToolRequest, stable
-from troth.core.errors import DefinitionError
-from troth.core.kernel import check_count, held_back
+from troth.core import Middleware, ToolRequest, current, stable
+from troth.core.errors import DefinitionError, UsageError
+from troth.core.kernel import CallSpec, call, check_count, held_back
 from troth.core.models import (
     AssistantMessage,
     Message,
@@ -18,9 +19,11 @@ from troth.core.models import (
     UserMessage,
 )
 from troth.tool_guard._errors import CheckFailed
+from troth.tool_guard._json_text import unescaped
 from troth.tool_guard._place import Proceed
 
 Check = Callable[[str], Any]
+_LONG_TEXT_CHARS = 50_000
 
 
 @stable
@@ -72,7 +75,8 @@ class Checks(Middleware):
         return await held_back(lambda: self._acceptable_reply(request, proceed))
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
-        result = await proceed(request)
+        # A sub-agent streams to the same listener, and its words pass no output check.
+        result = await (held_back(lambda: proceed(request)) if self._output else proceed(request))
         if result.refused_by:
             return result
         try:
@@ -89,21 +93,34 @@ class Checks(Middleware):
         rewrites = 0
         while True:
             reply = await proceed(request)
+            said = reply.text if request.output_schema is None else unescaped(reply.text)
             try:
-                text = await _checked(reply.text, self._output) if reply.text else ""
+                text = await _checked(said, self._output) if said else ""
             except CheckFailed as error:
                 if reply.tool_calls or reply.finish != "stop":
                     return replace(reply, message=replace(reply.message, text=""))
                 if (rewrites := rewrites + 1) > self._max_rewrites:
-                    raise
+                    await _fail_until_retried(str(error))
+                    rewrites = 0
                 objection = UserMessage(f"That answer cannot be given: {error} Answer again.")
                 request = request.replace(messages=(*request.messages, reply.message, objection))
                 continue
-            if text == reply.text:
+            if text == said:
                 return reply
             # Beside tool calls, the vendor's signed parts must go back to it as they came.
             message = replace(reply.message, text=text)
             return replace(reply, message=message if reply.tool_calls else AssistantMessage(text))
+
+
+async def _fail_until_retried(reason: str) -> None:
+    """From a call of its own, which `resume(retry=True)` reopens. The paid replies stand."""
+
+    async def body() -> None:
+        run = current()
+        if not run.journal.calls[run.call_key or ""].failures:
+            raise CheckFailed(reason)
+
+    await call(CallSpec(kind="guard", name="output check", effect="none"), body)
 
 
 def needs_an_agent(checks: Checks) -> bool:
@@ -112,7 +129,8 @@ def needs_an_agent(checks: Checks) -> bool:
 
 async def _checked(text: str, checks: Sequence[Check]) -> str:
     for check in checks:
-        verdict = await found if inspect.isawaitable(found := check(text)) else found
+        found = await asyncio.to_thread(check, text) if _would_stall(text) else check(text)
+        verdict = await found if inspect.isawaitable(found) else found
         name = getattr(check, "__name__", type(check).__name__)
         if isinstance(verdict, str):
             text = verdict
@@ -124,6 +142,17 @@ async def _checked(text: str, checks: Sequence[Check]) -> str:
                 "accept the text, False to reject it, or the text to use instead."
             )
     return text
+
+
+def _would_stall(text: str) -> bool:
+    """Whether a check of so much text would hold up other runs."""
+    if len(text) < _LONG_TEXT_CHARS:
+        return False
+    try:
+        current()
+    except UsageError:  # Around a plain function, which may have no loop to come back to.
+        return False
+    return True
 
 
 def _listed(option: str, given: Check | Iterable[Check]) -> list[Check]:

@@ -1,14 +1,23 @@
 """What the guards share: reaching into sub-agents, and bringing a stubborn model to an answer."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from enum import IntEnum
 
-from troth.core import Middleware
+from troth.core import Middleware, current
 from troth.core.errors import DefinitionError
 from troth.core.models import AssistantMessage, Message, ModelRequest, Reply, ToolResult
 from troth.tool_guard._place import Exceptions
 
-_PATIENCE = 5  # Turns in a row on which guards may refuse every call.
-_NOT_BY_A_GUARD = ("", "approval", "bad call")
+_PATIENCE = 5  # Turns in a row on which guards or a person may refuse every call.
+_NOT_BY_A_GUARD = ("", "bad call")
+
+
+class Depth(IntEnum):
+    """These come after any approval, as what they find holds only for the moment."""
+
+    FAILURES = 1  # It may wait for other calls, which must not outdate a turn of the rate.
+    RATE = 2
+    BREAKER = 3  # It may open during either wait.
 
 
 class Limit(Middleware):
@@ -29,9 +38,14 @@ class Refuser(Limit):
 
 
 def after_refusals(request: ModelRequest) -> ModelRequest:
-    if (turns := _refused_turns(request.messages)) < _PATIENCE:
+    if not (request.messages and getattr(request.messages[-1], "is_error", False)):
         return request
-    return without_calls(request, keep_tools=turns == _PATIENCE)
+    if (turns := _refused_turns(request.messages)) >= _PATIENCE:
+        return without_calls(request, keep_tools=turns == _PATIENCE)
+    run = current()
+    # No call of the last turn would run. A model that is getting on ends at the limit instead.
+    is_last = (run.journal.calls[run.call_key or ""].input or {}).get("last_turn")
+    return without_calls(request, keep_tools=True) if is_last else request
 
 
 def without_calls(request: ModelRequest, *, keep_tools: bool) -> ModelRequest:

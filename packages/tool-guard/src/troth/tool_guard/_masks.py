@@ -8,25 +8,35 @@ from collections.abc import Callable, Iterable
 from troth.core import journal, stable
 from troth.core.errors import UsageError
 from troth.core.kernel import choices_hint
+from troth.tool_guard._json_text import masked
 
-# In JSON, the letter of `\n` would run into the next word and hide where that begins.
-_JSON_ESCAPE = re.compile(r"(\\[nrt]|\\u00a0)")
 _GAP = r"[ \xa0\u202f.-]"
-_BEFORE, _AFTER = r"(?<![\w+/-])(?<!\d\.)", r"(?![\w/]|[.-]\d)"
+# Chinese, Japanese and Thai put no space between a word and an address or a number.
+_LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\uffff]"
+_BEFORE, _AFTER = r"(?<![A-Za-z\d_+])(?<!\d[.-])", r"(?![A-Za-z\d_]|[.-]\d)"
 # Every repeat is bounded, so that no input makes a search quadratic. The order matters.
 _PATTERNS = {
-    "email": r"(?<![\w.%+-])[\w.%+'-]{1,64}+(?:@|%40)(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}\b",
-    "iban": r"(?i)\b[A-Z]{2}\d\d(?:[ \xa0]?[A-Z\d]{4}){2,7}(?:[ \xa0]?[A-Z\d]{1,3})?\b",
+    "email": (
+        rf"(?<!{_LETTER}|[.%+-])(?!git@)(?:{_LETTER}|[.%+'-]){{1,64}}+@"
+        rf"(?:(?:{_LETTER}|-){{1,63}}+\.){{1,8}}(?:(?![\d_]){_LETTER}){{2,24}}+(?!\()"
+    ),
+    "iban": (
+        rf"{_BEFORE}[A-Za-z]{{2}}\d\d(?:[ \xa0-]?[A-Za-z\d]{{4}}){{2,7}}"
+        r"(?:[ \xa0-]?[A-Za-z\d]{1,3})?(?![A-Za-z\d])"
+    ),
     "card": (
         rf"{_BEFORE}(?:[2-6]\d{{14,18}}|3\d{{3}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}"
-        rf"|[2-6]\d{{3}}(?:{_GAP}\d{{4}}){{3}}){_AFTER}"
+        rf"|[2-6]\d{{3}}(?:{_GAP}{{1,2}}\d{{4}}){{3}}){_AFTER}"
     ),
     "ssn": rf"{_BEFORE}(?!000|666|9)\d{{3}}-(?!00)\d\d-(?!0000)\d{{4}}{_AFTER}",
-    "ip": r"(?<![\w.:])(?:\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)|[\da-fA-F:]{3,39}+(?![\w:]))",
+    "ip": rf"{_BEFORE}(?:\d{{1,3}}(?:\.\d{{1,3}}){{3}}{_AFTER}|(?<!:)[\da-fA-F:]{{3,39}}+{_AFTER})",
     "phone": (
-        rf"{_BEFORE}(?:\+[1-9]\d{{0,2}}{_GAP}?(?:\(\d{{1,4}}\){_GAP}?)?\d(?:{_GAP}?\d){{5,12}}"
+        rf"{_BEFORE}(?<![A-Za-z]-)"
+        rf"(?:\+[1-9]\d{{0,2}}{_GAP}?(?:\(\d{{1,4}}\){_GAP}?)?\d(?:{_GAP}?\d){{5,12}}"
         rf"|(?:1{_GAP})?(?:\([2-9]\d\d\) ?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}}"
-        rf"|(?:0[1-9]\d{{0,3}}|\(0[1-9]\d{{0,3}}\))(?:[ \xa0-]\d{{2,8}}){{1,4}}){_AFTER}"
+        rf"|0[1-9](?:\.\d\d){{4}}"
+        rf"|(?:0[1-9]\d{{0,3}}|\(0[1-9]\d{{0,3}}\))(?:[ \xa0-]\d{{2,8}}){{1,4}})"
+        rf"(?:x\d{{1,5}})?{_AFTER}"
     ),
 }
 _DEFAULT_KINDS = ("email", "phone", "card", "iban", "ssn")
@@ -40,7 +50,7 @@ def mask_secrets(text: str) -> str:
     >>> mask_secrets("export DB_PASSWORD=hunter2")
     'export DB_PASSWORD=[masked]'
     """
-    return _between_escapes(journal.mask_secrets(text), journal.mask_secrets)
+    return masked(text, journal.mask_secrets)
 
 
 @stable
@@ -59,17 +69,11 @@ def mask_personal_data(text: str, *, kinds: Iterable[str] = _DEFAULT_KINDS) -> s
 
     def mask(piece: str) -> str:
         for kind, pattern in _compiled().items():
-            if kind in wanted:
-                piece = pattern.sub(functools.partial(_masked, kind), piece)
+            if kind in wanted and (kind != "email" or "@" in piece):
+                piece = pattern.sub(functools.partial(_label, kind), piece)
         return piece
 
-    return _between_escapes(text, mask)
-
-
-def _between_escapes(text: str, mask: Callable[[str], str]) -> str:
-    if len(pieces := _JSON_ESCAPE.split(text)) == 1:
-        return mask(text)
-    return "".join(piece if index % 2 else mask(piece) for index, piece in enumerate(pieces))
+    return masked(text, mask)
 
 
 @functools.cache
@@ -77,7 +81,7 @@ def _compiled() -> dict[str, re.Pattern[str]]:
     return {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
 
 
-def _masked(kind: str, match: re.Match[str]) -> str:
+def _label(kind: str, match: re.Match[str]) -> str:
     found = match[0]
     if kind == "iban":  # The pattern may have run on into the words after it.
         ends = [gap.start() for gap in re.finditer(r"\s|$", found)]
@@ -88,7 +92,7 @@ def _masked(kind: str, match: re.Match[str]) -> str:
 
 
 def _is_iban(text: str) -> bool:
-    compact = "".join(text.split())
+    compact = "".join(filter(str.isalnum, text))
     digits = "".join(str(int(char, 36)) for char in compact[4:] + compact[:4])
     return len(compact) >= 15 and int(digits) % 97 == 1
 
@@ -100,7 +104,7 @@ def _is_card(text: str) -> bool:
 
 
 def _is_phone(text: str) -> bool:
-    count = sum(char.isdigit() for char in text)
+    count = sum(char.isdigit() for char in text.partition("x")[0])
     if text.startswith("+"):
         return 8 <= count <= 15 and not re.fullmatch(r"\+\d+\.\d+", text)
     return 10 <= count <= 12 and not _DATE.match(text)

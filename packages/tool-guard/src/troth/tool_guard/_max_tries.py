@@ -9,7 +9,7 @@ from troth.core import ToolRequest, current, stable
 from troth.core.errors import DefinitionError
 from troth.core.kernel import check_count
 from troth.core.models import ModelRequest, Reply, ToolResult
-from troth.tool_guard._guard import Refuser, after_refusals, check_choice
+from troth.tool_guard._guard import Depth, Refuser, after_refusals, check_choice
 from troth.tool_guard._place import IN_RUN, Place, Proceed, Span, place_of
 from troth.tool_guard._tries import Counted, Outcome, Tally, take_call_of_run
 from troth.tool_guard._withdrawal import withdraw, without_withdrawn
@@ -55,8 +55,8 @@ class MaxTries(Refuser):
         check_choice("on_limit", self.on_limit, ("tell", "stop"))
 
     @property
-    def innermost(self) -> bool:
-        return self.count == "failures"  # A call that waits for a person must hold up no other.
+    def depth(self) -> int:
+        return Depth.FAILURES if self.count == "failures" else 0
 
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]

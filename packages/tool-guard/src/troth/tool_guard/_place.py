@@ -81,6 +81,12 @@ def service_values(store: Store, own: Store, ttl: float) -> SharedValues:
     return SharedValues(own if isinstance(store, MemoryStore) else store, _SERVICES, ttl)
 
 
+def has_started() -> bool:
+    """From `on_tool` in a run: whether the journal has an attempt at this call."""
+    run = current()
+    return any(call.kind == "tool" for call in run.journal.calls_in(run.call_key))
+
+
 class _InRun:
     replays, asker = True, None
 
@@ -90,9 +96,11 @@ class _InRun:
 
     def counts(self, per: Span) -> Values:
         run = current()
-        if per == "run" or (conversation := run.journal.started.conversation) is None:
+        started = run.journal.started
+        # A fork adds no turn to its conversation, so it spends none of its tries.
+        if per == "run" or started.conversation is None or started.forked_from is not None:
             return _JournalValues()
-        return SharedValues.of_conversation(run.store, conversation)
+        return SharedValues.of_conversation(run.store, started.conversation)
 
     def services(self, own: Store, ttl: float) -> Values:
         return service_values(current().store, own, ttl)

@@ -1,16 +1,17 @@
 """`Policy`: allow, deny or ask, by tool and argument."""
 
+import dataclasses
 import difflib
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from troth.core import Middleware, Tool, ToolRequest, current, stable
+from troth.core import Middleware, Tool, ToolRequest, stable
 from troth.core.errors import DefinitionError
 from troth.core.kernel import record_value, with_approval
-from troth.core.models import ModelRequest, Reply, ToolResult
+from troth.core.models import ModelRequest, Reply, ToolResult, ToolSchema
 from troth.tool_guard._guard import Refuser, after_refusals, check_choice
-from troth.tool_guard._place import IN_RUN, Proceed, place_of
+from troth.tool_guard._place import IN_RUN, Proceed, has_started, place_of
 from troth.tool_guard._rules import Rule, applies, is_pattern, names
 
 Action = Literal["allow", "ask", "deny"]
@@ -58,25 +59,24 @@ class Policy(Refuser):
         if not self._tools_seen.issuperset(offered := [tool.name for tool in request.tools]):
             self._tools_seen.update(offered)
             self._warn_of_near_misses()
+            self._warn_of_absent_arguments(request.tools)
         return await proceed(after_refusals(request))
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
         place, decision = place_of(request), self._decide(request)
         if place is IN_RUN:
             decision = _reconciled(decision)
-        if decision.action == "allow":
-            return await proceed(request)
         if decision.action == "deny":
             return _denial(request, decision)
-
-        async def unless_denied(approved: ToolRequest) -> ToolResult:
-            edited = approved.arguments != request.arguments
-            if edited and (again := self._decide(approved)).action == "deny":
-                return _denial(approved, again)
-            return await proceed(approved)
-
+        request = dataclasses.replace(request, vetoes=(*request.vetoes, self._veto))
+        if decision.action == "allow":
+            return await proceed(request)
         prompt = f"Run {request.tool.name}? {decision.reason}".rstrip()
-        return await with_approval(request, unless_denied, prompt=prompt, asker=place.asker)
+        return await with_approval(request, proceed, prompt=prompt, asker=place.asker)
+
+    def _veto(self, edited: ToolRequest) -> ToolResult | None:
+        decision = self._decide(edited)
+        return _denial(edited, decision) if decision.action == "deny" else None
 
     def _decide(self, request: ToolRequest) -> _Decision:
         for action in _STRICTEST_FIRST:
@@ -97,13 +97,22 @@ class Policy(Refuser):
                 message = f"A Policy names {rule.tool!r}, which is no tool. Is it {near[0]!r}?"
                 warnings.warn(message, stacklevel=1)
 
+    def _warn_of_absent_arguments(self, tools: Sequence[ToolSchema]) -> None:
+        for rule in (rule for some in self._rules.values() for rule in some if is_pattern(rule)):
+            fitting = [tool.parameters for tool in tools if names(rule, tool.name)]
+            known = {name for schema in fitting for name in schema.get("properties", ())}
+            for absent in rule.arguments.keys() - known if known else ():
+                message = (
+                    f"No tool that fits {rule.tool!r} has the argument {absent!r} of its rule."
+                )
+                warnings.warn(message, stacklevel=1)
+
 
 def _reconciled(now: _Decision) -> _Decision:
     """A policy can change during a pause. A question then stays asked, and a new denial holds."""
-    run = current()
     stored: list[Any] = record_value("policy decision", lambda: list(now))  # A stored name.
     first = _Decision(*stored)
-    if any(call.kind == "tool" for call in run.journal.calls_in(run.call_key)):
+    if has_started():
         return first  # The tool has started, and the model must hear how that went.
     return min(first, now, key=lambda decision: _STRICTEST_FIRST.index(decision.action))
 

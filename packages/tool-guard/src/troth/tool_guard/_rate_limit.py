@@ -8,8 +8,8 @@ from troth.core import ToolRequest, stable
 from troth.core.kernel import check_count, check_seconds
 from troth.core.models import ToolResult
 from troth.core.stores import MemoryStore
-from troth.tool_guard._guard import Refuser, check_service
-from troth.tool_guard._place import Proceed, place_of
+from troth.tool_guard._guard import Depth, Refuser, check_service
+from troth.tool_guard._place import Proceed, has_started, place_of
 
 # Stored: pairs of a time and the number of calls that start at it or just before, oldest first.
 Window = list[list[float]]
@@ -42,29 +42,35 @@ class RateLimit(Refuser):
         check_service(self.service)
 
     @property
-    def innermost(self) -> bool:
-        return True
+    def depth(self) -> int:
+        return Depth.RATE
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
         place, name = place_of(request), request.tool.name
         windows = place.services(self._memory, self.per + self.max_wait + 1)
         owner = f"service {self.service}" if self.service else name
 
+        is_fresh = False
+
         async def wait_for_turn(_: str) -> float:
+            nonlocal is_fresh
+            is_fresh = True
             key = f"rate {self.calls} per {float(self.per)} of {owner}"  # A stored name.
             wait = await windows.update(key, self._reserve)
             if 0 < wait <= self.max_wait:
                 await place.sleep(wait)
             return wait if wait > self.max_wait else 0
 
-        if too_long := await place.once("wait for the rate limit", wait_for_turn):
-            return request.refusal(
-                f"The tool {name!r} is over its rate limit, and is free again in "
-                f"{math.ceil(too_long)} s. Go on without it, and tell the user what you could "
-                "not do.",
-                by="RateLimit",
-            )
-        return await proceed(request)
+        while not (too_long := await place.once("wait for the rate limit", wait_for_turn)):
+            # A turn that was taken before the run last stopped, and never used, has lapsed.
+            if is_fresh or has_started():
+                return await proceed(request)
+        return request.refusal(
+            f"The tool {name!r} is over its rate limit, and is free again in "
+            f"{math.ceil(too_long)} s. Go on without it, and tell the user what you could "
+            "not do.",
+            by="RateLimit",
+        )
 
     def _reserve(self, window: Window | None) -> tuple[Window | None, float]:
         now = time.time()

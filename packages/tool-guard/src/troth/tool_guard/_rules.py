@@ -4,18 +4,26 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from datetime import date
+from enum import Enum
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 from typing import Any
+from uuid import UUID
+
+import msgspec
 
 from troth.core import Tool, stable
 from troth.core.errors import DefinitionError
 from troth.core.kernel import choices_hint
 
 # What lets text that begins harmlessly run another command, or climb out of a folder.
-_ESCAPES = re.compile(r"[;&|<>`\n\r(){}$]|(?<![\w.])\.\.(?![\w.])")
+_ESCAPES = re.compile(r"[;&|<>`\n\r{}$]|(?<![\w.])\.\.(?![\w.])")
 _ESCAPES_IN_URL = re.compile(r"\s|\\|(?<=/)(?:\.|%2e){2}(?![\w.])", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[;&|`\n\r(){}]")
 _DEEPEST_RULE = 40  # Folders in a rule's path.
+_SENT_AS_JSON = (Enum, PurePath, UUID, date)
+_URL = re.compile(r"(https?://[^/?#\\]*)(.*)", re.DOTALL)
 _ABSENT = object()
 
 
@@ -62,7 +70,8 @@ def is_pattern(rule: Rule) -> bool:
 
 def applies(rule: Rule, tool: Tool, given: dict[str, Any], *, allows: bool) -> bool:
     """In doubt, a rule that allows does not apply, and one that restricts does."""
-    if not names(rule, tool.name):
+    # A tool that is renamed or chained is still restricted under its first name.
+    if not (names(rule, tool.name) or (not allows and rule.tool in tool.aliases)):
         return False
     known = tool.schema.parameters.get("properties", {})
     arguments = {
@@ -83,6 +92,9 @@ def applies(rule: Rule, tool: Tool, given: dict[str, Any], *, allows: bool) -> b
 
 
 def _fits(value: Any, wanted: Any, *, allows: bool) -> bool:
+    wanted = (
+        msgspec.to_builtins(wanted, enc_hook=str) if isinstance(wanted, _SENT_AS_JSON) else wanted
+    )
     if callable(wanted):
         return _truth(wanted(value))
     if isinstance(value, list) and value:
@@ -107,7 +119,11 @@ def _truth(answer: object) -> bool:
 
 def _plainly_fits(text: str, pattern: str) -> bool:
     """No wildcard stands for an escape: `git log*` does not allow `git log; rm -r ~`."""
-    escapes = _ESCAPES_IN_URL if pattern.startswith(("http://", "https://")) else _ESCAPES
+    escapes = _ESCAPES
+    if wanted := _URL.fullmatch(pattern):  # Nor does one in the host reach into the path.
+        escapes, given = _ESCAPES_IN_URL, _URL.fullmatch(text)
+        if not given or "@" in given[1] or not fnmatchcase(given[1], wanted[1]):
+            return False
     return text == pattern or (
         fnmatchcase(text, pattern) and escapes.findall(text) == escapes.findall(pattern)
     )

@@ -85,7 +85,7 @@ def tool_stats(journals: Journal | Iterable[Journal]) -> list[ToolStats]:
 
 def _add(totals: dict[str, _Totals], run: int, journal: Journal) -> None:
     for call in journal.calls.values():
-        if call.kind == "tool":
+        if _is_call(journal, call):
             totals[call.name].calls_by_run[run] += 1
         elif call.kind == "tool_request" and (by := (call.output or {}).get("refused_by")):
             totals[call.name].calls_by_run[run] += 0
@@ -97,6 +97,12 @@ def _add(totals: dict[str, _Totals], run: int, journal: Journal) -> None:
         total.failures += failed
         total.failures_in_a_row = max(total.failures_in_a_row, streaks[call.name])
         total.seconds += [] if seconds is None else [seconds]
+
+
+def _is_call(journal: Journal, call: Call) -> bool:
+    """A tool that wraps its namesake, as a partial of it does, makes one call and two records."""
+    outer = journal.calls.get(call.parent_key or "")
+    return call.kind == "tool" and not (outer and (outer.kind, outer.name) == ("tool", call.name))
 
 
 def _endings(journal: Journal) -> Iterator[tuple[Call, float | None, bool]]:
@@ -112,7 +118,7 @@ def _endings(journal: Journal) -> Iterator[tuple[Call, float | None, bool]]:
             spent[record.key] += record.at - running.pop(record.key)
         elif isinstance(record, CallFinished | CallFailed):
             call, since = journal.calls[record.key], running.pop(record.key, None)
-            if call.kind == "tool" and call.ended_at == record.at:
+            if _is_call(journal, call) and call.ended_at == record.at:
                 seconds = None if since is None else max(0.0, spent[call.key] + record.at - since)
                 yield call, seconds, isinstance(record, CallFailed)
 

@@ -17,6 +17,7 @@ class Timeout(Limit):
     """Gives each tool this many seconds, as `tool(timeout=…)` does. A tool's own timeout wins.
 
     The model is told, and goes on. An async tool is cancelled; a sync one runs on in its thread.
+    A sub-agent is not timed as a whole: each of its tools is.
     """
 
     seconds: float
@@ -28,7 +29,7 @@ class Timeout(Limit):
         check_seconds("Timeout", self.seconds)
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
-        if request.tool.timeout is not None:
+        if request.tool.timeout is not None or request.tool.is_agent:
             return await proceed(request)
         if (timed := self._timed.get(request.tool)) is None:
             timed = dataclasses.replace(request.tool, timeout=self.seconds)

@@ -17,6 +17,7 @@ _NOTICE = re.compile(
     r"Agent stopped due to (?:iteration|max)|Traceback \(most recent|(?:TODO|TBD)$"
 )
 _LOOKS_ONLY = ("read", "search", "fetch", "ignore")
+_READ_ONLY_TOOLS = ("sql_query", "sql_schema")  # Troth's. One that fails leaves no sign of that.
 
 
 def intent_resolved(facts: Facts) -> Finding:
@@ -57,7 +58,11 @@ def no_hard_failure(facts: Facts) -> Finding:
 
 def _unrecovered_error(facts: Facts) -> Iterator[Finding]:
     """A failed look changes nothing. A failed action needs some action to work after it."""
-    actions = [call for call in facts.calls if call.kind not in _LOOKS_ONLY]
+    actions = [
+        call
+        for call in facts.calls
+        if call.kind not in _LOOKS_ONLY and call.use.name not in _READ_ONLY_TOOLS
+    ]
     if not (errors := [call for call in actions if call.errored]):
         return
     last = errors[-1]

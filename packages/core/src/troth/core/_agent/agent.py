@@ -9,7 +9,7 @@ import msgspec
 
 from troth.core._agent.loop import Loop
 from troth.core._agent.middleware import Middleware, check_middleware
-from troth.core._agent.tool import Tool, tool
+from troth.core._agent.tool import AGENT, Tool, tool
 from troth.core._agent.toolbox import INHERITED
 from troth.core._kernel.calls import call
 from troth.core._kernel.context import current, using_store
@@ -113,7 +113,8 @@ class Agent:
         async def delegate(task: str) -> Any:
             return await self(task)
 
-        vars(delegate)["__troth_recorded__"] = delegate
+        vars(delegate).update({"__troth_recorded__": delegate, AGENT: self})
+        delegate.__name__ = self.name
         default = self.description or f"Hand a task to the {self.name} agent, and get its answer."
         return tool(delegate, name=name or self.name, description=description or default)
 

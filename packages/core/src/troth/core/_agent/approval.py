@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from troth.core._agent.middleware import ToolRequest
-from troth.core._journal.records import Question
+from troth.core._journal.records import Asked, Question
 from troth.core._kernel.asks import InterruptRequest, Posed, prepare
 from troth.core._kernel.scope import current_scope
 from troth.core._models.messages import ToolResult
@@ -48,11 +48,22 @@ async def with_approval(
             f"The user declined this call, so it did not run. {advice}", by="approval"
         )
     approved = canonical([request.tool.name, ruling])
-    result = await proceed(dataclasses.replace(request, arguments=ruling, approved=approved))
+    request = dataclasses.replace(request, arguments=ruling, approved=approved)
     if approved == asked:
-        return result
+        return await proceed(request)
+    refusals = (refusal for veto in request.vetoes if (refusal := veto(request)) is not None)
+    result = next(refusals, None) or await proceed(request)
     notice = f"[The user changed the arguments to {encode(ruling).decode()}.]"
     return msgspec.structs.replace(result, text=f"{notice}\n{result.text}")
+
+
+def earlier_prompt() -> str | None:
+    """From the end of a tool's middleware: what it asked a person before the run last paused."""
+    scope = current_scope("A tool call")
+    if not (journal := scope.frame.run.journal).calls[scope.frame.key].asked:
+        return None
+    asked = (r.question for r in journal.records if isinstance(r, Asked) and r.scope == scope.id)
+    return next((question.prompt for question in asked if question.kind == "approval"), None)
 
 
 async def _ruling(

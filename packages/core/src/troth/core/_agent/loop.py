@@ -69,11 +69,12 @@ class Loop:
         agent, messages = self._agent, list(earlier)
         repeats, repairs, choice = _Repeats(), 0, agent.tool_choice
         for turn in range(1, agent.max_turns + 1):
-            said = await self._next_message(messages, choice, repairs < agent.max_repairs)
+            may_repair, is_last = repairs < agent.max_repairs, turn == agent.max_turns
+            said = await self._next_message(messages, choice, may_repair, is_last=is_last)
             messages.append(said)
             choice = "none" if agent.tool_choice == "none" else "auto"  # Forcing would never end.
             if said.tool_calls:
-                if turn < agent.max_turns:  # No model would see the last turn's results.
+                if not is_last:  # No model would see the last turn's results.
                     messages += await self._use_tools(said.tool_calls, messages, repeats)
                 continue
             try:
@@ -91,7 +92,7 @@ class Loop:
         )
 
     async def _next_message(
-        self, messages: list[Message], tool_choice: str, may_repair: bool
+        self, messages: list[Message], tool_choice: str, may_repair: bool, *, is_last: bool
     ) -> AssistantMessage:
         def through_middleware() -> Any:
             request = ModelRequest(
@@ -106,7 +107,11 @@ class Loop:
         name, must_fit = self._agent.name, None if may_repair else self._typed
         while True:
             # The prompt is no part of the identity, so instructions can change during a pause.
-            reply: Reply = await call(self._turn, through_middleware)
+            reply: Reply = await call(
+                self._turn,
+                through_middleware,
+                describe=lambda: {"last_turn": True} if is_last else None,
+            )
             if (reason := why_unusable(name, reply, must_fit)) is None:
                 return _with_distinct_ids(reply.message, len(messages))
             await fail_until_retried(name, reason)

@@ -24,6 +24,7 @@ class ToolRequest:
     Attributes:
         messages: The agent's messages, up to the one that makes this call. Do not change them.
         approved: Set by `with_approval`. It holds only for the tool and arguments that were shown.
+        vetoes: Each may give a refusal of what a person edits the call into further in.
     """
 
     tool: Tool
@@ -32,6 +33,7 @@ class ToolRequest:
     agent_name: str
     messages: Sequence[Message] = field(default=(), repr=False)
     approved: bytes | None = field(default=None, repr=False)
+    vetoes: tuple[Callable[["ToolRequest"], ToolResult | None], ...] = field(default=(), repr=False)
 
     def result(self, text: str, *, is_error: bool = False) -> ToolResult:
         """What to tell the model instead of running the tool."""
@@ -51,16 +53,16 @@ class Middleware:
     """
 
     @property
-    def innermost(self) -> bool:
-        """Whether `on_tool` goes next to the tool, inside all others and so after any approval."""
-        return False
+    def depth(self) -> int:
+        """A greater depth goes nearer to the tool, wherever it is set. Approvals are at 0."""
+        return 0
 
     def replaces(self, outer: "Middleware") -> bool:
         """Whether this, set on a tool or a sub-agent, takes the place of one set further out."""
         return False
 
     def for_sub_agents(self) -> "Middleware | None":
-        """What applies to the agents that run inside this agent's tools. By default, nothing."""
+        """What applies to the agents that run inside the tools that this covers, if anything."""
         return None
 
     async def on_prompt(self, messages: Sequence[Message]) -> Sequence[Message]:
@@ -105,9 +107,9 @@ def _check_hooks(item: Middleware) -> None:
 
 
 def nested(outer: Sequence[Middleware], inner: Sequence[Middleware]) -> list[Middleware]:
-    """Both lists, without what the inner one replaces, and with the `innermost` last."""
+    """Both lists, without what the inner one replaces, in order of depth."""
     kept = [item for item in outer if not any(own.replaces(item) for own in inner)]
-    return sorted([*kept, *inner], key=lambda item: item.innermost)
+    return sorted([*kept, *inner], key=lambda item: item.depth)
 
 
 @beta

@@ -11,7 +11,7 @@ from hashlib import blake2b
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
-from troth.core._agent.tool import Tool, tool
+from troth.core._agent.tool import STAGES, Tool, tool
 from troth.core._kernel.context import current, using_store
 from troth.core._kernel.policy import CallSpec, Retry, check_seconds
 from troth.core._kernel.scope import SCOPE
@@ -27,7 +27,6 @@ from troth.core._values.plain import canonical
 from troth.core.errors import DefinitionError, InvalidValue, StoreDamaged
 
 F = TypeVar("F", bound=Callable[..., Any])
-_STAGES = "__troth_stages__"
 
 
 @stable
@@ -59,13 +58,13 @@ def compose(*stages: Callable[..., Any], name: str | None = None) -> Any:
 
     label = name or "_then_".join(map(_label, recorded))[:64]
     _copy_signature(chained, first, result_of=recorded[-1], name=label)
-    vars(chained)[_STAGES] = recorded
+    vars(chained)[STAGES] = recorded
     composed = _recorded(chained, label, first)
     if not isinstance(first, Tool):
         return composed
     told = [stage.description for stage in recorded if isinstance(stage, Tool)]
     description = " Then: ".join(filter(None, told))
-    return tool(composed, name=label, description=description, middleware=first.middleware)
+    return tool(composed, name=label, description=description)
 
 
 @stable
@@ -135,8 +134,8 @@ def cache_step(function: F, *, ttl: float, name: str | None = None) -> F:
 
 def _cache_name(function: Any) -> str:
     """Unlike a record's name, it says where the function is: a miss is better than a wrong hit."""
-    inner = inspect.unwrap(function, stop=lambda f: hasattr(f, _STAGES) or inspect.ismethod(f))
-    if stages := getattr(inner, _STAGES, None):
+    inner = inspect.unwrap(function, stop=lambda f: hasattr(f, STAGES) or inspect.ismethod(f))
+    if stages := getattr(inner, STAGES, None):
         return _digest(canonical([_cache_name(stage) for stage in stages]))
     if isinstance(inner, functools.partial):
         with contextlib.suppress(InvalidValue):

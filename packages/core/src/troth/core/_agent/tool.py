@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from troth.core._agent.middleware import Middleware
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+STAGES = "__troth_stages__"
+AGENT = "__troth_agent__"
 
 
 class _AsShown:
@@ -69,6 +71,15 @@ class Tool:
     @functools.cached_property
     def schema(self) -> ToolSchema:
         return ToolSchema(self.name, self.description, self._parameters.schema)
+
+    @functools.cached_property
+    def aliases(self) -> frozenset[str]:
+        """The other names of what it runs: its function's, and those of tools inside it."""
+        return frozenset(map(name_of, _layers(self.function))) - {self.name}
+
+    @property
+    def is_agent(self) -> bool:
+        return hasattr(self.function, AGENT)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._direct(*args, **kwargs)
@@ -232,11 +243,29 @@ def tool(
             timeout=timeout,
             retry=as_retry(retry),
             polling=polling,
-            middleware=tuple(middleware),
+            middleware=(*middleware, *_guards_inside(function)),
             parameters=parameters,
         )
 
     return decorate if function is None else decorate(function)
+
+
+def _layers(function: Any) -> Iterator[Any]:
+    """A function, and what it calls through partials, decorators and the stages of a chain."""
+    yield function
+    inner = (
+        function.func
+        if isinstance(function, functools.partial)
+        else getattr(function, "__wrapped__", None)
+    )
+    for part in getattr(function, "__dict__", {}).get(STAGES) or [inner]:
+        if part is not None:
+            yield from _layers(part)
+
+
+def _guards_inside(function: Any) -> tuple["Middleware", ...]:
+    """A tool that is called directly runs no middleware, so one made around it takes that over."""
+    return next((part.middleware for part in _layers(function) if isinstance(part, Tool)), ())
 
 
 def _is_replaced(old: "Middleware", added: Iterable["Middleware"]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from troth.core._agent.approval import earlier_prompt, with_approval
 from troth.core._agent.middleware import Middleware, ToolRequest, tool_chain
 from troth.core._agent.tool import Tool
 from troth.core._kernel.calls import call
@@ -27,10 +28,9 @@ class Toolbox:
         self._agent = agent
         self._tools = {tool.name: tool for tool in tools}
         self._chains: dict[str, Callable[[ToolRequest], Awaitable[ToolResult]]] = {
-            tool.name: tool_chain(middleware, tool.middleware, _attempt) for tool in tools
+            tool.name: tool_chain(middleware, tool.middleware, _ruled_attempt) for tool in tools
         }
-        heirs = (item.for_sub_agents() for item in middleware)
-        self._passed_on = [item for item in heirs if item is not None]
+        self._passed_on = {tool.name: _passed_on(middleware, tool.middleware) for tool in tools}
         self.schemas = tuple(tool.schema for tool in tools)
 
     def polls(self, name: str) -> bool:
@@ -39,14 +39,10 @@ class Toolbox:
     async def answer_all(
         self, calls: Sequence[ToolCall], messages: Sequence[Message], limit: int
     ) -> list[ToolResult]:
-        outside = INHERITED.set(self._passed_on)
-        try:
-            if len(calls) == 1:
-                return [await self._answer(calls[0], messages)]
-            branches = (functools.partial(self._answer, asked, messages) for asked in calls)
-            return await parallel(*branches, limit=limit)
-        finally:
-            INHERITED.reset(outside)
+        if len(calls) == 1:
+            return [await self._answer(calls[0], messages)]
+        branches = (functools.partial(self._answer, asked, messages) for asked in calls)
+        return await parallel(*branches, limit=limit)
 
     async def _answer(self, asked: ToolCall, messages: Sequence[Message]) -> ToolResult:
         result: ToolResult = await call(
@@ -67,7 +63,11 @@ class Toolbox:
             agent_name=self._agent,
             messages=messages,
         )
-        return await self._chains[asked.name](request)
+        outside = INHERITED.set(self._passed_on[asked.name])
+        try:
+            return await self._chains[asked.name](request)
+        finally:
+            INHERITED.reset(outside)
 
     def _fault(self, asked: ToolCall) -> str | None:
         if asked.name not in self._tools:
@@ -79,6 +79,13 @@ class Toolbox:
         except InvalidValue as error:
             return f"{error} Call the tool again with that fixed."
         return None
+
+
+def _passed_on(of_agent: Sequence[Middleware], own: Sequence[Middleware]) -> list[Middleware]:
+    """A tool's own limit is about that tool alone. What only ever adds up goes on into it."""
+    adding = (item for item in own if not item.replaces(item))
+    heirs = (item.for_sub_agents() for item in (*of_agent, *adding))
+    return [item for item in heirs if item is not None]
 
 
 @functools.cache
@@ -96,6 +103,13 @@ def _request_spec(name: str) -> CallSpec:
         output=_result_codec(),
         commit=False,
     )
+
+
+def _ruled_attempt(request: ToolRequest) -> Awaitable[ToolResult]:
+    """A person's "no" holds even if the middleware that asked is gone after the pause."""
+    if request.approved is None and (prompt := earlier_prompt()) is not None:
+        return with_approval(request, _attempt, prompt=prompt)
+    return _attempt(request)
 
 
 async def _attempt(request: ToolRequest) -> ToolResult:

@@ -8,30 +8,87 @@ from troth.core._stability import stable
 
 MASK = "[masked]"
 _NAME = (
-    r"(?:api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|passphrase|token"
-    r"|authorization|private[_-]?key|credentials?|cookie)"
+    r"(?:api[ _-]?key|account[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|passphrase"
+    # A token that marks a place in a list is no secret, and an agent needs it to read on.
+    r"|(?<!page)(?<!page[_-])(?<!next)(?<!next[_-])(?<!continuation)(?<!continuation[_-])"
+    r"(?<!expected )token|authorization|private[_-]?key|credentials?|cookie)"
 )
-# Every repeat is bounded or possessive, so that no input makes a search quadratic.
-_TEXT_PATTERNS = (
-    r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]{0,30}KEY-----|\Z)",
-    r"()\b(?:sk|pk|rk)[-_](?=[\w-]{0,200}\d)[\w-]{16,}+",
-    r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|gsk_|AIza)[\w-]{16,}+",
-    r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"()(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
-    r"(?i)(\bBearer\s++|\bAuthorization:\s*+Basic\s++)[\w.~+/=-]{12,}+",
-    r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}+(?=@)",
-    rf"""(?i)({_NAME}\\?["']?\s{{0,3}}[:=]\s{{0,3}}\\?["'])[^"'\\\n]++""",
-    r"([A-Z]_(?:PASS|PWD|KEY|DSN)=[\"']?)(?!\[masked\]|\$)[^\s\"'\\&,;]{4,}+",
-    r"(--(?:password|token|api-key|secret) )(?![-$])[^\s\"'\\&,;]{4,}+",
-    r"(\bcurl\b[^\n]{0,200}? (?:-u ?|--user )[\"']?[^\s:]{1,100}:)(?!\$)[^\s\"'\\&;]++",
-    r"(\bmysql\w{0,5}\b[^\n]{0,200}? -p)(?!\$)[^\s\"'\\&;]{4,}+",
-    rf"(?i)({_NAME}(?:=|:\s{{1,3}}))(?!Bearer\b|Basic\b|\[masked\])[^\s\"'\\&,;]{{4,}}+",
+_NAMES = "key secret passw passphrase token authorization credential cookie"
+_ASSIGNS = r"""\\?["']?[ \t]{0,20}[:=][ \t]{0,20}"""
+_FRESH = r"(?!\[masked\]|\$)"
+_NO_CODE = r"(?!self\.|os\.|None\b|True\b|False\b)"
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)"
+    r"(?:-----END [A-Z ]{0,30}KEY(?: BLOCK)?-----|\Z)"
 )
+# Words, of which a text must have one for the pattern to be worth trying, and the pattern. Its
+# first group is kept. Every repeat is bounded or possessive, so that no search is quadratic.
+_PATTERNS = (
+    ("sk- pk- rk-", r"()\b(?:sk|pk|rk)-(?=[\w-]{0,60}\d)[\w-]{16,}+"),
+    ("sk_ pk_ rk_", r"()\b(?:sk|pk|rk)_(?:live_|test_)?(?=[\w-]{0,60}\d)[^\W_]{16}[\w-]*+"),
+    (
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox hf_ gsk_ aiza npm_",
+        r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|gsk_|AIza|npm_(?=[^\W_]{36}))"
+        r"[\w-]{16,}+",
+    ),
+    ("akia asia", r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("eyj", r"()(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"),
+    ("hooks.slack.com", r"(hooks\.slack\.com/services/)[\w/]{16,}+"),
+    ("bearer", r"(?i)(\bBearer[ \t]++)(?![a-z]{1,19}(?![\w~+/=-]|\.\w))[\w.~+/=-]{12,}+"),
+    ("authorization", r"(?i)(\bAuthorization:[ \t]*+[a-z-]{3,20}[ \t]++)[\w.~+/=-]{12,}+"),
+    ("cookie:", r"(?i)(\bCookie:[ \t]*+)[\w-]{1,100}=[^\r\n\"'\\]++"),
+    ("://", r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}+(?:@[^\s/@]{1,200}+){0,5}(?=@)"),
+    (_NAMES, rf"""(?i)({_NAME}{_ASSIGNS}")(?:[^"\\\n]|\\[^\n])++"""),
+    (_NAMES, rf"""(?i)({_NAME}{_ASSIGNS}(?:\\"|\\?'))[^"'\\\n]++"""),
+    ("<passw <secret <token <api", rf"(?i)(<{_NAME}>)[^<\n]{{1,500}}+(?=</)"),
+    (  # A whole line of a settings file.
+        _NAMES,
+        rf"(?im)^([ \t]{{0,20}}(?:export )?[\w.-]{{0,60}}?{_NAME}[ \t]{{0,20}}=[ \t]{{0,20}})"
+        rf"{_FRESH}{_NO_CODE}[^\s\"'\\(\[]{{4,}}+(?<!,)(?=[ \t]{{0,20}}\r?$)",
+    ),
+    (
+        "pass= pwd= key= dsn=",
+        r"([A-Z](?<!PRIMARY)(?<!FOREIGN)(?<!SORT)(?<!PARTITION)(?<!CACHE)_(?:PASS|PWD|KEY|DSN)="
+        rf"[\"']?|;(?i:pwd)=){_FRESH}[^\s\"'\\&,;]{{4,}}+",
+    ),
+    (
+        "--pass --token --api --secret",
+        r"(--(?:password|token|api-key|secret) )(?![-$])[^\s\"'\\&,;]{4,}+",
+    ),
+    ("curl", r"(\bcurl\b[^\n]{0,200}? (?:-u ?|--user )[\"']?[^\s:]{1,100}:)(?!\$)[^\s\"'\\&;]++"),
+    ("mysql", r"(\bmysql\w{0,5}\b[^\n]{0,200}? -p)(?!\$)[^\s\"'\\&;]{4,}+"),
+    (
+        _NAMES,
+        rf"(?i)({_NAME}(?:=|:[ \t]{{1,20}}+))(?!Bearer\b|Basic\b|(?:\w{{1,20}} )?\[masked\])"
+        r"[^\s\"'\\&,;]{4,}+",
+    ),
+)
+_CHUNK_CHARS = 20_000
 
 
 @functools.cache
-def _patterns() -> tuple[re.Pattern[str], list[re.Pattern[str]]]:
-    return re.compile(rf"(?i){_NAME}$"), [re.compile(pattern) for pattern in _TEXT_PATTERNS]
+def _secret_name() -> re.Pattern[str]:
+    return re.compile(rf"(?i){_NAME}$")
+
+
+@functools.cache
+def _patterns() -> list[tuple[list[str], re.Pattern[str]]]:
+    return [(words.split(), re.compile(pattern)) for words, pattern in _PATTERNS]
+
+
+def _masked_text(text: str) -> str:
+    if "PRIVATE KEY" in text:
+        text = re.sub(_PRIVATE_KEY, MASK, text)
+    chunks, start = [], 0
+    while start < len(text):  # Whole lines at a time, so that most are passed over quickly.
+        end = text.find("\n", start + _CHUNK_CHARS) + 1 or len(text)
+        chunk, start = text[start:end], end
+        lower = chunk.lower()
+        for words, pattern in _patterns():
+            if any(word in lower for word in words):
+                chunk = pattern.sub(rf"\g<1>{MASK}", chunk)
+        chunks.append(chunk)
+    return "".join(chunks)
 
 
 @stable
@@ -44,15 +101,12 @@ def mask_secrets(value: Any) -> Any:
     >>> mask_secrets({"api_key": "abc", "note": "see postgresql://bob:hunter2@db/app"})
     {'api_key': '[masked]', 'note': 'see postgresql://bob:[masked]@db/app'}
     """
-    secret_name, in_text = _patterns()
     if isinstance(value, str):
-        for pattern in in_text:
-            value = pattern.sub(rf"\g<1>{MASK}", value)
-        return value
+        return _masked_text(value)
     if isinstance(value, dict):
         return {
             key: MASK
-            if isinstance(item, str) and secret_name.search(str(key))
+            if isinstance(item, str) and _secret_name().search(str(key))
             else mask_secrets(item)
             for key, item in value.items()
         }

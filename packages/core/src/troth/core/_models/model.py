@@ -168,17 +168,20 @@ async def recorded_reply(
 
 
 @beta
-async def held_back(work: Callable[[], Awaitable[Reply]]) -> Reply:
-    """From an `on_model` that may change a reply: stream only the text that it settles on."""
+async def held_back(work: Callable[[], Awaitable[T]]) -> T:
+    """From middleware: stream nothing that models say during the work.
+
+    If it gives a `Reply`, which the middleware may have changed, that is streamed in one piece.
+    """
     outside = _HELD_BACK.set(True)
     try:
-        reply = await work()
+        outcome = await work()
     finally:
         _HELD_BACK.reset(outside)
-    if reply.text and not _HELD_BACK.get():
+    if isinstance(outcome, Reply) and outcome.text and not _HELD_BACK.get():
         frame = current_scope("held_back()").frame
-        frame.run.emit(TextDelta(frame.key, reply.text))
-    return reply
+        frame.run.emit(TextDelta(frame.key, outcome.text))
+    return outcome
 
 
 def check_cost_is_known(run: Run, model: _Paid) -> None:
