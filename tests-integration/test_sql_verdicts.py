@@ -71,8 +71,11 @@ async def test_an_answer_after_only_a_failed_query_is_blocked(data):
     assert "grounded" in rules
 
 
-async def test_a_query_that_reads_no_table_proves_nothing(data):
-    journal = await journal_of(data, query("SELECT value FROM json_each('[42]')"))
+@pytest.mark.parametrize(
+    "sql", ["SELECT value FROM json_each('[42]')", "/* Plan */ explain SELECT * FROM sales"]
+)
+async def test_a_query_that_reads_no_table_proves_nothing(data, sql):
+    journal = await journal_of(data, query(sql))
     assert evidence(journal) == []
     assert judged(journal, ANSWER) == ("PARTIAL", ["grounded"])
 

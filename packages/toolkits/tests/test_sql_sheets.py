@@ -27,6 +27,12 @@ def loaded(content, decimal_mark=None):
     return list(remarks.columns), rows, " ".join(filter(None, said))
 
 
+def warnings_on(content):
+    """What each query of the table is told."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        return " ".join(load(db, "t", "t.csv", content.encode(), Reading("cp1252", None)).warnings)
+
+
 def column(cells, delimiter=",", name="x", **options):
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter).writerows([("k", name), *(("a", c) for c in cells)])
@@ -55,7 +61,8 @@ SAVED = {
     "padded title": f"Sales,,\nExported:,2024-05-01,\n{CLEAN}",
     "units": f"{HEAD}\n,pcs,(EUR)\n{BODY}",
     "total": f'{CLEAN}Total,15,"1,234.75"\n',
-    "bare total": f"{CLEAN}\n,15,1234.75\n\nSource: the shop\n",
+    "footnotes": f"{CLEAN}\nSource: the shop\nas of May\n",
+    "labelled lines": f"Account,12345\nFrom,2024-01-01\n{CLEAN}",
     "repeated header": CLEAN.replace('"Li', f'{HEAD}\n"Li'),
 }
 
@@ -70,15 +77,68 @@ def test_a_file_reads_like_the_clean_one(form):
 @pytest.mark.parametrize(
     ("form", "told"),
     [
-        ("cp1252", "read as cp1252"),
         ("title", "above the header: 'Sales, by person'"),
         ("units", "qty in pcs, price in (EUR)"),
-        ("bare total", "below the table: 'Source: the shop'"),
+        ("footnotes", "below the table: 'Source: the shop / as of May'"),
+        ("repeated header", "repeats of the header: 1"),
         ("total", "total of the rows above it: 'Total, 15, 1,234.75'"),
     ],
 )
-def test_what_is_guessed_or_left_out_is_told(form, told):
-    assert told in loaded(SAVED[form])[2]
+def test_queries_are_told_what_is_left_out(form, told):
+    assert told in warnings_on(SAVED[form])
+
+
+def test_a_guessed_encoding_is_told():
+    assert "read as cp1252" in loaded(SAVED["cp1252"])[2]
+
+
+@pytest.mark.parametrize(
+    ("content", "count", "told"),
+    [
+        ("note,n\nx,1\ny,2\n,3\n", 3, "Kept as a row: '3'. If it is a total"),
+        (",a,b\n,1,1\n,2,2\n,3,3\n", 3, "If it is a total"),
+        ("firm,a,b\nBP,1,5\nEni,2,7\nTotal,3,99\n", 3, "If it is a total"),
+        ("item,n\nCrest,5\nOral,5\nColgate Total,10\n", 3, "If it is a total"),
+        ("area,n\nx,5\ny,6\nAll regions,11\n", 3, "Kept as a row: 'All regions, 11'"),
+        ("id,item,n\n1,x,5\n,Total north,5\n2,y,6\n", 3, "Kept as a row: 'Total north, 5'"),
+        ("id,n\n1,5\n2,6\n3,7\n", 3, ""),
+        ("room,beds\nB2,\n101,2\n102,3\n", 3, ""),
+        ("id,score\nA,absent\n1,2\n3,4\n", 3, ""),
+        ("task,hours\nPaint,2\n\nFix the roof,\n", 2, "may be notes: 'Fix the roof'"),
+        ("Bo,1990\nAl,1985\n", 2, "looks like data"),
+        ("Bo,n/a,5\nAl,3,6\n", 2, "looks like data"),
+        ("Bo,5,6\n", 1, "looks like data"),
+        ("2001\n2002\n", 2, "looks like data"),
+        ("rent,2000\nfood,350\n", 1, "though it may be data: 'rent, 2000'"),
+        ("Bo,soon,5\nAl,3,6\n", 1, "though it may be data"),
+        ("town,2024,2023\nUlm,5,6\n", 1, ""),
+        ("item,2024-01-01\nx,5\n", 1, ""),
+        ("name\nSmith, John\nDoe, Jane\n", 2, ""),
+        ("id,tags\n1,a;b\n2,c;d\n", 2, ""),
+        ("Name:,Town\nBo,Ulm\nAl,Rom\n", 2, ""),
+        ("name,tags\nBo,a,b,c\nAl,d,e,f\n", 2, "more cells than the header"),
+        ("Staff,\nname,town\nBo,Ulm\n", 1, "above the header: 'Staff'"),
+        ('a,b,n\nx,",1\ny,",2\n', 1, "Stray quotes may have made one row of several"),
+        ('a,b\nx,"Main St,\nUlm"\n', 1, ""),
+    ],
+)
+def test_no_row_is_lost_or_doubled_in_silence(content, count, told):
+    assert len(loaded(content)[1]) == count
+    assert told in warnings_on(content) if told else warnings_on(content) == ""
+
+
+def test_any_plain_table_keeps_all_its_rows():
+    rng = random.Random(7)
+    cells = ["", "", "1", "2", "3", "2001", "B2", "TBD", "a;b", "a, b", "Fix the roof", "To do:"]
+    for _ in range(300):
+        header = ["name", "kind", "size", "rank"][: rng.randint(1, 4)]
+        rows = [rng.choices(cells, k=len(header)) for _ in range(rng.randint(1, 5))]
+        file = io.StringIO()
+        csv.writer(file).writerows([header, *rows])
+        names, found, _ = loaded(file.getvalue())
+        assert names == header, file.getvalue()
+        written = [["" if value is None else str(value) for value in row] for row in found]
+        assert written == [row for row in rows if any(row)]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +180,8 @@ def test_cells_get_their_values(cells, values):
         (["1." + "0" * 30 + "1"], "would lose digits"),
         (["1.0e999"], "would lose digits"),
         (["1,234", "800"], "'1,234' may have a decimal mark or a thousands separator"),
+        (["1.200 €", "2.500 €"], "may have a decimal mark or a thousands separator"),
+        (["soon"] * 300 + ["1,200"], "'soon' is no plain number"),
         (["1.5", "2,5"], "mixes decimal marks"),
         (["$5", "€5"], "mixes $ and €"),
         (["5%", "0.05"], "mixes % and bare numbers"),
@@ -148,6 +210,11 @@ def test_only_the_file_or_the_option_settles_a_decimal_mark(delimiter):
     _, rows, said = loaded("a;b\n1.234;0,5\n".replace(";", delimiter))
     assert rows == [(1234, 0.5)]
     assert "'1.234' is read as 1234, as other columns have a decimal comma" in said
+
+
+def test_a_point_that_only_the_delimiter_settles_is_told():
+    assert "may be a thousands separator" in column(["1.200", "800"])[1]
+    assert loaded("a,b\n1.234,0.5\n")[1:] == ([(1.234, 0.5)], "")
 
 
 def test_a_list_in_one_column_does_not_multiply_another_by_a_thousand():

@@ -37,6 +37,11 @@ def split(sql: str) -> list[tuple[str, str]]:
     return [(text, _TOKEN.sub(_in_backticks, text)) for text in statements]
 
 
+def only_explains(sql: str) -> bool:
+    words = (token[0] for token in _TOKEN.finditer(sql) if not token[0].startswith(("--", "/*")))
+    return next(words).lower() == "explain"
+
+
 def _is_inside_trigger(words: list[str]) -> bool:
     return bool(_TRIGGER.match(" ".join(words[:6]))) and words[-2:] != [";", "end"]
 

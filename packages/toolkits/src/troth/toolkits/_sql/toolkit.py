@@ -109,10 +109,11 @@ class SQL(Toolkit):
         if len(parts := statements.split(sql)) > 1:
             raise ToolkitError(f"That is {len(parts)} statements. None ran. Send one in each call.")
         reply, snapshot = await self._run("read", statements=parts, parameters=parameters or ())
-        if files := _attach_reads(snapshot, ((schema, name) for schema, name, _ in reply["read"])):
+        read = [] if statements.only_explains(parts[0][0]) else reply["read"]
+        if files := _attach_reads(snapshot, ((schema, name) for schema, name, _ in read)):
             attach(Retrieved(sql, files))
         shown = views.result(reply, self._max_chars)
-        return "\n".join([shown, *views.warnings(reply["read"], snapshot)])
+        return "\n".join([shown, *views.warnings(read, snapshot)])
 
     async def _execute(self, sql: str, parameters: Parameters = None) -> str:
         """Change a SQLite database. All the statements take effect, or none does.

@@ -18,6 +18,7 @@ _NO_VALUE = re.compile(
 _BOOLEANS = {"true": 1, "false": 0}
 _FORCED_TEXT = re.compile(r'="((?:[^"]|"")*)"')
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9]+")
+_AMOUNT = re.compile(r"\0[^\w\0]{0,3}\d[\d.,]{0,30}[^\w\0]{0,3}\0")
 _IP_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{3}){3}")
 _NAMES_A_VERSION = re.compile(r"(?:^|[\W_])version$", re.IGNORECASE)
 _NAMES_A_DATE = re.compile(r"(?i:(?:^|[\W_])(?:date|datum)(?:$|[\W_]))|[a-z]Date$")
@@ -47,7 +48,7 @@ class Profile:
         self._orders = {dates.DAY_FIRST, dates.MONTH_FIRST}
         self._order_matters = self._has_local_dates = self._has_long_numbers = False
         self._bad_date = self._inexact = self._word = ""
-        self._others_are_many = False
+        self._has_values = False
 
     @property
     def is_empty(self) -> bool:
@@ -55,6 +56,7 @@ class Profile:
 
     def add(self, cells: Sequence[str]) -> None:
         if self._word:
+            self._has_values = self._has_values or _has_amounts(cells)
             return
         shapes = dict(zip("\0".join(cells).translate(_SHAPE).split("\0"), cells, strict=True))
         had_values = any(map(_is_value, self._examples.values()))
@@ -69,7 +71,8 @@ class Profile:
             elif not is_filler(cell) and cell.lower() not in _BOOLEANS:
                 self._word = cell
                 filled = [one for one in cells[:200] if one]
-                self._others_are_many = had_values or 2 * sum(map(_is_value, filled)) >= len(filled)
+                are_many = 2 * sum(map(_is_value, filled)) >= len(filled)
+                self._has_values = had_values or are_many or _has_amounts(cells)
                 return
         if self._has_local_dates and self._orders:
             self._check_dates(set(cells))
@@ -99,7 +102,7 @@ class Profile:
     def typing(self, name: str, choose_mark: MarkChooser) -> Typing:
         values = self._values
         if self._word:
-            return _text(_because_of(self._word) if self._others_are_many else "")
+            return _text(_because_of(self._word) if self._has_values else "")
         if not values:
             return _text()
         if all(cell.lower() in _BOOLEANS for cell in values):
@@ -180,9 +183,12 @@ def mark_chooser(profiles: Iterable[Profile], delimiter: str, given: str | None)
     def choose(cell: str) -> tuple[str, str] | None:
         if given:
             return given, ""
-        # Where commas part the cells, 1.234 is what every program writes for a decimal.
-        if ("." in cell and delimiter == ",") or ("," in cell and cell.lstrip("-(")[0] in "$£"):
+        if "," in cell and cell.lstrip("-(")[0] in "$£":
             return None if "," in shown else (".", "")
+        # Where commas part the cells, programs write 1.234 for a decimal. Money has no such form.
+        if delimiter == "," and re.fullmatch(r"[-+]?\d+\.\d+%?", cell):
+            doubt = "" if shown else ", though the point may be a thousands separator"
+            return None if "," in shown else (".", doubt)
         if len(shown) == 1:
             return min(shown), f", as other columns have a decimal {_MARK_NAMES[min(shown)]}"
         return None
@@ -207,6 +213,10 @@ def is_filler(cell: str) -> bool:
 def _is_value(cell: str) -> bool:
     """Whether somebody might take it for a number or a date."""
     return bool(re.match(r"\W{0,3}\d", cell)) or numbers.is_number(cell)
+
+
+def _has_amounts(cells: Sequence[str]) -> bool:
+    return bool(_AMOUNT.search("\0".join(["", *cells, ""])))
 
 
 def _is_inexact(cell: str) -> bool:

@@ -17,8 +17,12 @@ Row = list[str]
 _DELIMITERS = "\t;,|"  # On a tie the first wins: it is the least likely to be part of a cell.
 _ONE_COLUMN = "\x1f"
 _SAMPLE_LINES, _MAX_TITLE_ROWS, _MAX_LINE_CHARS = 200, 20, 1_000_000
+_COMPARED_CELLS = 5
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
-_UNIT = re.compile(r"\(\D.*\)|\[.+\]|[^\s0-9]{1,6}[23]?")
+_UNIT = re.compile(
+    r"\(\D.*\)|\[.+\]|%|°[CF]?|[$€£¥]|USD|EUR|GBP|CHF|pcs|t|min|h|days|years|lbs?|ft|mph|ppm"
+    r"|[kMcmµ]?(?:g|m|s|l|Wh?|V|Hz|Pa)[23²³]?(?:/(?:s|h|l|m)[23²³]?)?"
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -50,6 +54,7 @@ class Layout:
     skipped_lines: int = 0
     titles: tuple[Row, ...] = ()
     header: Row | None = None
+    header_in_doubt: bool = False
     units: Row | None = None
     loose_quotes: bool = False
 
@@ -104,8 +109,12 @@ def layout_of(text: Text) -> Layout:
         table = [row for row in rows[len(layout.titles) :] if any(row)]
         if rows and not table and len(rows) == len(lines) < _SAMPLE_LINES:
             return layout  # There is nothing but this delimiter.
+        if any(map(any, layout.titles)) and sum(len(row) == 1 for row in table) * 2 >= len(table):
+            continue  # One column, with this mark in a few of its cells.
         if table and len(table[0]) > 1:
-            share = sum(len(row) == len(table[0]) for row in table) / len(table)
+            # Or a header that this delimiter does not split would pass for a title at no cost.
+            adjoining = len(list(itertools.takewhile(any, reversed(layout.titles))))
+            share = sum(len(row) == len(table[0]) for row in table) / (len(table) + adjoining)
             if share > best_share:
                 best, best_share = layout, share
     return best or _with_header(Layout(text, _ONE_COLUMN), _sample(lines, _ONE_COLUMN))
@@ -131,14 +140,16 @@ def _with_header(layout: Layout, rows: list[Row]) -> Layout:
     for index in filled[:_MAX_TITLE_ROWS]:
         if not _may_be_title(rows, index, width):
             below = [rows[later] for later in filled if later > index]
-            if below and _names_columns(rows[index], below):
+            if below and _starts_table(rows[:index], rows[index], below):
                 first = index
             break
     below = [rows[index] for index in filled if index > first]
     header = None if _is_data(rows[first], below) else rows[first]
     has_units = header and len(below) > 1 and _gives_units(rows[first + 1], below[1])
     units = rows[first + 1] if has_units else None
-    return replace(layout, titles=tuple(rows[:first]), header=header, units=units)
+    in_doubt = bool(header and _may_be_data(header, below))
+    titles = tuple(rows[:first])
+    return replace(layout, titles=titles, header=header, header_in_doubt=in_doubt, units=units)
 
 
 def _gives_units(row: Row, following: Row) -> bool:
@@ -146,7 +157,7 @@ def _gives_units(row: Row, following: Row) -> bool:
     pairs = [pair for pair in itertools.zip_longest(row, following, fillvalue="") if pair[0]]
     if not all(_UNIT.fullmatch(cell) and numbers.is_number(under) for cell, under in pairs):
         return False
-    return len(row) > 1 and any(not is_filler(cell) for cell, _ in pairs)
+    return len(row) > 1 and bool(pairs)
 
 
 def _filled(row: Row) -> int:
@@ -159,35 +170,60 @@ def _may_be_title(rows: list[Row], index: int, width: int) -> bool:
     if width == 1 or (_filled(row) >= width and not is_labelled):
         return False
     is_sparse = _filled(row) * 2 <= width and (bool(row[0]) or width > 2)
-    # Lines such as `Exported,2024-05-01` are told from a header by the blank line after them.
+    # Lines such as `Exported,2024-05-01` are short, or have a blank line after them.
     block = itertools.takewhile(any, rows[index : index + _MAX_TITLE_ROWS])
     sizes = list(map(_filled, block))
-    is_set_apart = max(sizes) < width and _filled(row) <= 2 and len(sizes) < _MAX_TITLE_ROWS
-    return is_sparse or is_set_apart or is_labelled or row[0].startswith("# ")
+    is_set_apart = max(sizes) < width and len(sizes) < _MAX_TITLE_ROWS
+    is_pair = _filled(row) <= 2 and (is_set_apart or len(row) < width)
+    return is_sparse or is_pair or is_labelled or row[0].startswith("# ")
 
 
-def _is_value(cell: str) -> bool:
-    return numbers.is_number(cell) or dates.looks_like_date(cell)
-
-
-def _names_columns(row: Row, below: list[Row]) -> bool:
+def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
+    """Whether there are grounds to take `row` for the header, and so to leave out all above it."""
     has_numbers = any(numbers.is_number(cell) and not _YEAR.fullmatch(cell) for cell in row)
-    return not has_numbers and not _is_data(row, below)
+    if has_numbers or _is_data(row, below):
+        return False
+    if not above or not any(above[-1]) or _stands_out(row, below):
+        return True
+    return all(_filled(title) <= 1 for title in above) and max(len(row) - 1, len(above[-1])) > 1
+
+
+def _kind(cell: str) -> str:
+    return "number" if numbers.is_number(cell) else "date" if dates.looks_like_date(cell) else ""
+
+
+def _columns(row: Row, below: list[Row]) -> Iterator[tuple[str, list[str]]]:
+    """Each cell with the first few below it, leaving out the likes of `n/a`."""
+    for index, cell in enumerate(row):
+        cells = (other[index] for other in below if index < len(other))
+        under = list(itertools.islice(itertools.filterfalse(is_filler, cells), _COMPARED_CELLS))
+        if under and not is_filler(cell):
+            yield cell, under
+
+
+def _stands_out(row: Row, below: list[Row]) -> bool:
+    """Whether a cell is of a kind that its column does not have, as a word above numbers is."""
+    return any(_kind(cell) not in map(_kind, under) for cell, under in _columns(row, below))
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:
-    """A first row is data if it has values, and is like the next in every column."""
-    values = [cell for cell in row if _is_value(cell)]
-    if not below or all(_YEAR.fullmatch(cell) for cell in values):
+    """A first row is data if it has values, and is like the rest in every column."""
+    values = list(filter(_kind, row))
+    if not values or _stands_out(row, below):
         return False
-    if len(values) > 2 and values in (_counting(0, values), _counting(1, values)):
-        return False
-    return all(
-        (numbers.is_number(a), _is_value(a)) == (numbers.is_number(b), _is_value(b))
-        for a, b in zip(row, below[0], strict=False)
-        if a and b
-    )
+    if all(map(_YEAR.fullmatch, values)):
+        beneath = [one for cell, under in _columns(row, below) if cell in values for one in under]
+        return bool(beneath) and all(map(_YEAR.fullmatch, beneath))
+    return not (len(values) > 2 and values[0] in ("0", "1") and _counts_up(values))
 
 
-def _counting(start: int, values: list[str]) -> list[str]:
-    return [str(start + offset) for offset in range(len(values))]
+def _may_be_data(header: Row, below: list[Row]) -> bool:
+    """Whether a name is a value like those below it. Years in a run are plainly names."""
+    values = [cell for cell, under in _columns(header, below) if _kind(cell) == _kind(under[0])]
+    values = list(filter(_kind, values))
+    are_years = len(values) > 1 and all(map(_YEAR.fullmatch, values))
+    return bool(values) and not (are_years and (_counts_up(values) or _counts_up(values[::-1])))
+
+
+def _counts_up(values: list[str]) -> bool:
+    return values == [str(int(values[0]) + offset) for offset in range(len(values))]

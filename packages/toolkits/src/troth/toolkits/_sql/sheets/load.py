@@ -1,26 +1,21 @@
 """Loads a sheet as a table, in two passes: one to type its columns, and one to store them."""
 
-import itertools
 import math
 import re
 import sqlite3
 import unicodedata
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._files.text import decode
 from troth.toolkits._sql.sheets import numbers
+from troth.toolkits._sql.sheets.body import Body, check_width
 from troth.toolkits._sql.sheets.columns import Profile, Typing, mark_chooser
-from troth.toolkits._sql.sheets.layout import BrokenQuotes, Layout, Row, Text, layout_of
+from troth.toolkits._sql.sheets.layout import BrokenQuotes, Row, Text, layout_of
 from troth.toolkits._sql.statements import quoted, unique
 
-_MAX_COLUMNS, _BATCH_CELLS, _MAX_FOOTNOTES = 2000, 20_000, 10
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TOTAL = re.compile(
-    r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe)?)\b:?|.* total:?",
-    re.IGNORECASE,
-)
+_Columns = dict[int, tuple[str, Typing]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +38,9 @@ def load(db: sqlite3.Connection, table: str, name: str, data: bytes, reading: Re
     text, notes = _text_of(name, data, reading.legacy_encoding)
     layout = layout_of(text)
     try:
-        remarks = _load(db, table, _Body(layout), reading)
+        remarks = _load(db, table, Body(layout), reading)
     except BrokenQuotes:
-        remarks = _load(db, table, _Body(replace(layout, loose_quotes=True)), reading)
+        remarks = _load(db, table, Body(replace(layout, loose_quotes=True)), reading)
     return replace(remarks, notes=notes + remarks.notes)
 
 
@@ -59,88 +54,7 @@ def _text_of(name: str, data: bytes, legacy_encoding: str) -> tuple[Text, tuple[
     return Text(name, data, file.encoding, len(file.mark)), notes
 
 
-class _Body:
-    """The rows that are data. Going through them notes what else there was."""
-
-    def __init__(self, layout: Layout, *, may_have_total: bool = True) -> None:
-        self.layout, self._may_have_total = layout, may_have_total
-        self.total: Row | None = None
-        self._footnotes: list[Row] = []
-        self._repeats = self._short = self._long = 0
-        self._subtotal = ""
-        self._first_long: Row = []
-
-    def batches(self) -> Iterator[list[Sequence[str]]]:
-        """Some rows at a time, as columns."""
-        self._repeats = self._short = self._long = 0
-        rows, size = self._rows(), 100
-        while batch := list(itertools.islice(rows, size)):
-            width = max(map(len, batch))
-            _check_width(self.layout.text.name, width)
-            self._note_oddities(batch)
-            size = _BATCH_CELLS // width
-            yield list(itertools.zip_longest(*batch, fillvalue=""))
-
-    def _rows(self) -> Iterator[Row]:
-        header = self.layout.header or []
-        held: list[Row] = []  # The last row, then any that may be notes below the table.
-        is_after_gap, is_wide = False, len(header) > 1
-        for row in self.layout.rows():
-            if not any(row):
-                is_after_gap = True
-            elif is_wide and row == header:
-                self._repeats += 1
-            elif is_after_gap and is_wide and 0 < len(held) <= _MAX_FOOTNOTES and _is_note(row):
-                held.append(row)
-            else:
-                yield from held
-                held, is_after_gap = [row], False
-        self._footnotes = held[1:]
-        if held and is_wide and self._may_have_total and _may_be_total(held[0]):
-            self.total = held[0]
-        else:
-            yield from held[:1]
-
-    def _note_oddities(self, batch: list[Row]) -> None:
-        if not self._subtotal and len(batch[0]) > 1:
-            self._subtotal = next(filter(_TOTAL.fullmatch, (row[0] for row in batch)), "")
-        header = self.layout.header or []
-        width = len(header)
-        if header and set(map(len, batch)) != {width}:
-            self._short += sum(len(row) < width and any(header[len(row) :]) for row in batch)
-            long = [row for row in batch if any(row[width:])]
-            self._long += len(long)
-            self._first_long = self._first_long or next(iter(long), [])
-
-    def notes(self) -> Iterator[str]:
-        if titles := [row for row in self.layout.titles if any(row)]:
-            yield f"Left out, above the header: {_shown(*titles)}."
-        if units := self.layout.units:
-            named = zip(self.layout.header or [], units, strict=False)
-            listed = [f"{name} in {unit}" for name, unit in named if unit]
-            yield f"Left out, as a row of units: {_shown(listed)}."
-        if self._footnotes:
-            yield f"Left out, below the table: {_shown(*self._footnotes)}."
-        if self.total:
-            yield f"Left out, as the total of the rows above it: {_shown(self.total)}."
-        if self._repeats:
-            yield f"Left out, as repeats of the header: {self._repeats:,} of the rows."
-        if self._short:
-            yield f"Filled up with NULL, as shorter than the header: {self._short:,} of the rows."
-
-    def warnings(self) -> Iterator[str]:
-        if self.layout.header is None:
-            yield "The first row looks like data and not like a header, so it is a row."
-        if self._long:
-            yield (
-                f"Rows with more cells than the header: {self._long:,}, first "
-                f"{_shown(self._first_long)}. Their values may be in the wrong columns."
-            )
-        if self._subtotal:
-            yield f"A row starts with {self._subtotal[:40]!r}. If it is a total, leave it out."
-
-
-def _load(db: sqlite3.Connection, table: str, body: _Body, reading: Reading) -> Remarks:
+def _load(db: sqlite3.Connection, table: str, body: Body, reading: Reading) -> Remarks:
     columns = _typed_columns(body, reading)
     listed = ", ".join(f"{quoted(name)} {typing.type}" for name, typing in columns.values())
     db.execute(f"CREATE TABLE {quoted(table)} ({listed})")
@@ -152,16 +66,18 @@ def _load(db: sqlite3.Connection, table: str, body: _Body, reading: Reading) -> 
             for index, (_, typing) in columns.items()
         ]
         db.executemany(insert, zip(*values, strict=True))
-    if body.total and not _adds_up(db, table, columns, body.total):
+    if body.total and not _adds_up(db, table, columns, body.total, is_stored=False):
         db.execute(f"DROP TABLE {quoted(table)}")
-        return _load(db, table, _Body(body.layout, may_have_total=False), reading)
-    return Remarks(tuple(body.notes()), tuple(body.warnings()), dict(columns.values()))
+        return _load(db, table, Body(body.layout, may_have_total=False), reading)
+    ends_in_sums = len(columns) > 1 and _adds_up(db, table, columns, body.last, is_stored=True)
+    warnings = tuple(body.warnings(ends_in_sums=ends_in_sums))
+    return Remarks(tuple(body.notes()), warnings, dict(columns.values()))
 
 
-def _typed_columns(body: _Body, reading: Reading) -> dict[int, tuple[str, Typing]]:
+def _typed_columns(body: Body, reading: Reading) -> _Columns:
     """By position in the file. A column with no name and no values is left out."""
     layout, header = body.layout, body.layout.header or []
-    _check_width(layout.text.name, len(header))
+    check_width(layout.text.name, len(header))
     profiles = [Profile() for _ in header]
     for batch in body.batches():
         profiles += [Profile() for _ in batch[len(profiles) :]]
@@ -187,38 +103,22 @@ def _column_name(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).split())
 
 
-def _check_width(name: str, width: int) -> None:
-    if width > _MAX_COLUMNS:
-        raise ToolkitError(
-            f"{name!r} has {width:,} columns, and the limit is {_MAX_COLUMNS:,}. Remove some."
-        )
-
-
-def _is_note(row: Row) -> bool:
-    return not any(row[1:]) and (":" in row[0] or row[0].count(" ") > 1 or row[0][0] in "#*")
-
-
-def _may_be_total(row: Row) -> bool:
-    words = [cell for cell in row if cell and not numbers.is_number(cell)]
-    return bool(_TOTAL.fullmatch(words[0])) and len(words) == 1 if words else not row[0]
-
-
 def _adds_up(
-    db: sqlite3.Connection, table: str, columns: dict[int, tuple[str, Typing]], total: Row
+    db: sqlite3.Connection, table: str, columns: _Columns, row: Row, *, is_stored: bool
 ) -> bool:
-    """A company may be called Total. So a row is left out only if its numbers are the sums."""
-    matches = []
+    """Whether each number in the last row is the sum of at least two above it."""
+    has_sums = False
     for index, (name, typing) in columns.items():
-        cell = total[index] if index < len(total) else ""
-        if typing.type in ("INTEGER", "REAL") and numbers.is_number(cell):
-            query = f"SELECT total({quoted(name)}), count({quoted(name)}) FROM {quoted(table)}"
-            summed, count = db.execute(query).fetchone()
-            stated = [float(n.literal) for mark in ".," if (n := numbers.parse(cell, mark))]
-            matches.append(count > 1 and any(s and math.isclose(s, summed) for s in stated))
-    is_labelled = any(map(_TOTAL.fullmatch, total))
-    return any(matches) and (is_labelled or all(matches))
-
-
-def _shown(*rows: Row) -> str:
-    text = " / ".join(", ".join(filter(None, row)) for row in rows)
-    return repr(text if len(text) <= 200 else text[:199] + "…")
+        cell = row[index] if index < len(row) else ""
+        if not numbers.is_number(cell):
+            continue
+        if typing.type not in ("INTEGER", "REAL"):
+            return False
+        summed, count = db.execute(
+            f"SELECT total({quoted(name)}), count({quoted(name)}) FROM {quoted(table)}"
+        ).fetchone()
+        stated = [float(n.literal) for mark in ".," if (n := numbers.parse(cell, mark))]
+        if not any(math.isclose(value * (1 + is_stored), summed) for value in stated):
+            return False
+        has_sums |= count - is_stored > 1 and summed != 0
+    return has_sums
