@@ -74,14 +74,28 @@ def test_an_article_reads_the_same_however_it_was_saved(saved):
         ("<a href='javascript:go()'>1</a> <a href='http://['>2</a><a href=/i><img></a>", "1 2"),
         ("<a href=/c><h2>Card</h2><p>More</p></a>", "## [Card](https://a.test/c)\n\nMore"),
         ("<a href=/1>1<a href=/2>2", "[1](https://a.test/1)[2](https://a.test/2)"),
-        ("10<sup>3</sup> <del>$9</del> $5<img alt=Sale>", "10^3 ~~$9~~ $5 (image: Sale)"),
+        ("10<sup>3</sup> <del>$9</del> $5<img alt=Sale>", "10^{3} ~~$9~~ $5 (image: Sale)"),
+        ("101<sub>2</sub> 2<sup>n+1</sup>x <strike>9</strike>", "101_{2} 2^{n+1}x ~~9~~"),
+        (
+            "<math><semantics><mfrac><mn>1</mn><msup><mn>2</mn><mn>3</mn></msup></mfrac>"
+            "<annotation>1/8</annotation></semantics></math> left",
+            "(1)/(2^{3}) left",
+        ),
+        ("<span style='display: none'><span>0</span>7</span>5", "(hidden: 07)5"),
+        ("<span>$1.99</span><span aria-hidden=true>$199</span>", "$1.99 $199"),
+        ("<ol><li value=7>a<li>b</li>c</ol><ol reversed><li>d", "7. a\n8. b\nc\n\n- d"),
+        ("1<dialog>2</dialog><ruby>漢<rt>kan</rt></ruby>", "1\n\n2\n\n漢(kan)"),
+        (
+            "<table><tr><th>A<th>B<tr><td><h3>Pro</h3><td>1<br>200<tr><td><td><pre>7</pre></table>",
+            "| A | B |\n| --- | --- |\n| Pro | 1<br>200 |\n|  | 7 |",
+        ),
         ("a<br>b<br><br>c<div>d</div>", "a\nb\n\nc\nd"),
         ("<pre>```<br>x", "````\n```\nx\n````"),
         ("<noscript><p>Plain</p></noscript><p>on", "Plain\n\non"),
         ("<svg><path><p>Left open", "Left open"),
         (
             "<table><tr><td rowspan=2>a<td colspan=2>b|c<tr><td><p>d<p>e<td>f</table>",
-            "| a | b\\|c |  |\n| --- | --- | --- |\n|  | d e | f |",
+            "| a | b\\|c |  |\n| --- | --- | --- |\n|  | d<br>e | f |",
         ),
         ("<table><td>Menu<td><h1>Title</h1><p>One<p>Two", "Menu\n\n# Title\n\nOne\n\nTwo"),
     ],
@@ -91,6 +105,7 @@ def test_markup(html, text):
 
 
 TAGS = ["a href=/", "code", "pre", "table", "tr", "td", "td rowspan=3", "ul", "li", "h1", "p", "br"]
+TAGS += ["th", "span hidden", "math", "mfrac", "sub"]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)

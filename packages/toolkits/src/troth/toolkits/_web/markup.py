@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from ada_url import join_url
 from turbohtml import Token, Tokenizer, TokenType
 
+from troth.toolkits._web.formulas import Formula
 from troth.toolkits._web.urls import Url
 from troth.toolkits._web.writer import Writer
 
@@ -19,17 +20,25 @@ _MAX_LINK_CHARS = 2_000
 _LINK_BUDGET = 5_000_000  # Short links on a long base would multiply a page's size.
 
 _NOSCRIPT = re.compile("<noscript", re.IGNORECASE)
-_UNSEEN = {"script", "style", "template", "svg", "iframe", "noembed", "noframes", "title"}
+_UNSEEN = {
+    "script", "style", "template", "svg", "iframe", "noembed", "noframes", "title", "annotation",
+    "annotation-xml",
+}  # fmt: skip
+_FOREIGN = ("svg", "annotation", "annotation-xml")  # In these, `/>` closes the tag.
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _LISTS = {"ul", "ol", "menu"}
 _PARAGRAPHS = {
     "p", "blockquote", "dl", "hr", "figure", "form", "details", "fieldset", "address", "main",
-    "article", "section", "aside", "header", "footer", "nav",
+    "article", "section", "aside", "header", "footer", "nav", "dialog", "hgroup", "search",
 }  # fmt: skip
-_LINES = {"div", "dt", "dd", "br", "caption", "figcaption", "summary", "legend", "center"}
-_APART = {"button", "option", "label", "input", "select", "textarea"}
+_LINES = {"div", "li", "dt", "dd", "br", "caption", "figcaption", "summary", "legend", "center"}
+_APART = {"button", "option", "label", "input", "select", "textarea", "video", "audio", "canvas"}
 # Without these, 10<sup>3</sup> would read as 103, and a price that is struck out as current.
-_MARKS = {"code": ("`", "`"), "sup": ("^", ""), "del": ("~~", "~~"), "s": ("~~", "~~")}
+_MARKS = {
+    "code": ("`", "`"), "sup": ("^{", "}"), "sub": ("_{", "}"), "rt": ("(", ")"), "q": ("“", "”"),
+    "del": ("~~", "~~"), "s": ("~~", "~~"), "strike": ("~~", "~~"),
+}  # fmt: skip
 
 
 def read_html(html: str, url: Url, stop: threading.Event) -> tuple[str, str]:
@@ -54,6 +63,8 @@ class _Reader:
         self._link_budget = _LINK_BUDGET
         self._unseen, self._unseen_depth = "", 0
         self._titles = 0
+        self._formula: Formula | None = None
+        self._hidden_depth = 0
 
     def read(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
@@ -71,7 +82,7 @@ class _Reader:
         if token.type is TokenType.TEXT:
             if self._unseen == "title" and self._titles == 1:
                 self.title = (self.title + (token.data or ""))[:500]
-        elif self._unseen == "svg" and (token.tag in _HEADINGS or token.tag in ("p", "div")):
+        elif self._unseen in _FOREIGN and (token.tag in _HEADINGS or token.tag in ("p", "div")):
             self._unseen = ""  # As in a browser, these end a drawing that was left open.
             return False
         elif token.tag == self._unseen and not token.self_closing:
@@ -82,9 +93,15 @@ class _Reader:
 
     def _start(self, tag: str, token: Token) -> None:
         if tag in _UNSEEN:
-            if not (tag == "svg" and token.self_closing):
+            if not (tag in _FOREIGN and token.self_closing):
                 self._unseen, self._unseen_depth = tag, 1
                 self._titles += tag == "title"
+        elif tag == "math":
+            self._formula = None if token.self_closing else Formula()
+        elif self._formula and tag.startswith("m"):
+            self.out.text(self._formula.start(tag, is_empty=token.self_closing))
+        elif tag == "span":
+            self._start_span(token)
         elif tag == "a":
             self.out.close_mark(tag)
             if link := self._link(token.attr("href")):
@@ -99,13 +116,25 @@ class _Reader:
         else:
             self._start_block(tag, token)
 
+    def _start_span(self, token: Token) -> None:
+        """Unmarked, a hidden sort key or a second copy of a price would run into the number."""
+        if self._hidden_depth:
+            self._hidden_depth += 1
+        elif token.attr("hidden") is not None or _NOT_DISPLAYED.search(token.attr("style") or ""):
+            self._hidden_depth = 1
+            self.out.open_mark("span", "(hidden: ", ")")
+        elif token.attr("aria-hidden") == "true":
+            self.out.text(" ")
+
     def _start_block(self, tag: str, token: Token) -> None:
         if tag in _HEADINGS:
             self.out.heading(int(tag[1]))
         elif tag in _LISTS:
-            self.out.open_list(_number(token, "start") if tag == "ol" else None)
+            # A countdown's first number may depend on items yet to come, so it gets bullets.
+            is_counted = tag == "ol" and token.attr("reversed") is None
+            self.out.open_list(_number(token, "start") if is_counted else None)
         elif tag == "li":
-            self.out.item()
+            self.out.item(_number(token, "value") if token.attr("value") else None)
         elif tag == "pre":
             self.out.open_code()
         elif tag == "table":
@@ -113,13 +142,22 @@ class _Reader:
         elif tag == "tr":
             self.out.end_row()
         elif tag in ("td", "th"):
-            self.out.open_cell(_number(token, "colspan"), _number(token, "rowspan"))
+            spans = _number(token, "colspan"), _number(token, "rowspan")
+            self.out.open_cell(*spans, is_header=tag == "th")
         else:
             self._separate(tag)
 
     def _end(self, tag: str) -> None:
         if tag == "a" or tag in _MARKS:
             self.out.close_mark(tag)
+        elif tag == "math":
+            self._formula = None
+        elif self._formula and tag.startswith("m"):
+            self.out.text(self._formula.end(tag))
+        elif tag == "span":
+            self._hidden_depth = max(self._hidden_depth - 1, 0)
+            if not self._hidden_depth:
+                self.out.close_mark(tag)
         elif tag in _HEADINGS:
             self.out.end_heading()
         elif tag in _LISTS:

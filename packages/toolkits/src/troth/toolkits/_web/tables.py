@@ -8,6 +8,7 @@ class Table:
 
     def __init__(self) -> None:
         self.is_grid = True
+        self.has_header_cells = False
         self._cells: list[list[str]] = []
         self._row = 0
         self._free_from_row: dict[int, int] = {}

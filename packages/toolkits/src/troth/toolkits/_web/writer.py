@@ -13,7 +13,7 @@ class Writer:
     def __init__(self) -> None:
         self._parts: list[str] = []
         self._gap = 0
-        self._space = False
+        self._space = self._breaks_cell = False
         self._bullet = self._heading = ""
         self._waiting_marks: dict[str, tuple[str, str]] = {}
         self._open_marks: dict[str, str] = {}
@@ -50,7 +50,7 @@ class Writer:
         while self._open_marks:  # Markdown's marks cannot span blocks.
             self._close_innermost_mark()
         if self._cell is not None:
-            self._space = True  # A row is one line.
+            self._breaks_cell = True
         else:
             self._gap = max(self._gap, 1 if self._lists else newlines)
 
@@ -70,7 +70,8 @@ class Writer:
             self._close_innermost_mark()
 
     def heading(self, level: int) -> None:
-        self._leave_grid()
+        if not self._is_in_data_cell():
+            self._leave_grid()
         self.gap(2)
         self._heading = "#" * level + " "
 
@@ -82,10 +83,11 @@ class Writer:
         self.gap(2)
         self._lists.append(first_number)
 
-    def item(self) -> None:
+    def item(self, own_number: int | None) -> None:
         self.gap(1)
         number = self._lists[-1] if self._lists else None
         if number is not None:
+            number = number if own_number is None else own_number
             self._lists[-1] = number + 1
         indent = "   " * min(len(self._lists) - 1, _MAX_INDENT)
         self._bullet = indent + ("- " if number is None else f"{number}. ")
@@ -96,7 +98,7 @@ class Writer:
         self.gap(2)
 
     def open_code(self) -> None:
-        if self._code is None:
+        if self._code is None and not self._is_in_data_cell():
             self._leave_grid()
             self.gap(2)
             self._code = []
@@ -112,13 +114,14 @@ class Writer:
         self.gap(2)
         self._tables.append(Table())
 
-    def open_cell(self, columns: int, rows: int) -> None:
+    def open_cell(self, columns: int, rows: int, *, is_header: bool) -> None:
         self.gap(1)
         if self._code is None and self._tables and self._tables[-1].is_grid:
+            self._tables[-1].has_header_cells |= is_header
             self._cell = self._tables[-1].add_cell(columns, rows)
 
     def end_row(self) -> None:
-        self.gap(1)
+        self.gap(2 if self._tables and not self._tables[-1].is_grid else 1)
         self._cell = None
         if self._tables and (row := self._tables[-1].take_row()):
             self._block(row, 1)
@@ -127,6 +130,9 @@ class Writer:
         self.end_row()
         del self._tables[-1:]
         self.gap(2)
+
+    def _is_in_data_cell(self) -> bool:
+        return self._cell is not None and self._tables[-1].has_header_cells
 
     def _leave_grid(self) -> None:
         """A table that holds headings, code or tables lays out a page: its cells are blocks."""
@@ -144,13 +150,15 @@ class Writer:
 
     def _write(self, text: str) -> None:
         if self._cell is not None:
-            self._cell += [" " if self._space else "", self._bullet.lstrip(), text]
+            # A row is one line, and with only a space, 1 above 200 would read as 1 200.
+            space = "<br>" if self._breaks_cell and self._cell else " " * self._space
+            self._cell += [space, self._bullet.lstrip(), text]
         else:
             space = "\n" * self._gap or " " * self._space
             self._parts += [space if self._parts else "", self._bullet, self._heading, text]
             self._gap = 0
         self._bullet = self._heading = ""
-        self._space = False
+        self._space = self._breaks_cell = False
 
     def _close_innermost_mark(self) -> None:
         (self._parts if self._cell is None else self._cell).append(self._open_marks.popitem()[1])
