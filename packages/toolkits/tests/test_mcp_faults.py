@@ -258,6 +258,19 @@ async def test_use_outside_the_block_is_a_clear_error(tmp_path):
     assert lines(tmp_path / "calls") == ["pid"]
 
 
+def test_connect_lasts_until_python_exits(tmp_path):
+    code = (
+        "import asyncio, os, sys; from troth.toolkits import MCP\n"
+        f"tools = MCP.stdio(sys.executable, '-S', {str(SERVER)!r}, 'scripted').connect()\n"
+        "if not os.fork(): sys.exit()\n"
+        "os.wait(); print(asyncio.run(tools.pid()), asyncio.run(tools.spawn()))"
+    )
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", code]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert [is_running(pid) for pid in ran.stdout.split()] == [False, False]
+
+
 class ScriptedHttp(BaseHTTPRequestHandler):
     """The older protocol, with sessions. A call's `fault` says how it goes wrong."""
 

@@ -29,8 +29,8 @@ class Connection:
         with self._turn:
             if self._worker is not None:
                 raise UsageError(
-                    f"The MCP server {self.server.label!r} is connected already. Use its tools, "
-                    "and those of its copies, inside one `with` block."
+                    f"The MCP server {self.server.label!r} is connected already. Use one `with` "
+                    "block, or one `.connect()`, for it and its copies."
                 )
             self._worker = _Worker(self.server, self._timeout)
             self._worker.start()
@@ -68,7 +68,8 @@ class Connection:
     def _not_open(self) -> UsageError:
         return UsageError(
             f"The MCP server {self.server.label!r} is not connected. Pick its tools and run the "
-            "agent inside `with MCP.stdio(…) as tools:` or `async with MCP.http(…) as tools:`."
+            "agent inside `with` or `async with`. At the top of a module, as for `troth run`, "
+            "call `.connect()` on it, which lasts until Python exits."
         )
 
 

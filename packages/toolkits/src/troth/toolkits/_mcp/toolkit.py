@@ -1,6 +1,7 @@
 """`MCP`: a server's tools as a toolkit."""
 
 import asyncio
+import atexit
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
 
 @stable
 class MCP(Toolkit):
-    """The tools of an MCP server. Make one with `stdio` or `http`, and use it in a `with` block.
+    """The tools of an MCP server. Make one with `stdio` or `http`, then connect it.
 
-    `with` and `async with` both connect and list the tools, or raise `ToolkitError`. Inside the
-    block, the tools work from any thread and event loop.
+    `with`, `async with` and `connect` each list the tools, or raise `ToolkitError`. While it is
+    connected, the tools work from any thread and event loop.
 
     >>> MCP.http("https://example.com/mcp", headers={"Authorization": "Bearer 0123456789"})
     <MCP 'https://example.com', not connected>
@@ -50,7 +51,7 @@ class MCP(Toolkit):
         max_output_chars: int = 30_000,
         trust_read_only: bool = True,
     ) -> Self:
-        """A server that runs as a child process, for as long as the `with` block.
+        """A server that runs as a child process, for as long as it is connected.
 
         Args:
             command: The program, then each argument. None is split or expanded.
@@ -97,6 +98,16 @@ class MCP(Toolkit):
         made._prefix, made._max_chars, made._trust_read_only = prefix, max_chars, trust
         return made
 
+    def connect(self) -> Self:
+        """Connects until Python exits, for an agent at the top of a module. It blocks meanwhile."""
+        self.__enter__()
+        atexit.register(self._close_if_open)
+        return self
+
+    def _close_if_open(self) -> None:
+        if self._connection.is_open:  # It is not in a forked child, which would wait for ever.
+            self.__exit__()
+
     def __enter__(self) -> Self:
         listing = self._connection.open()
         try:
@@ -133,7 +144,7 @@ class MCP(Toolkit):
         if not vars(self).get("_is_listed"):
             raise AttributeError(
                 f"This MCP toolkit is not connected, so it has no tool {name!r} yet. Use it "
-                "inside `with` or `async with`."
+                "inside `with` or `async with`, or call `.connect()`."
             )
         return super().__getattr__(name)
 
