@@ -51,6 +51,27 @@ async def test_each_change_has_its_hashes_and_only_tests_their_text(tmp_path):
     assert second == FolderScanned(str(tmp_path.resolve()))
 
 
+async def test_only_the_code_and_settings_of_tests_are_copied(tmp_path):
+    copied = ["FooTest.java", "a.spec.ts", "conftest.py", "pytest.ini", "tests/helper.py"]
+    private = [".env.test", "keys.e2e.yaml", "latest/keys.py", "tests/key.pem", "tests/secrets.py"]
+    command = f"mkdir tests latest; echo '>>> 1' | tee {' '.join(copied + private)}"
+    (found,) = await scans(tmp_path, command)
+    assert [path for path, one in found.changes.items() if one.new_text] == copied
+
+
+async def test_a_large_build_is_left_out_and_the_rest_is_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, "MAX_CHANGES", 2)
+    _, found = await scans(tmp_path, "mkdir target", "touch target/{a,b} z.py")
+    assert (kinds(found), found.gave_up) == ({"z.py": "create"}, "")
+    assert {"/target/", "node_modules/"} <= set(found.ignored)
+
+
+async def test_source_does_not_pass_for_an_open_database(tmp_path):
+    (tmp_path / "a.py").write_text("1")
+    (found,) = await scans(tmp_path, "touch a.py-shm; echo 22 > a.py")
+    assert kinds(found)["a.py"] == "modify"
+
+
 async def test_it_can_be_turned_off(tmp_path):
     assert await scans(tmp_path, "touch a", watch=False) == []
 

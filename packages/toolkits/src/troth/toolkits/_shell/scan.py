@@ -14,6 +14,7 @@ from troth.core.evidence import FileDifference
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._files.disk import read_bytes
 from troth.toolkits._shell.ignoring import Ignoring
+from troth.toolkits._shell.kinds import decides_tests, has_own_tests, is_code
 
 MAX_ENTRIES = 100_000
 MAX_SECONDS = 10
@@ -24,10 +25,6 @@ _MAX_TEXT_BYTES = 200_000
 _TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _SIDE_FILE = re.compile(r"-(?:shm|wal|journal|owner-[0-9a-f]+)$")
-_DECIDES_TESTS = re.compile(
-    r"(?i)(?:^|[/_.-])(?:\w*tests?|specs?|e2e|cypress|jest|mocharc|fixtures)(?:[/_.-]|$)"
-    r"|(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|(?:package|composer)\.json|(?:make|just)file)$"
-)
 
 
 class GaveUp(Exception):
@@ -74,7 +71,7 @@ def look(root: Path, ignoring: Ignoring, known: Mapping[str, File]) -> Look:
         files[path] = file
 
     def urgency(path: str) -> tuple[bool, bool, bool, int]:
-        file, is_test = files[path], bool(_DECIDES_TESTS.search(path))
+        file, is_test = files[path], decides_tests(path)
         return path not in known, file.is_settled, not is_test, -file.stamp.changed_ns
 
     room = _MAX_READ_BYTES
@@ -100,7 +97,8 @@ def differences(before: Look, after: Look) -> Iterator[tuple[str, FileDifference
             yield path, FileDifference("modify", old.sha256, new.sha256, old.text, new.text)
     for path, new in after.files.items():
         if not (path in before.files or path in passed_over or path.startswith(folders)):
-            yield path, FileDifference("create", new_sha256=new.sha256, new_text=new.text)
+            text = new.text if decides_tests(path) else None  # New doctests can weaken none.
+            yield path, FileDifference("create", new_sha256=new.sha256, new_text=text)
 
 
 def _differs(old: File, new: File) -> bool:
@@ -115,8 +113,7 @@ def _read(root: Path, path: str, file: File, earlier: File | None) -> File:
             data = read_bytes(root / path, path, _MAX_FILE_BYTES)
     except (OSError, ToolkitError):
         return file
-    has_own_tests = path.endswith((".py", ".rs")) and (b">>> " in data or b"#[test]" in data)
-    is_compared = has_own_tests or _DECIDES_TESTS.search(path) or (earlier and earlier.text)
+    is_compared = decides_tests(path) or has_own_tests(path, data) or (earlier and earlier.text)
     is_text = len(data) <= _MAX_TEXT_BYTES and b"\0" not in data
     text = data.decode("utf-8-sig", "replace") if is_compared and is_text else None
     return file._replace(sha256=hashlib.sha256(data).hexdigest(), text=text)
@@ -178,4 +175,5 @@ class _Walk:
 def _open_databases(names: Mapping[str, object]) -> set[str]:
     """With their side files. The run's own store changes during a command, and is nobody's work."""
     databases = {name.removesuffix("-shm") for name in names if name.endswith("-shm")}
+    databases = {name for name in databases if not is_code(name)}
     return {name for name in names if _SIDE_FILE.sub("", name) in databases} if databases else set()

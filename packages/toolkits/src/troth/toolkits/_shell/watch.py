@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Iterable, Mapping
-from itertools import islice
 from pathlib import Path
 
 from troth.core import current
@@ -15,6 +15,10 @@ from troth.toolkits._shell.ignoring import Ignoring
 
 MAX_CHANGES = 1_000
 _MAX_TEXT_CHARS = 1_000_000
+_BUILT = re.compile(
+    r"(?:(?:packages|apps|crates)/\w[\w.-]*/|docs?/(?=_build/))?"
+    r"(?:_?build|dist|target|out|obj|coverage|htmlcov|\.next|\.cache)/"
+)
 
 
 class Watch:
@@ -42,18 +46,17 @@ class Watch:
         ignoring = Ignoring(root, fixed, distrusted=written)
         before = await asyncio.to_thread(self._look, ignoring, self._known)
         ignored = () if fixed or isinstance(before, str) else ignoring.patterns
-        changes: dict[str, FileDifference] = {}
         try:
             yield
             if isinstance(before, str):
-                gave_up = before
+                found = FolderScanned(folder, gave_up=before)
             else:
                 same = Ignoring(root, ignoring.patterns)
-                changes, gave_up = await asyncio.to_thread(self._since, before, same)
+                found = await asyncio.to_thread(self._since, before, same, ignored)
         except asyncio.CancelledError:
             attach(FolderScanned(folder, {}, ignored, "the call was cancelled"))
             raise
-        attach(FolderScanned(folder, changes, ignored, gave_up))
+        attach(found)
 
     def _look(self, ignoring: Ignoring, known: Mapping[str, scan.File]) -> scan.Look | str:
         """Text is the reason for giving up."""
@@ -65,14 +68,22 @@ class Watch:
         return found
 
     def _since(
-        self, before: scan.Look, ignoring: Ignoring
-    ) -> tuple[dict[str, FileDifference], str]:
-        after = self._look(ignoring, before.files)
+        self, before: scan.Look, ignoring: Ignoring, ignored: tuple[str, ...]
+    ) -> FolderScanned:
+        folder, after = str(self._folder), self._look(ignoring, before.files)
         if isinstance(after, str):
-            return {}, after
-        found = list(islice(scan.differences(before, after), MAX_CHANGES + 1))
+            return FolderScanned(folder, {}, ignored, after)
+        found = list(scan.differences(before, after))
+        if len(found) > MAX_CHANGES and (built := _build_folders(path for path, _ in found)):
+            # With no `.gitignore`, one build would otherwise spoil what is known of the source.
+            found = [(path, one) for path, one in found if not path.startswith(built)]
+            ignored = (*ignoring.patterns, *(f"/{name}" for name in built))
         gave_up = f"over {MAX_CHANGES:,} files changed" if len(found) > MAX_CHANGES else ""
-        return _storable(found[:MAX_CHANGES]), gave_up
+        return FolderScanned(folder, _storable(found[:MAX_CHANGES]), ignored, gave_up)
+
+
+def _build_folders(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({found[0] for path in paths if (found := _BUILT.match(path))}))
 
 
 def _storable(found: Iterable[tuple[str, FileDifference]]) -> dict[str, FileDifference]:
