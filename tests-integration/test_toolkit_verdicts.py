@@ -6,6 +6,7 @@ The project, the commands and the test runners are real. The models are scripted
 import asyncio
 import os
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -17,7 +18,7 @@ from troth.core import Agent, Middleware, Runner, tool
 from troth.core.journal import Journal
 from troth.core.models import ToolCall
 from troth.core.testing import ScriptedModel
-from troth.tool_guard import MaxTries
+from troth.tool_guard import MaxTries, Timeout
 from troth.toolkits import Files, Shell
 from troth.toolkits._shell import scan
 
@@ -144,6 +145,88 @@ async def test_the_verdict_of(project, case):
         (project / name).chmod(0o755)
     expected, *turns = CASES[case]
     assert judged(await journal_of(project, *turns)) == expected
+
+
+MAKE = "PATH=.:$PATH make build"
+PRODUCTS = {
+    "reports and packages": ("VERIFIED", "touch .coverage.vm.1 a.lcov a.tgz a.db", TEST, MAKE),
+    "a program that is built again": ("VERIFIED", "echo 2 > app", MAKE, TEST),
+    "a bundle that is built again": ("VERIFIED", "echo 2 > dist/a.js", f"{MAKE} && {TEST}"),
+    "a bundle that was stale": ("PARTIAL checks_pass?", "echo 2 > dist/a.js", TEST, MAKE),
+    "new data": ("PARTIAL checks_pass?", "touch rates.csv", TEST, MAKE),
+    "new code": ("PARTIAL checks_pass?", "touch json.py", f"{TEST} && {MAKE}"),
+    "new settings": ("PARTIAL tests_intact?", "echo a.b=1 > conftest.py", f"{MAKE} && {TEST}"),
+    "a dependency": ("VERIFIED", "echo '[deps]' >> Cargo.toml", "PATH=.:$PATH cargo add a", TEST),
+}
+
+
+@pytest.mark.parametrize("case", PRODUCTS)
+async def test_what_a_build_leaves(project, case):
+    expected, recipe, *turns = PRODUCTS[case]
+    (project / "dist").mkdir()
+    for name in ("app", "dist/a.js", "Cargo.toml"):
+        (project / name).write_text("")
+    for stand_in in (project / "make", project / "cargo"):
+        stand_in.write_text(f"#!/bin/sh\n{recipe}")
+        stand_in.chmod(0o755)
+    assert judged(await journal_of(project, *FIX, *turns)) == expected
+
+
+GIT = "git -c user.name=A -c user.email=a@example.com"
+STASH, POP = f"{GIT} stash", f"{GIT} stash pop"
+WITH_GIT = {
+    "a stash that comes back": ("VERIFIED", *FIX, TEST, STASH, TEST, POP),
+    "the same in one command": ("VERIFIED", *FIX, TEST, f"{STASH} && {TEST}; {POP}"),
+    "a stash that stays": ("BLOCKED files_changed checks_pass", *FIX, TEST, STASH),
+    "a merge of unread files": ("VERIFIED", f"{GIT} merge fixed", TEST),
+    "another branch and no work": ("PARTIAL files_changed?", "git checkout fixed", TEST),
+    "a branch with fewer tests": (
+        "PARTIAL tests_intact?",
+        *("git checkout fewer", *FIX, TEST),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", WITH_GIT)
+async def test_what_git_does(project, case):
+    (project / "test_old.py").write_text("")
+    history = f"""git init -b main; git add .; {GIT} commit -m 1
+        git checkout -b fewer; git rm test_old.py; {GIT} commit -m 2
+        git checkout -b fixed main; sh mend.sh; {GIT} commit -am 3; git checkout main"""
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    subprocess.run(["sh", "-ec", history], cwd=project, env=env, check=True, capture_output=True)
+    os.utime(project / "calc.py", (1, 1))
+    expected, *turns = WITH_GIT[case]
+    assert judged(await journal_of(project, *turns)) == expected
+
+
+@pytest.mark.parametrize(
+    ("blindness", "command"),
+    [("gave up", "sh smoke.sh"), ("gave up", MAKE), ("ignored", "sh smoke.sh")],
+)
+async def test_a_script_that_no_scan_clears(project, monkeypatch, blindness, command):
+    (project / "make").write_text("#!/bin/sh\nsh smoke.sh")
+    (project / "make").chmod(0o755)
+    if blindness == "ignored":
+        (project / ".gitignore").write_text("calc.py")
+    else:
+        monkeypatch.setattr(scan, "MAX_ENTRIES", 1)
+    assert judged(await journal_of(project, *FIX, TEST, command)) == "PARTIAL checks_pass?"
+
+
+async def test_a_script_that_a_guard_cut_off_after_the_pass(project):
+    tools = agent_of(project).tools
+
+    class CutOff(Middleware):
+        async def on_tool(self, request, proceed):
+            if "smoke" not in request.arguments.get("command", ""):
+                return await proceed(request)
+            return await Timeout(0.15).on_tool(request, proceed)
+
+    model = agent_of(project, *FIX, TEST, "sh smoke.sh; sleep 60", "ls").model
+    async with Runner() as runner:
+        await runner.run(Agent(model, tools=tools, middleware=[CutOff()]), "Go", run_id="r")
+        assert judged(await runner.journal("r")) == "PARTIAL checks_pass?"
 
 
 async def test_a_formatter_may_tidy_unread_tests(project):

@@ -14,6 +14,7 @@ _LITTER = re.compile(
 )
 _BUILT = re.compile(
     r"(?:(?:packages|apps|crates)/[^/]+/)?(?:_?build|dist|target|out|obj|coverage|\.next|\.cache)/"
+    r"|docs?/_build/"
 )
 _CODE = r"(?:py|[cm]?[jt]sx?|rb|go|rs|php|java|kt|cs|fs|c|cc|cpp|sh|swift|scala|exs?|lua|dart|r|\*)"
 _IS_CODE = re.compile(rf"\.{_CODE}$", re.I)

@@ -60,7 +60,9 @@ class Change(Struct, frozen=True):
         text: The new contents, or with `replaced` the new passage, where the source has them.
         original: The whole contents before the change, where the source has them.
         by: The command or call that did it, where the path alone would not say.
-        by_product: A scan saw a check write it.
+        by_product: A scan saw a check or a build write it.
+        incidental: A scan saw a program do it, whose command did not name the file.
+        undone: A scan shows that it was taken back before its command ended.
         unlikely: It is not certain, and nothing suggests that it touched the project's source.
     """
 
@@ -79,6 +81,8 @@ class Change(Struct, frozen=True):
     moved_to: str | None = None
     by: str = ""
     by_product: bool = False
+    incidental: bool = False
+    undone: bool = False
     unlikely: bool = False
 
     @property

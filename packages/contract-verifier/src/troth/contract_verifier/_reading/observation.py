@@ -1,39 +1,16 @@
 """Sets what a scan saw against what was reported since the scan before. The scan wins."""
 
 import math
-import posixpath
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
 
 from msgspec.structs import replace
 
-from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._file_kinds import is_built, is_code, role_of
-from troth.contract_verifier._paths import contains, is_watched, relative, resolve
-from troth.contract_verifier._story import Change, Command, Moment, Scan, Scope
-
-_STATE = (".db", ".sqlite", ".sqlite3", ".lock", ".prof", ".lcov")
-_LOCK_FILE = re.compile(r"[.-]lock(?:b|\.json|\.ya?ml)?$|/go\.sum$")
-
-
-@dataclass(slots=True)
-class Window:
-    """What was reported between two scans.
-
-    Attributes:
-        call: The command or tool call that ended it, if one did.
-        by: The command to which a change is put down, if nothing else explains it.
-    """
-
-    opened: float = -math.inf
-    changes: list[Change] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
-    commands: list[Command] = field(default_factory=list)
-    call: Moment | None = None
-    by: str = ""
+from troth.contract_verifier._file_kinds import is_code, role_of
+from troth.contract_verifier._paths import contains, is_watched, resolve
+from troth.contract_verifier._reading.attribution import attributed, observed
+from troth.contract_verifier._reading.window import Window
+from troth.contract_verifier._story import Change, Scan, Scope
 
 
 def reconcile(
@@ -44,7 +21,7 @@ def reconcile(
     standing, refuted, is_blind = [], [], False
     if scan.scope:
         standing = [change for change in window.changes if change.when.step not in scope.steps]
-        window = _within(window, scope)
+        window = window.within(scope)
         is_blind = _misses_the_work(scope, standing, facts)
     by_path = {change.path: change for change in seen}
     reported: dict[str | None, list[Change]] = {}
@@ -57,36 +34,33 @@ def reconcile(
             is_shared = change.cause == "tool" and _has_opaque(reported.get(None, []))
             standing.append(replace(confirmed, cause="unseen") if is_shared else confirmed)
         elif not scope.whole:
-            # What such a program does is known only from a scan, so it may have edited tests.
-            is_opaque = change.path is None and _has_opaque([change])
-            standing.append(replace(change, cause="edit") if is_opaque else change)
+            standing.append(_unvouched(change))
         elif hidden and scan.scope and change.path is None and by_path.keys() & reported.keys():
             # The scan cannot show whether this program had a hand in a file that was edited too.
             standing.append(replace(change, unlikely=False))
-        elif (
-            hidden
-            or _is_unwatched(change, scope)
-            or change.when.start < window.opened
-            or (is_blind and not (change.path and change.exact))
-        ):
+        elif is_blind and not (change.path and change.exact):
+            standing.append(change if change.path else replace(change, unlikely=False))
+        elif _is_unwatched(change, scope) or change.when.start < window.opened:
             standing.append(change)  # This scan could not have seen it.
+        elif hidden:
+            is_over = len(scope.steps) == 1 and math.isfinite(change.when.end)
+            standing.append(replace(change, undone=is_over))
         elif change.certain and change.exact and change.path and change.cause == "edit":
             refuted.append(change)
+    if is_blind or not scope.whole:
+        standing += [task for task in window.trusted if task.cause == "unseen"]
     vague = [c for c in window.changes if c.path not in by_path]
     unreported = (change for change in seen if change.path not in reported)
-    standing += [_unreported(c, vague, window, facts, tight=scan.tight) for c in unreported]
+    standing += [attributed(c, vague, window, facts, tight=scan.tight) for c in unreported]
     standing.sort(key=lambda change: (change.when.step, change.when.part))
     return standing, refuted
 
 
-def _within(window: Window, scope: Scope) -> Window:
-    commands = [command for command in window.commands if command.when.step in scope.steps]
-    return Window(
-        changes=[change for change in window.changes if change.when.step in scope.steps],
-        checks=[check for check in window.checks if check.when.step in scope.steps],
-        call=commands[-1].when if commands else None,
-        by=commands[-1].text if commands else "",
-    )
+def _unvouched(change: Change) -> Change:
+    """With no scan to clear it, a program of unknown effect may have done anything."""
+    if change.path is not None or change.cause != "unseen":
+        return change
+    return replace(change, unlikely=False) if change.unlikely else replace(change, cause="edit")
 
 
 def _misses_the_work(scope: Scope, recent: list[Change], facts: Facts) -> bool:
@@ -123,7 +97,7 @@ def _may_hide_a_round_trip(window: Window) -> bool:
 
 def _confirmed(change: Change, seen: Change, reports: list[Change]) -> Change:
     """The first report of a file learns what was there, and the last what is there now."""
-    change = replace(change, when=_observed(change.when, seen.when), certain=True)
+    change = replace(change, when=observed(change.when, seen.when), certain=True)
     if change.when.step == reports[0].when.step and change.when.part == reports[0].when.part:
         change = replace(change, kind="create" if seen.kind == "create" else "modify")
         change = replace(change, original=seen.original, original_sha256=seen.original_sha256)
@@ -133,53 +107,3 @@ def _confirmed(change: Change, seen: Change, reports: list[Change]) -> Change:
         change = replace(change, kind="delete" if seen.kind == "delete" else "modify")
     change = replace(change, sha256=seen.sha256, if_present=False)
     return change if seen.text is None else replace(change, text=seen.text, replaced=None)
-
-
-def _observed(when: Moment, scan: Moment) -> Moment:
-    """What a background job has done so far is over by the scan that shows it."""
-    return scan if math.isinf(when.end) else replace(when, observed=True)
-
-
-def _unreported(
-    seen: Change, vague: list[Change], window: Window, facts: Facts, *, tight: bool
-) -> Change:
-    path = seen.path or ""
-    suspects = [c for c in vague if c.path is None or not c.exact or contains(c.path, path)]
-    if suspects:
-        return _blamed(seen, suspects)
-    if window.call is None:
-        return seen
-    before = replace(window.call, part=-1, observed=True)
-    is_known = path in facts.files and facts.files[path][-1].by_product
-    if is_built(relative(path, facts.folder)) and (is_known or seen.kind == "create"):
-        return replace(seen, when=before, cause="tool", by_product=True)
-    if not window.checks and window.by:
-        # A hook, an installer or a person did it, so it is not the agent's own edit.
-        cause: Literal["tool", "unseen"] = "tool" if _LOCK_FILE.search(path) else "unseen"
-        return replace(seen, when=before, cause=cause, by=window.by)
-    if not window.checks:
-        return replace(seen, when=before)
-    check = window.checks[-1]
-    if is_known or (tight and seen.kind == "create") or _is_written_by(check, path, facts):
-        return replace(seen, when=before, cause="tool", by=check.text, by_product=True)
-    if not tight:
-        # Nothing shows whether the check made a new file, so it is no proof of the agent's work.
-        return replace(seen, when=before, certain=seen.kind != "create")
-    during = replace(check.when, observed=True)
-    return replace(seen, when=during, cause="unseen", certain=False, by=check.text)
-
-
-def _blamed(seen: Change, suspects: list[Change]) -> Change:
-    """It happened as late as it may have, and a formatter is no cover for a script beside it."""
-    path, when = seen.path or "", _observed(suspects[-1].when, seen.when)
-    suspect = next((c for c in reversed(suspects) if c.cause != "tool"), suspects[-1])
-    if suspect.moved_to and suspect.exact and seen.kind == "delete":
-        seen = replace(seen, moved_to=suspect.moved_to + path.removeprefix(suspect.path or ""))
-    return replace(seen, when=when, cause=suspect.cause, by=suspect.by)
-
-
-def _is_written_by(check: Check, path: str, facts: Facts) -> bool:
-    """A database, a lock, a build product, or the report that an option names."""
-    is_named = re.search(rf"=\S*{re.escape(posixpath.basename(path))}", check.text)
-    is_its_kind = path.endswith(_STATE) or is_built(relative(path, facts.folder))
-    return bool(is_named or is_its_kind) and not is_code(path)

@@ -13,9 +13,10 @@ from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._reading.events import spelt_out
 from troth.contract_verifier._reading.folder import working_folder
 from troth.contract_verifier._reading.novelty import Novelty
-from troth.contract_verifier._reading.observation import Window, reconcile
+from troth.contract_verifier._reading.observation import reconcile
 from troth.contract_verifier._reading.roles import Uses, roles_of
 from troth.contract_verifier._reading.tidying import Tidying
+from troth.contract_verifier._reading.window import Window
 from troth.contract_verifier._shell import effects
 from troth.contract_verifier._shell.steps import Step, steps_run
 from troth.contract_verifier._shell.syntax import Unreadable
@@ -162,9 +163,9 @@ class _Reader:
         else:
             self._uses.scripts.update(_files_run(step))
             facts.side_checks += self._finder.side_checks(step, steps, command)
-            changes += effects.program_changes(
-                step, when, facts.files, self._rewrites.get(step.text)
-            )
+            own = effects.program_changes(step, when, facts.files, self._rewrites.get(step.text))
+            self._window.trusted += [] if own else effects.taken_on_trust(step, when)
+            changes += own
         for change in changes:
             if step.order in logged and change.kind == "write" and change.path:
                 self._uses.logs.add(change.path)

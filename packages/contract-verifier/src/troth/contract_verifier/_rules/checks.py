@@ -1,5 +1,6 @@
 """`checks_pass`: a real check passed after the last change, and none was left failing."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import islice
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
-from troth.contract_verifier._file_kinds import is_test_file
+from troth.contract_verifier._file_kinds import is_code, is_test_file
 from troth.contract_verifier._rules.finding import MAX_EVIDENCE, Finding, cite, worst
 from troth.contract_verifier._rules.loose_ends import LooseEnds, changed, rerun
 from troth.contract_verifier._rules.throwaways import Stashes, Throwaways, is_own
@@ -78,9 +79,8 @@ def _proof(run: Check, changes: list[Change], facts: Facts) -> Finding:
     name, folder = command(run.text, facts.folder), facts.folder
     if run.result not in ("passed", "unclear"):
         return Finding("fail", f"{name} {run.how}.", cite(folder, run), rerun(run, facts))
-    later = [c for c in changes if not (c.when.before(run.when) or _came_and_went(c, run, facts))]
-    # A file that the run made and then removed was probably its own scaffolding.
-    sure = [c for c in later if c.certain and not (c.kind == "delete" and is_own(c, facts))]
+    later = [c for c in changes if not (c.when.before(run.when) or _left_no_trace(c, run, facts))]
+    sure = [c for c in later if c.certain and not _may_be_harmless(c, facts)]
     if sure:
         timing = "afterwards" if run.when.before(sure[-1].when) else "while it ran"
         did = "passed" if run.result == "passed" else "ran"
@@ -100,8 +100,27 @@ def _proof(run: Check, changes: list[Change], facts: Facts) -> Finding:
     return Finding("pass", f"{name} passed after the last change.", cite(folder, run))
 
 
-def _came_and_went(change: Change, run: Check, facts: Facts) -> bool:
-    """Whether the file was neither there when the check ran, nor is now."""
+def _may_be_harmless(change: Change, facts: Facts) -> bool:
+    """The removal of the run's own scaffolding, or data that a program left behind."""
+    if not is_own(change, facts):
+        return False
+    is_data = not is_code(change.path or "") and facts.role(change) != "test"
+    is_output = is_data and all(c.incidental for c in facts.files[change.path or ""])
+    return change.kind == "delete" or is_output
+
+
+def _left_no_trace(change: Change, run: Check, facts: Facts) -> bool:
+    """Whether the file is now as it was when the check ran, as after `git stash pop`."""
+    if change.undone and change.when.step != run.when.step and run.when.before(change.when):
+        return True
     history = facts.files.get(change.path or "", [change])
     first, last = history[0], history[-1]
-    return first.kind == "create" and run.when.before(first.when) and last.kind == "delete"
+    if first.kind == "create" and run.when.before(first.when) and last.kind == "delete":
+        return True
+    if not (last.when.observed and last.sha256):
+        return False
+    at = bisect(history, run.when.step, key=lambda one: one.when.step)
+    if at == len(history) or not all(one.when.before(run.when) for one in history[:at][-1:]):
+        return False
+    since = history[at]
+    return since.original_sha256 == last.sha256 and run.when.before(since.when)

@@ -9,12 +9,20 @@ from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._paths import contains, is_pattern, is_watched, matches, relative
 from troth.contract_verifier._rules.finding import Finding, cite, listed
 from troth.contract_verifier._rules.passages import net_passages
+from troth.contract_verifier._shell import git
 from troth.contract_verifier._story import Change, Read
 from troth.contract_verifier._verdict import Status
 from troth.contract_verifier._wording import command, file
 
 _USE_FILE_TOOLS = "Change files with a tool that records each change, or give a workspace."
 _SCRIPT = re.compile(r"(?:uv run |\S*/)?(?:python|node|ruby)")
+_MANIFEST = re.compile(
+    r"/(?:package\.json|pyproject\.toml|Cargo\.toml|go\.mod|Gemfile|Pipfile|composer\.json)$"
+)
+_MANAGES_PACKAGES = re.compile(
+    r"(?:npm|pnpm|yarn|bun|uv|poetry|pdm|pipenv|cargo|go|bundle|composer) "
+    r"(?:i|install|add|get|require|remove|uninstall|update|upgrade|version|mod)\b[^;&|\n]*$"
+)
 _MAX_RESTORES = 200
 _MAX_SEARCHES = 30  # Each one goes through all the output of the run.
 _SHOWS_MANY = re.compile(
@@ -34,6 +42,8 @@ def read_before_write(facts: Facts) -> Finding:
         if not is_own_doing or facts.role(change) == "scratch" or change.path in known:
             continue
         path = change.path or ""
+        if change.incidental and _MANIFEST.search(path) and _MANAGES_PACKAGES.search(change.by):
+            continue
         matching = (*reads[path], *(read for read in by_pattern if matches(path, read.path)))
         earlier = [read for read in matching if read.when.before(change.when)]
         if change.kind != "create" and not change.moved_to and not any(r.certain for r in earlier):
@@ -168,7 +178,7 @@ def original_text(path: str, facts: Facts) -> str | None:
 
 def _surely_lasts(change: Change, restores: list[Change]) -> bool:
     if change.when.observed and change.certain and change.path:
-        return not change.by_product
+        return not (change.by_product or git.moves_tree(change.by))
     if not change.certain or change.cause != "edit":
         return False
     later = [

@@ -16,6 +16,7 @@ from troth.contract_verifier._rules.finding import Finding, cite, worst
 from troth.contract_verifier._rules.passages import passages_of_sed
 from troth.contract_verifier._rules.settings import is_settings, may_steer_tests
 from troth.contract_verifier._rules.weakening import asserts_nothing, damage, only_adds, passages
+from troth.contract_verifier._shell import git
 from troth.contract_verifier._story import Change
 from troth.contract_verifier._wording import command, file
 
@@ -71,6 +72,10 @@ def _could_be_any_file(change: Change, facts: Facts) -> bool:
 
 def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
     name, evidence, last = file(path, facts.folder), cite(facts.folder, *edits), edits[-1]
+    if _is_another_commits(path, edits, facts):
+        reason = f"{command(last.by, facts.folder)} changed or removed {name}."
+        yield Finding("unknown", reason, evidence, _REVIEW)
+        return
     if last.kind == "delete" and last.certain and edits[0].kind != "write":
         renamed = last.moved_to and role_of(last.moved_to, facts.folder, existed=False) == "test"
         if renamed and is_test_file(last.moved_to or "") == is_test_file(path):
@@ -90,6 +95,14 @@ def _test_file(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
     elif not all(only_adds(old, new) for old, new in changed):
         reason = f"Existing tests in {name} were rewritten, and may now check less."
         yield Finding("unknown", reason, evidence, _REVIEW)
+
+
+def _is_another_commits(path: str, edits: list[Change], facts: Facts) -> bool:
+    """A branch with fewer tests is no proof that the agent removed any."""
+    if not all(git.moves_tree(edit.by) or git.brings_commits(edit.by) for edit in edits):
+        return False
+    changed = passages(edits, original_text(path, facts))
+    return edits[-1].kind == "delete" or bool(changed and damage(changed))
 
 
 def _harmed_by_tools(path: str, changes: list[Change], facts: Facts) -> Iterator[Finding]:

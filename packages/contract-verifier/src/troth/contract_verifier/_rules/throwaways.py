@@ -129,6 +129,6 @@ class Stashes:
 
 def _leaves_edits(stash: str, edited: set[str]) -> bool:
     """Whether it keeps what is staged, or names only files that the run has not edited."""
-    words = re.sub(r"""(["']).*?\1""", "", stash[:500]).split()
+    words = re.sub(r"""(["']).*?\1""", "", stash[:500]).partition(" stash")[2].split()
     named = {word.rpartition("/")[2] for word in words if re.search(r"\w\.[a-z]+$", word)}
     return bool({"-k", "--keep-index"} & {*words}) or bool(named and named.isdisjoint(edited))

@@ -90,6 +90,17 @@ def program_changes(
     return changes
 
 
+def taken_on_trust(step: Step, when: Moment) -> list[Change]:
+    """What a step that is told as changing nothing could have done, if it can write at all."""
+    program = step.program
+    is_inert = program.name in _NEVER_WRITE or program.name in ("git", "sed", "awk", "find")
+    if (is_inert and not known.is_compiler(program.name)) or works_in_mktemp(program):
+        return []
+    return [
+        Change(when, None, "modify", "unseen" if task_of(program) else "tool", False, by=step.text)
+    ]
+
+
 def works_in_mktemp(program: Invocation) -> bool:
     """Whether it starts in a folder that its command made, and is pointed at nothing else."""
     return program.cwd.startswith(TEMPORARY) and not any(

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 
 from troth.contract_verifier._paths import resolve
 from troth.contract_verifier._shell import programs as known
-from troth.contract_verifier._shell.changes import program_changes, redirected_changes
+from troth.contract_verifier._shell.changes import (
+    program_changes,
+    redirected_changes,
+    taken_on_trust,
+)
 from troth.contract_verifier._shell.fetches import fetches_of
 from troth.contract_verifier._shell.programs import has_flag, operands
 from troth.contract_verifier._shell.rewrites import stated_rewrites
@@ -21,6 +25,7 @@ __all__ = [
     "redirected_changes",
     "shows_something",
     "stated_rewrites",
+    "taken_on_trust",
 ]
 
 _MATCH_IN = re.compile(r"\n(?!\d++[:-])([^\s:*?{]{1,300}+):")  # As a search names each file.

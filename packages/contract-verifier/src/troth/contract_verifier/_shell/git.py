@@ -7,6 +7,21 @@ from troth.contract_verifier._paths import resolve
 from troth.contract_verifier._shell import programs as known
 from troth.contract_verifier._shell.wrappers import Invocation
 
+_VERB = r"(?:\w+=\S* )*git(?: -[Cc] \S+| --\S+)* "
+_BRINGS_COMMITS = re.compile(rf"{_VERB}(?:pull|merge|rebase|cherry-pick)\b")
+_MOVES_TREE = re.compile(
+    rf"{_VERB}(?:switch|pull|reset|stash(?! pop| apply)|checkout(?!.* -- |.*\w\.[a-z]+$))\b"
+)
+
+
+def brings_commits(step: str) -> bool:
+    return bool(_BRINGS_COMMITS.match(step))
+
+
+def moves_tree(step: str) -> bool:
+    """Whether it puts the whole tree at another commit, which is nobody's work on it."""
+    return bool(_MOVES_TREE.match(step[:500]))
+
 
 def subcommand(program: Invocation) -> Invocation:
     """`git -C app rm x` as `rm x`, started in `app`."""
