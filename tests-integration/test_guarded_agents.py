@@ -30,6 +30,17 @@ async def test_a_policy_and_the_shell_ask_once_between_them(tmp_path):
     assert (result.status, [path.name for path in tmp_path.iterdir()]) == ("done", ["b"])
 
 
+async def test_a_shell_that_is_declined_five_times_leaves_the_model_its_answer(tmp_path):
+    call = ToolCall("run_command", {"command": "touch a"})
+    model = ScriptedModel(lambda request: "Sorry." if request.tool_choice == "none" else call)
+    agent = Agent(model, tools=[Shell(tmp_path)])
+    async with Runner() as runner:
+        result = await runner.run(agent, "Go")
+        for _ in range(5):
+            result = await runner.resume(agent, result.run_id, answers={result.pending[0].id: "no"})
+    assert result.output == "Sorry."
+
+
 @pytest.mark.parametrize("prefix", ["ollama", "openai-chat", "openai", "anthropic"])
 async def test_a_real_model_answers_once_its_broken_tool_is_spent(ollama, prefix):
     tries = []

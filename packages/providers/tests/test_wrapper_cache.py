@@ -235,7 +235,7 @@ def test_callers_on_other_loops_wait_for_one_call():
     [
         ({"ttl": 0}, "seconds above zero"),
         ({"ttl": float("nan")}, "seconds above zero"),
-        ({"max_bytes": 0}, "one or more"),
+        ({"max_bytes": 0}, "1 or more"),
         ({"max_bytes": 9, "store": "memory:"}, "only the cache in memory"),
         ({"store": "cache.db"}, "use 'sqlite:///cache.db'"),
         ({"store": {}}, "got a dict"),

@@ -227,7 +227,7 @@ def test_a_loop_that_was_closed_on_its_callers_blocks_nobody():
     "limits", [{}, {"concurrency": 0}, {"requests_per_minute": 1.5}, {"tokens_per_minute": True}]
 )
 def test_bad_limits_are_refused(limits):
-    with pytest.raises(UsageError, match=r"one or more"):
+    with pytest.raises(UsageError, match=r"(1|one) or more"):
         Throttle(ScriptedModel([]), **limits)
 
 

@@ -17,7 +17,7 @@ from google.genai import types
 from pydantic import BaseModel
 
 from troth.core.errors import AnswerRejected, DefinitionError, UsageError
-from troth.tool_guard import CircuitBreaker, Limits, MaxTries, NoLoops, Policy, RateLimit
+from troth.tool_guard import CircuitBreaker, Limits, MaxTries, NoLoops, Policy, RateLimit, Rule
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:\[EXPERIMENTAL\]:UserWarning")
 FAILED = {"error": "ConnectionError: HTTP 500"}
@@ -202,3 +202,17 @@ async def test_a_tools_own_confirmation_is_no_try(shop, kind):
     chat = Chat(get_order, [1])
     assert await chat.say() == [{"status": "waiting"}]
     assert await chat.answer({"confirmed": True}) == [FAILED]
+
+
+async def test_a_no_holds_when_the_rule_has_stopped_fitting(get_order, shop):
+    fits = iter([True, False])
+    chat = Chat(Limits(Policy(ask=Rule("get_order", when=lambda _: next(fits))))(get_order), [7])
+    await chat.say()
+    (said,) = await chat.answer({"confirmed": False})
+    assert ("declined" in said["error"], shop.hits) == (True, [])
+
+
+async def test_a_rule_never_sees_an_argument_of_the_wrong_type(get_order, shop):
+    policy = Policy(deny=Rule("get_order", {"number": lambda number: number > 100}))
+    (said,) = await Chat(Limits(policy)(get_order), ["500"]).say()
+    assert ("does not fit int" in said["error"], shop.hits) == (True, [])

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
@@ -157,3 +158,27 @@ def test_an_ask_with_nobody_to_answer_runs_nothing(shop):
     with pytest.raises(UsageError, match="nobody to ask"):
         Limits(Policy(default="ask"))(shop.get_order)(7)
     assert shop.hits == []
+
+
+def test_a_loop_lapses_after_a_lull_and_a_polling_function_has_none(monkeypatch):
+    limits, real = Limits(NoLoops(2)), time.time
+    status, poll = (
+        limits(lambda: "a", name="status"),
+        limits(lambda: "b", name="poll", polling=True),
+    )
+    with Limits.scope():
+        assert [poll() for _ in range(4)] == ["b"] * 4
+        assert [status() == "a" for _ in range(3)] == [True, True, False]
+        monkeypatch.setattr(time, "time", lambda: real() + 61)
+        assert status() == "a"
+
+
+def test_a_misspelt_rule_is_warned_of_and_a_renamed_function_keeps_its_rule(shop):
+    with pytest.warns(UserWarning, match="Is it 'get_order'"):
+        Limits(Policy(deny="get_orders"))(shop.get_order)
+    assert "not allowed" in Limits(Policy(deny=shop.get_order))(shop.get_order, name="look")(7)
+
+
+def test_a_long_result_is_checked_with_no_loop():
+    long = Limits(Checks(tool_results=str.upper))(lambda: "x" * 60_000, name="long")
+    assert long() == "X" * 60_000

@@ -28,6 +28,7 @@ from troth.tool_guard import (
     Checks,
     CircuitBreaker,
     Limits,
+    MaxResult,
     MaxTries,
     NoLoops,
     Policy,
@@ -322,3 +323,13 @@ async def test_an_interrupt_inside_the_tool_is_no_try_and_no_failure(way, shop):
     await way.run()
     first, second = await way.answer(8)
     assert (first, shop.hits, "is unavailable" in second) == (FAILED, ["/orders/8"], True)
+
+
+@ways(create_agent)
+async def test_guards_read_the_text_beside_an_image_and_leave_the_image(way):
+    image = {"type": "image", "base64": "A" * 5000, "mime_type": "image/png"}
+    limits = Limits(MaxResult(200), Checks(tool_results=mask_personal_data))
+    blocks = [{"type": "text", "text": "From ada@example.com"}, image]
+    way.start(order_tool(way, limits, lambda _: blocks), [7])
+    await way.run()
+    assert way.messages[0].content == [{"type": "text", "text": "From [email]"}, image]

@@ -181,8 +181,9 @@ async def test_a_rule_that_cannot_be_applied_fails_the_run_and_runs_nothing(till
     ],
 )
 @pytest.mark.parametrize("on_the_tool", [True, False])
-async def test_wrapping_or_renaming_a_tool_escapes_no_denial(till, wrap, on_the_tool):
-    guards = [Policy(deny="refund")]
+@pytest.mark.parametrize("name", ["refund", "*fund"])
+async def test_wrapping_or_renaming_a_tool_escapes_no_denial(till, wrap, on_the_tool, name):
+    guards = [Policy(deny=name)]
     wrapped = tool(wrap(tool(till.refund, middleware=guards * on_the_tool)))
     model = ScriptedModel([ToolCall(wrapped.name, {"amount": 5}), "Done."])
     await Agent(model, tools=[wrapped], middleware=guards * (not on_the_tool)).run("Go")
@@ -278,3 +279,17 @@ async def test_a_rule_allows_only_what_plainly_fits(pattern, value, fits):
 )
 async def test_a_rule_denies_what_may_fit(pattern, value, fits):
     assert await ran(Policy(deny=Rule("act", {"on": pattern})), value) is not fits
+
+
+@pytest.mark.parametrize(("currency", "paid"), [("EUR", [5]), ("USD", [])])
+async def test_a_rule_sees_what_a_partial_fixes(till, currency, paid):
+    guarded = tool(till.refund, middleware=[Policy(deny=Rule("refund", {"currency": "USD"}))])
+    model = ScriptedModel([ToolCall("refund", {"amount": 5}), "Done."])
+    result = await Agent(model, tools=[functools.partial(guarded, currency=currency)]).run("Go")
+    assert (result.status, till.paid) == ("done", paid)
+
+
+def test_a_chain_refuses_a_later_stage_whose_guard_it_would_skip(till):
+    guarded = tool(till.refund, middleware=[Policy(default="ask")])
+    with pytest.raises(DefinitionError, match="has middleware"):
+        compose(int, functools.partial(guarded))

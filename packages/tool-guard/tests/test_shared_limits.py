@@ -228,3 +228,9 @@ def test_processes_that_race_share_one_rate(tmp_path):
     for racer in racers:
         racer.stdin.write(b"\n")
     assert b"".join(racer.communicate()[0] for racer in racers) == b"x" * 25
+
+
+async def test_an_open_breaker_takes_no_turn_of_the_rate():
+    agent = Service(ConnectionError()).agent(RateLimit(1, max_wait=0), CircuitBreaker(1))
+    await agent.run("Go")
+    assert "keeps failing" in (await agent.run("Go")).output

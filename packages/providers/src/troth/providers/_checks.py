@@ -6,11 +6,6 @@ from typing import Any
 from troth.core.errors import UsageError
 
 
-def check_count(name: str, value: object) -> None:
-    if type(value) is not int or value < 1:
-        raise UsageError(f"{name}={value!r} must be a whole number, one or more.")
-
-
 def check_seconds(name: str, value: Any) -> None:
     if value is not None and not (type(value) in (int, float) and 0 < value < math.inf):
         raise UsageError(f"{name}={value!r} must be a number of seconds above zero, or None.")

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from troth.core import Middleware, ToolRequest, current, stable
-from troth.core.errors import DefinitionError, UsageError
+from troth.core.errors import DefinitionError
 from troth.core.kernel import CallSpec, call, check_count, held_back
 from troth.core.models import (
     AssistantMessage,
@@ -20,7 +20,7 @@ from troth.core.models import (
 )
 from troth.tool_guard._errors import CheckFailed
 from troth.tool_guard._json_text import unescaped
-from troth.tool_guard._place import Proceed
+from troth.tool_guard._place import IN_RUN, Proceed, place_of
 
 Check = Callable[[str], Any]
 _LONG_TEXT_CHARS = 50_000
@@ -80,7 +80,9 @@ class Checks(Middleware):
         if result.refused_by:
             return result
         try:
-            return replace(result, text=await _checked(result.text, self._tool_results))
+            in_run = place_of(request) is IN_RUN
+            text = await _checked(result.text, self._tool_results, has_loop=in_run)
+            return replace(result, text=text)
         except CheckFailed as error:
             return request.result(
                 f"The call ran, and its result is withheld: {error}", is_error=True
@@ -127,9 +129,10 @@ def needs_an_agent(checks: Checks) -> bool:
     return bool(checks._input or checks._output)
 
 
-async def _checked(text: str, checks: Sequence[Check]) -> str:
+async def _checked(text: str, checks: Sequence[Check], *, has_loop: bool = True) -> str:
     for check in checks:
-        found = await asyncio.to_thread(check, text) if _would_stall(text) else check(text)
+        would_stall = has_loop and len(text) >= _LONG_TEXT_CHARS
+        found = await asyncio.to_thread(check, text) if would_stall else check(text)
         verdict = await found if inspect.isawaitable(found) else found
         name = getattr(check, "__name__", type(check).__name__)
         if isinstance(verdict, str):
@@ -142,17 +145,6 @@ async def _checked(text: str, checks: Sequence[Check]) -> str:
                 "accept the text, False to reject it, or the text to use instead."
             )
     return text
-
-
-def _would_stall(text: str) -> bool:
-    """Whether a check of so much text would hold up other runs."""
-    if len(text) < _LONG_TEXT_CHARS:
-        return False
-    try:
-        current()
-    except UsageError:  # Around a plain function, which may have no loop to come back to.
-        return False
-    return True
 
 
 def _listed(option: str, given: Check | Iterable[Check]) -> list[Check]:

@@ -1,23 +1,19 @@
-"""What the guards share: reaching into sub-agents, and bringing a stubborn model to an answer."""
+"""What the guards share: where they apply, and the checks on their options."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 
-from troth.core import Middleware, current
+from troth.core import Middleware
 from troth.core.errors import DefinitionError
-from troth.core.models import AssistantMessage, Message, ModelRequest, Reply, ToolResult
 from troth.tool_guard._place import Exceptions
-
-_PATIENCE = 5  # Turns in a row on which guards or a person may refuse every call.
-_NOT_BY_A_GUARD = ("", "bad call")
 
 
 class Depth(IntEnum):
     """These come after any approval, as what they find holds only for the moment."""
 
-    FAILURES = 1  # It may wait for other calls, which must not outdate a turn of the rate.
-    RATE = 2
-    BREAKER = 3  # It may open during either wait.
+    FAILURES = 1  # It may wait for other calls, which must not outdate what the others find.
+    BREAKER = 2  # What it refuses should take no turn of a rate.
+    RATE = 3
 
 
 class Limit(Middleware):
@@ -28,39 +24,6 @@ class Limit(Middleware):
 
     def for_sub_agents(self) -> Middleware | None:
         return self
-
-
-class Refuser(Limit):
-    async def on_model(
-        self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
-    ) -> Reply:
-        return await proceed(after_refusals(request))
-
-
-def after_refusals(request: ModelRequest) -> ModelRequest:
-    if not (request.messages and getattr(request.messages[-1], "is_error", False)):
-        return request
-    if (turns := _refused_turns(request.messages)) >= _PATIENCE:
-        return without_calls(request, keep_tools=turns == _PATIENCE)
-    run = current()
-    # No call of the last turn would run. A model that is getting on ends at the limit instead.
-    is_last = (run.journal.calls[run.call_key or ""].input or {}).get("last_turn")
-    return without_calls(request, keep_tools=True) if is_last else request
-
-
-def without_calls(request: ModelRequest, *, keep_tools: bool) -> ModelRequest:
-    """Some APIs want tools defined beside a history of calls, and some ignore `tool_choice`."""
-    return request.replace(tools=request.tools if keep_tools else (), tool_choice="none")
-
-
-def _refused_turns(messages: Sequence[Message]) -> int:
-    turns = 0
-    for message in reversed(messages):
-        if isinstance(message, AssistantMessage):
-            turns += 1
-        elif not isinstance(message, ToolResult) or message.refused_by in _NOT_BY_A_GUARD:
-            break
-    return turns
 
 
 def check_choice(option: str, given: object, allowed: Sequence[str]) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 from troth.core import ToolRequest, stable
 from troth.core.kernel import check_count
 from troth.core.models import ToolResult
-from troth.tool_guard._guard import Refuser
+from troth.tool_guard._guard import Limit
 from troth.tool_guard._place import PastCall, Proceed, place_of
 
 
 @stable
 @dataclass(frozen=True, eq=False)
-class NoLoops(Refuser):
+class NoLoops(Limit):
     """Refuses a call that has given the same result `limit` times, with nothing new in between.
 
     That covers a repeat (A, A, A) and a ping-pong (A, B, A, B, A, B). A tool that is marked

@@ -9,10 +9,10 @@ from troth.core import ToolRequest, current, stable
 from troth.core.errors import DefinitionError
 from troth.core.kernel import check_count
 from troth.core.models import ModelRequest, Reply, ToolResult
-from troth.tool_guard._guard import Depth, Refuser, after_refusals, check_choice
+from troth.tool_guard._guard import Depth, Limit, check_choice
 from troth.tool_guard._place import IN_RUN, Place, Proceed, Span, place_of
 from troth.tool_guard._tries import Counted, Outcome, Tally, take_call_of_run
-from troth.tool_guard._withdrawal import withdraw, without_withdrawn
+from troth.tool_guard._withdrawal import with_room_to_answer, withdraw, without_withdrawn
 
 _NAME = "MaxTries"
 # The counts that the calls around this code are in.
@@ -21,7 +21,7 @@ _COUNTING: ContextVar[tuple[object, ...]] = ContextVar("troth_counting", default
 
 @stable
 @dataclass(frozen=True, eq=False)
-class MaxTries(Refuser):
+class MaxTries(Limit):
     """Allows each tool `limit` calls in a run. Put it on an agent, or on one tool, where it wins.
 
     >>> from troth.core import Agent
@@ -61,7 +61,7 @@ class MaxTries(Refuser):
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
     ) -> Reply:
-        return await proceed(after_refusals(without_withdrawn(request)))
+        return await proceed(with_room_to_answer(without_withdrawn(request)))
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
         place, or_stop = place_of(request), self.on_limit == "stop"

@@ -1,7 +1,6 @@
 """`Policy`: allow, deny or ask, by tool and argument."""
 
 import dataclasses
-import difflib
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -10,9 +9,9 @@ from troth.core import Middleware, Tool, ToolRequest, stable
 from troth.core.errors import DefinitionError
 from troth.core.kernel import record_value, with_approval
 from troth.core.models import ModelRequest, Reply, ToolResult, ToolSchema
-from troth.tool_guard._guard import Refuser, after_refusals, check_choice
+from troth.tool_guard._guard import Limit, check_choice
 from troth.tool_guard._place import IN_RUN, Proceed, has_started, place_of
-from troth.tool_guard._rules import Rule, applies, is_pattern, names
+from troth.tool_guard._rules import Rule, applies, slips
 
 Action = Literal["allow", "ask", "deny"]
 Rules = Iterable[Rule | Tool | str] | Rule | Tool | str
@@ -25,7 +24,7 @@ class _Decision(NamedTuple):
 
 
 @stable
-class Policy(Refuser):
+class Policy(Limit):
     """Decides whether each call runs, is refused, or waits for a person. The strictest rule wins.
 
     >>> policy = Policy(deny="delete_*", ask=Rule("refund", {"amount": lambda n: n > 100}))
@@ -56,11 +55,8 @@ class Policy(Refuser):
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
     ) -> Reply:
-        if not self._tools_seen.issuperset(offered := [tool.name for tool in request.tools]):
-            self._tools_seen.update(offered)
-            self._warn_of_near_misses()
-            self._warn_of_absent_arguments(request.tools)
-        return await proceed(after_refusals(request))
+        warn_of_slips(self, request.tools)
+        return await proceed(request)
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
         place, decision = place_of(request), self._decide(request)
@@ -75,6 +71,8 @@ class Policy(Refuser):
         return await with_approval(request, proceed, prompt=prompt, asker=place.asker)
 
     def _veto(self, edited: ToolRequest) -> ToolResult | None:
+        if place_of(edited) is IN_RUN and has_started():
+            return None
         decision = self._decide(edited)
         return _denial(edited, decision) if decision.action == "deny" else None
 
@@ -85,27 +83,15 @@ class Policy(Refuser):
                     return _Decision(action, rule.reason)
         return _Decision(self._default)
 
-    def _warn_of_near_misses(self) -> None:
-        """A misspelt name guards nothing. It is no error, as the tool may be a sub-agent's."""
-        seen, rules = list(self._tools_seen), [r for some in self._rules.values() for r in some]
-        unruled = [name for name in seen if not any(names(rule, name) for rule in rules)]
-        for rule in rules:
-            if is_pattern(rule) or any(names(rule, name) for name in seen):
-                continue
-            prefixed = [name for name in unruled if name.endswith(f"_{rule.tool}")]
-            if near := prefixed or difflib.get_close_matches(rule.tool, unruled, 1, 0.85):
-                message = f"A Policy names {rule.tool!r}, which is no tool. Is it {near[0]!r}?"
-                warnings.warn(message, stacklevel=1)
 
-    def _warn_of_absent_arguments(self, tools: Sequence[ToolSchema]) -> None:
-        for rule in (rule for some in self._rules.values() for rule in some if is_pattern(rule)):
-            fitting = [tool.parameters for tool in tools if names(rule, tool.name)]
-            known = {name for schema in fitting for name in schema.get("properties", ())}
-            for absent in rule.arguments.keys() - known if known else ():
-                message = (
-                    f"No tool that fits {rule.tool!r} has the argument {absent!r} of its rule."
-                )
-                warnings.warn(message, stacklevel=1)
+def warn_of_slips(policy: Policy, tools: Sequence[ToolSchema]) -> None:
+    """A misspelt name guards nothing. It is no error, as the tool may be another agent's."""
+    if policy._tools_seen.issuperset(offered := [tool.name for tool in tools]):
+        return
+    policy._tools_seen.update(offered)
+    rules = [rule for some in policy._rules.values() for rule in some]
+    for slip in slips(rules, tools, policy._tools_seen):
+        warnings.warn(slip, stacklevel=1)
 
 
 def _reconciled(now: _Decision) -> _Decision:

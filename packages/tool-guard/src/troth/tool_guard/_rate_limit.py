@@ -2,23 +2,32 @@
 
 import math
 import time
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
 
 from troth.core import ToolRequest, stable
 from troth.core.kernel import check_count, check_seconds
 from troth.core.models import ToolResult
 from troth.core.stores import MemoryStore
-from troth.tool_guard._guard import Depth, Refuser, check_service
+from troth.tool_guard._guard import Depth, Limit, check_service
 from troth.tool_guard._place import Proceed, has_started, place_of
 
 # Stored: pairs of a time and the number of calls that start at it or just before, oldest first.
 Window = list[list[float]]
 _SLICES = 64  # Calls in one slice of the period share a pair, which keeps the window small.
 
+Refusal = list[str]  # Stored: who refuses, and what the model is told.
+_Look = Callable[[], Awaitable[Refusal | None]]
+# Breakers that let a call through, and that may have opened by the time its turn comes.
+SECOND_LOOKS: ContextVar[tuple[tuple[ToolRequest, _Look], ...]] = ContextVar(
+    "troth_second_looks", default=()
+)
+
 
 @stable
 @dataclass(frozen=True, eq=False)
-class RateLimit(Refuser):
+class RateLimit(Limit):
     """Lets at most `calls` calls of a tool start in any `per` seconds, from all runs together.
 
     Attributes:
@@ -52,30 +61,36 @@ class RateLimit(Refuser):
 
         is_fresh = False
 
-        async def wait_for_turn(_: str) -> float:
+        async def wait_for_turn(_: str) -> Refusal | None:
             nonlocal is_fresh
             is_fresh = True
             key = f"rate {self.calls} per {float(self.per)} of {owner}"  # A stored name.
-            wait = await windows.update(key, self._reserve)
-            if 0 < wait <= self.max_wait:
+            if (wait := await windows.update(key, self._reserve)) > self.max_wait:
+                return ["RateLimit", _over_the_limit(name, wait)]
+            if wait > 0:
                 await place.sleep(wait)
-            return wait if wait > self.max_wait else 0
+                for about, look in SECOND_LOOKS.get():
+                    if about is request and (refusal := await look()):
+                        return refusal
+            return None
 
-        while not (too_long := await place.once("wait for the rate limit", wait_for_turn)):
+        while not (refusal := await place.once("wait for the rate limit", wait_for_turn)):
             # A turn that was taken before the run last stopped, and never used, has lapsed.
             if is_fresh or has_started():
                 return await proceed(request)
-        return request.refusal(
-            f"The tool {name!r} is over its rate limit, and is free again in "
-            f"{math.ceil(too_long)} s. Go on without it, and tell the user what you could "
-            "not do.",
-            by="RateLimit",
-        )
+        return request.refusal(refusal[1], by=refusal[0])
 
     def _reserve(self, window: Window | None) -> tuple[Window | None, float]:
         now = time.time()
         reserved, start = with_one_more(window or [], now, self.calls, self.per)
         return window if start - now > self.max_wait else reserved, start - now
+
+
+def _over_the_limit(name: str, wait: float) -> str:
+    return (
+        f"The tool {name!r} is over its rate limit, and is free again in {math.ceil(wait)} s. "
+        "Go on without it, and tell the user what you could not do."
+    )
 
 
 def with_one_more(window: Window, now: float, calls: int, per: float) -> tuple[Window, float]:

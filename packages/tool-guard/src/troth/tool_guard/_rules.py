@@ -1,8 +1,10 @@
 """`Rule`: which calls a part of a policy is about."""
 
+import difflib
+import functools
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date
 from enum import Enum
@@ -16,6 +18,7 @@ import msgspec
 from troth.core import Tool, stable
 from troth.core.errors import DefinitionError
 from troth.core.kernel import choices_hint
+from troth.core.models import ToolSchema
 
 # What lets text that begins harmlessly run another command, or climb out of a folder.
 _ESCAPES = re.compile(r"[;&|<>`\n\r{}$]|(?<![\w.])\.\.(?![\w.])")
@@ -24,7 +27,6 @@ _SEPARATORS = re.compile(r"[;&|`\n\r(){}]")
 _DEEPEST_RULE = 40  # Folders in a rule's path.
 _SENT_AS_JSON = (Enum, PurePath, UUID, date)
 _URL = re.compile(r"(https?://[^/?#\\]*)(.*)", re.DOTALL)
-_ABSENT = object()
 
 
 @stable
@@ -70,25 +72,50 @@ def is_pattern(rule: Rule) -> bool:
 
 def applies(rule: Rule, tool: Tool, given: dict[str, Any], *, allows: bool) -> bool:
     """In doubt, a rule that allows does not apply, and one that restricts does."""
-    # A tool that is renamed or chained is still restricted under its first name.
-    if not (names(rule, tool.name) or (not allows and rule.tool in tool.aliases)):
+    by_name = names(rule, tool.name)
+    # A tool that is renamed or chained is still restricted under the names inside it.
+    if not (by_name or (not allows and any(names(rule, alias) for alias in tool.aliases))):
         return False
     known = tool.schema.parameters.get("properties", {})
-    arguments = {
-        n: s["default"] for n, s in known.items() if isinstance(s, dict) and "default" in s
-    }
-    arguments |= given
+    arguments = _implied_arguments(tool) | given
     is_open = tool.schema.parameters.get("additionalProperties") is True or not known
     for name, wanted in rule.arguments.items():
-        if name not in known and not (is_open or is_pattern(rule)):
+        if name in arguments:
+            if not _fits(arguments[name], wanted, allows=allows):
+                return False
+        elif name in known or is_pattern(rule) or (by_name and is_open):
+            return False
+        elif by_name:  # Otherwise it is a later stage's argument, and so in doubt.
             raise DefinitionError(
                 f"A rule names the argument {name!r}, which the tool {tool.name!r} does not have. "
                 + choices_hint(name, known)
             )
-        value = arguments.get(name, _ABSENT)
-        if value is _ABSENT or not _fits(value, wanted, allows=allows):
-            return False
     return rule.when is None or _truth(rule.when(arguments))
+
+
+def slips(
+    rules: Sequence[Rule], tools: Sequence[ToolSchema], seen: Collection[str]
+) -> Iterator[str]:
+    """What looks misspelt in the rules, given these tools and the names of all seen so far."""
+    unruled = [name for name in seen if not any(names(rule, name) for rule in rules)]
+    for rule in rules:
+        if is_pattern(rule):
+            fitting = [tool.parameters for tool in tools if names(rule, tool.name)]
+            known = {name for schema in fitting for name in schema.get("properties", ())}
+            for absent in rule.arguments.keys() - known if known else ():
+                yield f"No tool that fits {rule.tool!r} has the argument {absent!r} of its rule."
+        elif not any(names(rule, name) for name in seen):
+            prefixed = [name for name in unruled if name.endswith(f"_{rule.tool}")]
+            if near := prefixed or difflib.get_close_matches(rule.tool, unruled, 1, 0.85):
+                yield f"A Policy names {rule.tool!r}, which is no tool. Is it {near[0]!r}?"
+
+
+def _implied_arguments(tool: Tool) -> dict[str, Any]:
+    """Those that a model need not give: defaults, and what a partial fixes."""
+    known = tool.schema.parameters.get("properties", {}).items()
+    defaults = {name: s["default"] for name, s in known if isinstance(s, dict) and "default" in s}
+    function = tool.function
+    return defaults | (function.keywords if isinstance(function, functools.partial) else {})
 
 
 def _fits(value: Any, wanted: Any, *, allows: bool) -> bool:

@@ -11,7 +11,6 @@ from typing import Any
 from troth.core import ToolRequest, current
 from troth.core.kernel import record_value
 from troth.core.models import ModelRequest
-from troth.tool_guard._guard import without_calls
 
 _REFUSALS = "tool withdrawn"  # A stored name.
 _PATIENCE = 3  # Turns on which a model may ask for one refused tool, and keep its others.
@@ -40,10 +39,20 @@ def without_withdrawn(request: ModelRequest) -> ModelRequest:
     return _narrowed(request, Counter(tool for tool, _ in turns)) if turns else request
 
 
+def with_room_to_answer(request: ModelRequest) -> ModelRequest:
+    """No call of the last turn would run. A model that is getting on ends at the limit instead."""
+    if not (request.messages and getattr(request.messages[-1], "is_error", False)):
+        return request
+    run = current()
+    is_last = (run.journal.calls[run.call_key or ""].input or {}).get("last_turn")
+    return request.replace(tool_choice="none") if is_last else request
+
+
 def _narrowed(request: ModelRequest, refused_turns: Mapping[str, int]) -> ModelRequest:
     others = tuple(tool for tool in request.tools if tool.name not in refused_turns)
     patience_left = (_PATIENCE if others else 1) - max(refused_turns.values())
     if patience_left > 0:
         return request.replace(tools=others)
-    narrowed = request.replace(tools=others or request.tools)
-    return without_calls(narrowed, keep_tools=patience_left == 0)
+    # Some APIs want tools defined beside a history of calls, and some ignore `tool_choice`.
+    tools = (others or request.tools) if patience_left == 0 else ()
+    return request.replace(tools=tools, tool_choice="none")

@@ -74,3 +74,12 @@ def existing_folder(option: str, given: str | os.PathLike[str]) -> Path:
 def check_flag(option: str, given: object) -> None:
     if not isinstance(given, bool):
         raise DefinitionError(f"{option} must be True or False; got {given!r}.")
+
+
+def check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, TypeError):
+        raise DefinitionError(
+            f"legacy_encoding must name a text encoding, such as 'cp1251'; got {name!r}."
+        ) from None

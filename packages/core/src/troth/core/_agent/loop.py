@@ -29,6 +29,8 @@ from troth.core.errors import InvalidValue, LimitReached, Stalled
 if TYPE_CHECKING:
     from troth.core._agent.agent import Agent
 
+_PATIENCE = 5  # Turns in a row on which middleware or a person may refuse every call.
+
 
 class Loop:
     def __init__(
@@ -95,11 +97,13 @@ class Loop:
         self, messages: list[Message], tool_choice: str, may_repair: bool, *, is_last: bool
     ) -> AssistantMessage:
         def through_middleware() -> Any:
+            # Some APIs want tools defined beside a history of calls, and some ignore `tool_choice`.
+            patience_left = _PATIENCE - _refused_turns(messages)
             request = ModelRequest(
                 messages=tuple(messages),
                 instructions=self._instructions,
-                tools=self._toolbox.schemas,
-                tool_choice=tool_choice,
+                tools=self._toolbox.schemas if patience_left >= 0 else (),
+                tool_choice=tool_choice if patience_left > 0 else "none",
                 output_schema=self._typed.schema if self._typed else None,
             )
             return self._ask_model(request)
@@ -164,6 +168,16 @@ class _Repeats:
             )
         self._streak = 1 if expected or len(self._seen) > known else self._streak + 1
         return self._streak
+
+
+def _refused_turns(messages: Sequence[Message]) -> int:
+    turns = 0
+    for message in reversed(messages):
+        if isinstance(message, AssistantMessage):
+            turns += 1
+        elif not isinstance(message, ToolResult) or message.refused_by in ("", "bad call"):
+            break
+    return turns
 
 
 def _with_distinct_ids(message: AssistantMessage, position: int) -> AssistantMessage:

@@ -11,7 +11,7 @@ from hashlib import blake2b
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
-from troth.core._agent.tool import STAGES, Tool, tool
+from troth.core._agent.tool import STAGES, Tool, middleware_inside, tool
 from troth.core._kernel.context import current, using_store
 from troth.core._kernel.policy import CallSpec, Retry, check_seconds
 from troth.core._kernel.scope import SCOPE
@@ -40,9 +40,9 @@ def compose(*stages: Callable[..., Any], name: str | None = None) -> Any:
         raise DefinitionError("compose() needs at least one stage.")
     first, *rest = recorded = [_as_recorded(stage) for stage in stages]
     for stage in rest:
-        if isinstance(stage, Tool) and stage.middleware:
+        if middleware_inside(stage):
             raise DefinitionError(
-                f"The tool {stage.name!r} has middleware, which a chain runs only for its first "
+                f"The tool {_label(stage)!r} has middleware, which a chain runs only for its first "
                 "stage. Put it first, or move its middleware to the chain."
             )
         if not Signature(stage, "A stage").accepts(1):

@@ -58,6 +58,7 @@ class Tool:
     polling: bool = False
     middleware: tuple["Middleware", ...] = ()
     parameters: dict[str, Any] | None = None
+    former_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and _NAME.fullmatch(self.name)):
@@ -74,12 +75,14 @@ class Tool:
 
     @functools.cached_property
     def aliases(self) -> frozenset[str]:
-        """The other names of what it runs: its function's, and those of tools inside it."""
-        return frozenset(map(name_of, _layers(self.function))) - {self.name}
+        """Its former names, its function's, and those of the tools inside it."""
+        parts = list(_layers(self))
+        former = (name for part in parts if isinstance(part, Tool) for name in part.former_names)
+        return frozenset([*former, *map(name_of, parts)]) - {self.name}
 
-    @property
+    @functools.cached_property
     def is_agent(self) -> bool:
-        return hasattr(self.function, AGENT)
+        return any(hasattr(part, AGENT) for part in _layers(self.function))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._direct(*args, **kwargs)
@@ -222,17 +225,18 @@ def tool(
         if not callable(function):
             raise DefinitionError(f"tool() takes a function; got {function!r}.")
         if isinstance(function, Tool):  # Wrapped, it would lose its guards.
-            added = tuple(middleware)
-            kept = (old for old in function.middleware if not _is_replaced(old, added))
             return dataclasses.replace(
                 function,
                 name=name or function.name,
+                former_names=(*function.former_names, function.name)
+                if name
+                else function.former_names,
                 description=description or function.description,
                 idempotent=idempotent or function.idempotent,
                 timeout=function.timeout if timeout is None else timeout,
                 retry=as_retry(retry) or function.retry,
                 polling=polling or function.polling,
-                middleware=(*added, *kept),
+                middleware=_joined(middleware, function.middleware),
                 parameters=function.parameters if parameters is None else parameters,
             )
         return Tool(
@@ -243,7 +247,7 @@ def tool(
             timeout=timeout,
             retry=as_retry(retry),
             polling=polling,
-            middleware=(*middleware, *_guards_inside(function)),
+            middleware=_joined(middleware, middleware_inside(function)),
             parameters=parameters,
         )
 
@@ -263,14 +267,16 @@ def _layers(function: Any) -> Iterator[Any]:
             yield from _layers(part)
 
 
-def _guards_inside(function: Any) -> tuple["Middleware", ...]:
+def middleware_inside(function: Any) -> tuple["Middleware", ...]:
     """A tool that is called directly runs no middleware, so one made around it takes that over."""
     return next((part.middleware for part in _layers(function) if isinstance(part, Tool)), ())
 
 
-def _is_replaced(old: "Middleware", added: Iterable["Middleware"]) -> bool:
+def _joined(added: Iterable["Middleware"], old: Iterable["Middleware"]) -> tuple["Middleware", ...]:
     # What is no middleware is left for the agent to refuse by name.
-    return any(hasattr(new, "replaces") and new.replaces(old) for new in added)
+    added = tuple(added)
+    able = [new for new in added if hasattr(new, "replaces")]
+    return (*added, *(item for item in old if not any(new.replaces(item) for new in able)))
 
 
 def _docstring(function: Callable[..., Any]) -> str | None:

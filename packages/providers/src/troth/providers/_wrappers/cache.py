@@ -7,10 +7,10 @@ from time import time
 
 from troth.core import beta
 from troth.core.errors import ModelError, UsageError
-from troth.core.kernel import log
+from troth.core.kernel import check_count, log
 from troth.core.models import Model, ModelRequest, OnDelta, Reply
 from troth.core.stores import Store, open_store
-from troth.providers._checks import check_count, check_seconds
+from troth.providers._checks import check_seconds
 from troth.providers._wrappers.base import Relay, Wrapper, stream
 from troth.providers._wrappers.cache_entries import RecentEntries, key_of, pack, unpack
 

@@ -2,8 +2,8 @@
 
 from troth.core import beta
 from troth.core.errors import UsageError
+from troth.core.kernel import check_count
 from troth.core.models import AssistantMessage, Model, ModelRequest, OnDelta, Reply
-from troth.providers._checks import check_count
 from troth.providers._options import output_limit
 from troth.providers._wrappers.base import Wrapper
 from troth.providers._wrappers.gate import Gate

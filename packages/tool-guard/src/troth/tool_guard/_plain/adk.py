@@ -23,6 +23,8 @@ def adk_caller(bound: inspect.BoundArguments, frame: FrameType | None) -> Caller
 
 
 class _Adk(Caller):
+    checks_types = False
+
     def __init__(self, context: Any) -> None:
         self._context = context
 
@@ -46,6 +48,14 @@ class _Adk(Caller):
         payload = confirmation.payload if isinstance(confirmation.payload, dict) else {}
         key, plain = ("arguments", "yes") if confirmation.confirmed else ("reject", "no")
         return {key: payload[key]} if key in payload else plain
+
+    async def was_asked(self, call: dict[str, Any], notes: Values) -> bool:
+        ruling = getattr(self._context, "tool_confirmation", None)
+        if ruling is None or self._context in _ASKED:
+            return False
+        return not ruling.confirmed or (
+            isinstance(ruling.payload, dict) and "arguments" in ruling.payload
+        )
 
     def check_not_paused(self, value: Any) -> None:
         if (context := self._context) is None:

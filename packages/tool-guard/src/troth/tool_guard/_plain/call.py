@@ -8,6 +8,7 @@ from typing import Any
 from troth.core import ToolRequest
 from troth.core.errors import AnswerRejected, UsageError
 from troth.core.journal import Question
+from troth.core.kernel import with_approval
 from troth.core.models import ToolResult
 from troth.core.stores import Store
 from troth.tool_guard._errors import ToolRefused, TriesExhausted
@@ -32,6 +33,7 @@ class Options:
     scope: Callable[[Mapping[str, Any]], object] | None
     ask: Callable[[dict[str, Any]], Any] | None
     tell: bool
+    has_policy: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,6 +58,9 @@ class Call:
 
     async def outcome(self, through_guards: Proceed) -> Any:
         """The function's own value, unless a guard has changed it."""
+        unchecked = self._options.has_policy and not self._caller.checks_types
+        if unchecked and (fault := self._function.misfit(self._arguments)):
+            return self._failure(fault, "bad call")  # Or "true" would slip past a rule on True.
         try:
             result = await self._result(through_guards)
         except NotRun as stopped:
@@ -71,6 +76,18 @@ class Call:
         return self._value if text == self._text else self._caller.with_text(self._value, text)
 
     async def attempt(self, request: ToolRequest) -> ToolResult:
+        """A person's "no" holds even if the rule that asked no longer fits after the pause."""
+        if not self._options.has_policy:
+            return await self._attempt(request)
+        call, notes = {"tool": self._name, "arguments": self._arguments}, self._place.notes()
+        if request.approved is None and await self._caller.was_asked(call, notes):
+            result = await with_approval(request, self._attempt, asker=self._answer)
+        else:
+            result = await self._attempt(request)
+        await self._caller.note_the_end(notes)
+        return result
+
+    async def _attempt(self, request: ToolRequest) -> ToolResult:
         bound = self._bound
         if request.arguments != self._arguments:
             bound = self._function.edited(bound, request.arguments)

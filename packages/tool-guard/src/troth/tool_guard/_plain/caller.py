@@ -14,6 +14,7 @@ class Caller:
     """Plain code. A framework's subclass overrides what it does in its own way."""
 
     asks_again = False  # After an answer that does not fit, in place of raising.
+    checks_types = True  # Whether the arguments can be taken to fit the annotations.
 
     def text_of(self, value: Any) -> str:
         """What a model would read of the function's value."""
@@ -34,6 +35,13 @@ class Caller:
                 "`tool_context` parameter."
             )
         return await ask(question)
+
+    async def was_asked(self, call: dict[str, Any], notes: Values) -> bool:
+        """Whether a ruling on this `tool` and its `arguments` awaits, from before a pause."""
+        return False
+
+    async def note_the_end(self, notes: Values) -> None:
+        """The function has ended, so an approval that it had is used up."""
 
     def check_not_paused(self, value: Any) -> None:
         """Raise `NotRun` if the function has returned only to be called again after a pause."""

@@ -1,11 +1,12 @@
 """A plain function as the guards see it: a name, and the JSON arguments that a model chose."""
 
 import contextlib
+import dataclasses
 import functools
 import inspect
 import types
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from troth.core import Tool, tool
@@ -26,8 +27,9 @@ _INJECTED = (
 
 
 class Function:
-    def __init__(self, function: Callable[..., Any], name: str | None) -> None:
+    def __init__(self, function: Callable[..., Any], name: str | None, *, polling: bool) -> None:
         _check(function)
+        self._polling = polling
         self.call, self.signature = function, inspect.signature(function)
         self._layers = list(_layers(function))
         self.is_async = any(map(inspect.iscoroutinefunction, self._layers))
@@ -38,11 +40,25 @@ class Function:
     @functools.cached_property
     def tool(self) -> Tool:
         """Built at the first call, as annotations may name what is defined after the function."""
+        return self.tool_with(self._shown)
+
+    def tool_with(self, parameters: Iterable[str]) -> Tool:
         schema = {
-            "properties": {name: {} for name in self._shown},
+            "properties": {name: {} for name in parameters},
             "additionalProperties": bool(self._extra),
         }
-        return tool(lambda **_: None, name=self.name, parameters=schema)
+        named = tool(lambda **_: None, name=self.name, polling=self._polling, parameters=schema)
+        return dataclasses.replace(named, former_names=tuple(map(_name_of, self._layers)))
+
+    def misfit(self, arguments: dict[str, Any]) -> str | None:
+        """Why these do not fit the annotations, for a framework that does not check them."""
+        for name in self._shown:
+            if name in arguments and arguments[name] != self.signature.parameters[name].default:
+                try:
+                    self._codec(name).load(arguments[name], f"The argument {name!r}")
+                except InvalidValue as error:
+                    return f"{error} Call the tool again with that fixed."
+        return None
 
     def disguised(self, wrapper: Callable[..., Any]) -> Callable[..., Any]:
         """The wrapper, with all that a framework builds a tool's schema from."""
@@ -109,14 +125,16 @@ class Function:
                     resolved |= typing.get_type_hints(holder, namespace, include_extras=True)
         return resolved
 
-    def _typed(self, name: str, value: Any) -> Any:
+    def _codec(self, name: str) -> Codec:
         annotation = self._annotations().get(name, Any)
         try:
-            codec = Codec(Any if isinstance(annotation, str) else annotation)
+            return Codec(Any if isinstance(annotation, str) else annotation)
         except (NameError, DefinitionError):
-            return value
+            return Codec(Any)
+
+    def _typed(self, name: str, value: Any) -> Any:
         try:
-            return codec.load(value, f"The edited argument {name!r}")
+            return self._codec(name).load(value, f"The edited argument {name!r}")
         except InvalidValue as error:
             raise AnswerRejected(str(error)) from None
 

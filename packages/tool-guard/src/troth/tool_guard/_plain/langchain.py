@@ -9,14 +9,17 @@ from typing import Any
 
 from troth.tool_guard._place import Values
 from troth.tool_guard._plain.caller import Ask, Caller
-from troth.tool_guard._plain.place import NotRun
+from troth.tool_guard._plain.place import NotRun, digest
 from troth.tool_guard._plain.values import as_text, is_kind, like
 
 _FRAMES_SEARCHED = 8  # Room for other decorators between `@tool` and ours.
+_MEDIA = ("image", "image_url", "audio", "video", "file")
+_MEDIA_FIELDS = {"base64", "data", "source", "image_url"}
 _ONE_AT_A_TIME = (
     "This call did not run: it needs approval, and another call of this turn was put to the user "
     "first. Make it again."
 )
+_ALREADY_RAN = "This call was approved and has run already, so it did not run a second time."
 
 
 def is_control_flow(error: BaseException) -> bool:
@@ -39,13 +42,14 @@ class _LangChain(Caller):
         self._call_id = metadata.get("lc_tool_call_id")
         # LangGraph keeps an answer for good, so raising would fail every later resume too.
         self.asks_again = self._task is not None
+        self._key, self._has_the_answer = f"call that pauses {self._task}", False
 
     def text_of(self, value: Any) -> str:
         content = value[0] if self._is_pair(value) else value
         if not _is_for_the_graph(content):
-            return as_text(content)
+            return _text_in(content)
         message = _last_message(content)
-        return "" if message is None else as_text(message.content)
+        return "" if message is None else _text_in(message.content)
 
     def with_text(self, value: Any, text: str) -> Any:
         if self._is_pair(value):
@@ -67,18 +71,39 @@ class _LangChain(Caller):
         `interrupt` gives an answer to whichever call reaches it first, and the task starts over
         after each. With two, one would get the other's approval, or run twice.
         """
-        if self._task is None or self._call_id is None:
+        if self._task is None:
             return await super().answer(question, ask, notes)
-        key, own = f"call that pauses {self._task}", self._call_id
-        if await notes.update(key, lambda first: (first, first)) in (None, own):
+        own = {"call": self._identity(question), "ended": False}
+        first = await notes.update(self._key, lambda first: (first, first))
+        if first is None or first["call"] == own["call"]:
             try:
-                return await super().answer(question, ask, notes)
+                answer = await super().answer(question, ask, notes)
             except Exception as error:
                 if not is_control_flow(error):
                     raise
-                if await notes.update(key, lambda first: (first or own, first or own)) == own:
+                first = await notes.update(self._key, lambda first: (first or own, first or own))
+                if first["call"] == own["call"]:
                     raise
+            else:
+                if first is not None and first["ended"]:
+                    raise NotRun(lambda: self.failure(_ALREADY_RAN))
+                self._has_the_answer = first is not None
+                return answer
         raise NotRun(lambda: self.failure(_ONE_AT_A_TIME))
+
+    async def was_asked(self, call: dict[str, Any], notes: Values) -> bool:
+        if self._task is None:
+            return False
+        first = await notes.update(self._key, lambda first: (first, first))
+        return first is not None and first["call"] == self._identity(call)
+
+    async def note_the_end(self, notes: Values) -> None:
+        if self._has_the_answer:
+            await notes.update(self._key, lambda first: (first and first | {"ended": True}, None))
+
+    def _identity(self, call: dict[str, Any]) -> str:
+        """With the arguments, as a task that starts over may work out others than were shown."""
+        return digest([self._call_id, call["tool"], call["arguments"]])
 
     def _is_pair(self, value: Any) -> bool:
         return self._has_artifact and isinstance(value, tuple) and len(value) == 2
@@ -110,6 +135,29 @@ def _is_for_the_graph(value: Any) -> bool:
     return all(is_kind(type(item), "langchain_core.ToolOutputMixin") for item in items)
 
 
+def _has_media(content: Any) -> bool:
+    if not (isinstance(content, list) and all(isinstance(block, dict) for block in content)):
+        return False
+    kinds = {str(block.get("type")) for block in content}
+    return (
+        kinds <= {"text", *_MEDIA}
+        and not kinds.isdisjoint(_MEDIA)
+        and all("text" in block or not _MEDIA_FIELDS.isdisjoint(block) for block in content)
+    )
+
+
+def _text_in(content: Any) -> str:
+    if not _has_media(content):
+        return as_text(content)
+    return "\n".join(str(block["text"]) for block in content if "text" in block)
+
+
+def _around_text(content: Any, text: str) -> Any:
+    if not _has_media(content):
+        return like(content, text)
+    return [{"type": "text", "text": text}, *(block for block in content if "text" not in block)]
+
+
 def _last_message(value: Any) -> Any:
     """A handoff passes the whole history on, and the call's own result comes last in it."""
     if is_kind(type(value), "langchain_core.ToolMessage"):
@@ -123,10 +171,10 @@ def _last_message(value: Any) -> Any:
 
 def _with_text(value: Any, text: str) -> Any:
     if not _is_for_the_graph(value):
-        return like(value, text)
+        return _around_text(value, text)
     if (old := _last_message(value)) is None:
         return value
-    return _swapped(value, old, old.model_copy(update={"content": like(old.content, text)}))
+    return _swapped(value, old, old.model_copy(update={"content": _around_text(old.content, text)}))
 
 
 def _swapped(value: Any, old: Any, new: Any) -> Any:

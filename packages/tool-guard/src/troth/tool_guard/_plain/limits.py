@@ -1,6 +1,7 @@
 """`Limits`: the guards around plain functions, for any framework or none."""
 
 import contextlib
+import dataclasses
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from types import FrameType
@@ -19,6 +20,7 @@ from troth.tool_guard._plain.function import Function
 from troth.tool_guard._plain.langchain import langchain_caller
 from troth.tool_guard._plain.place import SCOPE, Scope
 from troth.tool_guard._plain.waiting import without_a_loop
+from troth.tool_guard._policy import Policy, warn_of_slips
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,17 +63,27 @@ class Limits:
             open_store(store) if isinstance(store, str) else store, scope, ask, tell
         )
 
-    def __call__(self, function: F, *guards: Middleware, name: str | None = None) -> F:
-        """The function with the guards around it. Guards given here are its own, and so win."""
-        target = Function(function, name)
-        through_guards = tool_chain(self._guards, _checked(guards), attempt)
+    def __call__(
+        self, function: F, *guards: Middleware, name: str | None = None, polling: bool = False
+    ) -> F:
+        """The function with the guards around it. Guards given here are its own, and so win.
+
+        Args:
+            polling: Whether the same call with the same result is expected, and so no loop.
+        """
+        target, own = Function(function, name, polling=polling), _checked(guards)
+        through_guards = tool_chain(self._guards, own, attempt)
+        policies = [guard for guard in (*self._guards, *own) if isinstance(guard, Policy)]
+        for policy in policies:
+            warn_of_slips(policy, [target.tool_with(()).schema])
+        options = dataclasses.replace(self._options, has_policy=bool(policies))
 
         def start(args: Any, kwargs: Any, frame: FrameType) -> Coroutine[Any, Any, Any]:
             bound = target.signature.bind(*args, **kwargs)
             bound.apply_defaults()
             outside = frame.f_back
             caller = adk_caller(bound, outside) or langchain_caller(function, outside) or Caller()
-            return Call(target, bound, self._options, caller).outcome(through_guards)
+            return Call(target, bound, options, caller).outcome(through_guards)
 
         async def guarded(*args: Any, **kwargs: Any) -> Any:
             return await start(args, kwargs, sys._getframe())

@@ -24,6 +24,8 @@ T = TypeVar("T")
 _SCOPES = "tool guard scopes"  # A stored name.
 _SCOPE_SECONDS = 30 * 24 * 3600
 _CALLS_REMEMBERED = 60
+_TURN_SECONDS = 60  # After a longer lull, the user has most likely spoken.
+_NOTES = MemoryStore()  # Tools that pause one task may each have a Limits of their own.
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,8 @@ class PlainPlace:
 
     def notes(self) -> Values:
         """What a caller keeps from a pause to the resume."""
-        return _Values(SharedValues(self.store, _SCOPES, _SCOPE_SECONDS), "", self.is_sync)
+        store = _NOTES if isinstance(self.store, MemoryStore) else self.store
+        return _Values(SharedValues(store, _SCOPES, _SCOPE_SECONDS), "", self.is_sync)
 
     def services(self, own: Store, ttl: float) -> Values:
         return _Values(service_values(self.store, own, ttl), "", self.is_sync)
@@ -87,16 +90,18 @@ class PlainPlace:
         return isinstance(self.error, kinds)
 
     async def past_turns(self, request: ToolRequest) -> tuple[Any, list[list[PastCall]]]:
-        self._watched = _digest(request.arguments)
-        past = await self.counts("run").update("latest calls", lambda calls: (calls, calls or []))
-        return self._watched, [[PastCall(*call)] for call in past]
+        self._watched = digest(request.arguments)
+        past = await self.counts("run").update(
+            "latest calls", lambda calls: (calls, _recent(calls))
+        )
+        return self._watched, [[PastCall(*call[1:])] for call in past]
 
     async def remember(self, result: ToolResult) -> None:
         """Add this call to `past_turns`, if any guard reads those."""
         if self._watched is not None and not result.refused_by:
-            call = [self.tool_name, self._watched, _digest(result.text)]
+            call = [time.time(), self.tool_name, self._watched, digest(result.text)]
             await self.counts("run").update(
-                "latest calls", lambda calls: ([*(calls or []), call][-_CALLS_REMEMBERED:], None)
+                "latest calls", lambda calls: ([*_recent(calls), call][-_CALLS_REMEMBERED:], None)
             )
 
     async def sleep(self, seconds: float) -> None:
@@ -119,6 +124,10 @@ class _Values:
         return await self.shared.update(self.prefix + key, change)
 
 
+def _recent(calls: list[list[Any]] | None) -> list[list[Any]]:
+    return calls if calls and calls[-1][0] > time.time() - _TURN_SECONDS else []
+
+
 async def _blocking_sleep(seconds: float) -> None:
     time.sleep(seconds)
 
@@ -127,6 +136,6 @@ def _raise(error: BaseException) -> NoReturn:
     raise error
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     raw = msgspec.json.encode(value, order="deterministic")
     return hashlib.blake2b(raw, digest_size=8).hexdigest()

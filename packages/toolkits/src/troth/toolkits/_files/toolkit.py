@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from troth.core import current, stable, tool
-from troth.core.errors import DefinitionError, UsageError
+from troth.core.errors import UsageError
 from troth.core.evidence import FileChanged, FileRead, attach
 from troth.core.kernel import check_count
 from troth.toolkits._errors import ToolkitError
@@ -17,7 +17,7 @@ from troth.toolkits._files import disk, views
 from troth.toolkits._files.root import Root
 from troth.toolkits._files.text import TextFile, decode
 from troth.toolkits._files.walk import files_below
-from troth.toolkits._toolkit import Toolkit, check_flag, existing_folder
+from troth.toolkits._toolkit import Toolkit, check_encoding, check_flag, existing_folder
 
 _MAX_SEARCH_LENGTH = 1000
 
@@ -48,7 +48,7 @@ class Files(Toolkit):
         check_flag("read_only", read_only)
         check_count("max_file_bytes", max_file_bytes)
         check_count("max_output_chars", max_output_chars)
-        _check_encoding(legacy_encoding)
+        check_encoding(legacy_encoding)
         self._root = Root(existing_folder("The root of Files", root))
         self._max_bytes, self._max_chars = max_file_bytes, max_output_chars
         self._legacy_encoding = legacy_encoding
@@ -203,12 +203,3 @@ def _is_second_attempt() -> bool:
     except UsageError:
         return False
     return run.call_key is not None and run.journal.calls[run.call_key].entries > 1
-
-
-def _check_encoding(name: str) -> None:
-    try:
-        "a".encode(name)
-    except (LookupError, TypeError):
-        raise DefinitionError(
-            f"legacy_encoding must name a text encoding, such as 'cp1251'; got {name!r}."
-        ) from None

@@ -11,13 +11,12 @@ from troth.core.errors import DefinitionError
 from troth.core.evidence import FileChanged, FileRead, Retrieved, attach
 from troth.core.kernel import check_count, check_seconds
 from troth.toolkits._errors import ToolkitError
-from troth.toolkits._files.toolkit import _check_encoding
 from troth.toolkits._sql import faults, statements, views
 from troth.toolkits._sql.catalog import Catalog, Snapshot
 from troth.toolkits._sql.process import Record, run_job
 from troth.toolkits._sql.sheets.load import Reading
 from troth.toolkits._sql.sources import existing_source, find
-from troth.toolkits._toolkit import Toolkit, check_flag
+from troth.toolkits._toolkit import Toolkit, check_encoding, check_flag
 
 Parameter = str | int | float | bool | None
 Parameters = list[Parameter] | dict[str, Parameter] | None
@@ -59,7 +58,7 @@ class SQL(Toolkit):
         check_count("max_rows", max_rows)
         check_count("max_output_chars", max_output_chars)
         check_count("max_file_bytes", max_file_bytes)
-        _check_encoding(legacy_encoding)
+        check_encoding(legacy_encoding)
         if decimal_mark not in (".", ",", None):
             raise DefinitionError(f"decimal_mark must be '.', ',' or None; got {decimal_mark!r}.")
         if not (paths := [existing_source(source) for source in sources]):
