@@ -63,12 +63,13 @@ def _add(model: _Model, folder: Path, program: Path, settings: dict[str, str]) -
 
 
 def _flatten_pooling(weights: Path) -> None:
-    """`ollama create` reads an embedder's pooling from a subfolder that it does not upload."""
+    """`ollama create` reads an embedder's pooling from a subfolder, and uploads no folders."""
     if not (pooling := weights / "1_Pooling" / "config.json").exists():
         return
     config, modules = weights / "config.json", weights / "modules.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | json.loads(pooling.read_text())))
     modules.write_text(modules.read_text().replace('"1_Pooling"', '"."'))
+    pooling.unlink()  # It would be sent as `config.json` too, and sometimes take that one's place.
 
 
 def _settings(folder: Path, port: int) -> dict[str, str]:
