@@ -60,6 +60,7 @@ SAVED = {
     "title": f"Sales, by person\n\n{CLEAN}",
     "padded title": f"Sales,,\nExported:,2024-05-01,\n{CLEAN}",
     "units": f"{HEAD}\n,pcs,(EUR)\n{BODY}",
+    "units with a dash": f"{HEAD}\n-,pcs,$\n{BODY}",
     "total": f'{CLEAN}Total,15,"1,234.75"\n',
     "footnotes": f"{CLEAN}\nSource: the shop\nas of May\n",
     "labelled lines": f"Account,12345\nFrom,2024-01-01\n{CLEAN}",

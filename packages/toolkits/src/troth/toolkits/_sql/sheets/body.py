@@ -120,7 +120,7 @@ class Body:
             yield f"Left out, above the header: {_shown(*titles)}."
         if units := self.layout.units:
             named = zip(self.layout.header or [], units, strict=False)
-            listed = [f"{name} in {unit}" for name, unit in named if unit]
+            listed = [f"{name} in {unit}" for name, unit in named if unit.strip("-")]
             yield f"Left out, as a row of units: {_shown(listed)}."
         if self._footnotes:
             yield f"Left out, below the table: {_shown(*self._footnotes)}."

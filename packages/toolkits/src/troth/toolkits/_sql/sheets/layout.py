@@ -154,7 +154,8 @@ def _with_header(layout: Layout, rows: list[Row]) -> Layout:
 
 def _gives_units(row: Row, following: Row) -> bool:
     """A row with only such things as `kg` and `[m/s]`, each above a number."""
-    pairs = [pair for pair in itertools.zip_longest(row, following, fillvalue="") if pair[0]]
+    cells = itertools.zip_longest(row, following, fillvalue="")
+    pairs = [pair for pair in cells if pair[0].strip("-")]  # A dash says that there is no unit.
     if not all(_UNIT.fullmatch(cell) and numbers.is_number(under) for cell, under in pairs):
         return False
     return len(row) > 1 and bool(pairs)
