@@ -2,6 +2,7 @@
 
 from troth.core._agent.approval import with_approval
 from troth.core._agent.middleware import tool_chain
+from troth.core._agent.unusable import fail_until_retried
 from troth.core._kernel.calls import call
 from troth.core._kernel.context import RunContext
 from troth.core._kernel.generators import run_generator
@@ -26,6 +27,7 @@ __all__ = [
     "check_count",
     "check_seconds",
     "choices_hint",
+    "fail_until_retried",
     "held_back",
     "log",
     "record_value",

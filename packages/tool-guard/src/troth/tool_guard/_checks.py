@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from troth.core import Middleware, ToolRequest, current, stable
+from troth.core import Middleware, ToolRequest, stable
 from troth.core.errors import DefinitionError
-from troth.core.kernel import CallSpec, call, check_count, held_back
+from troth.core.kernel import check_count, fail_until_retried, held_back
 from troth.core.models import (
     AssistantMessage,
     Message,
@@ -102,7 +102,9 @@ class Checks(Middleware):
                 if reply.tool_calls or reply.finish != "stop":
                     return replace(reply, message=replace(reply.message, text=""))
                 if (rewrites := rewrites + 1) > self._max_rewrites:
-                    await _fail_until_retried(str(error))
+                    await fail_until_retried(
+                        CheckFailed(str(error)), kind="guard", name="output check"
+                    )
                     rewrites = 0
                 objection = UserMessage(f"That answer cannot be given: {error} Answer again.")
                 request = request.replace(messages=(*request.messages, reply.message, objection))
@@ -112,17 +114,6 @@ class Checks(Middleware):
             # Beside tool calls, the vendor's signed parts must go back to it as they came.
             message = replace(reply.message, text=text)
             return replace(reply, message=message if reply.tool_calls else AssistantMessage(text))
-
-
-async def _fail_until_retried(reason: str) -> None:
-    """From a call of its own, which `resume(retry=True)` reopens. The paid replies stand."""
-
-    async def body() -> None:
-        run = current()
-        if not run.journal.calls[run.call_key or ""].failures:
-            raise CheckFailed(reason)
-
-    await call(CallSpec(kind="guard", name="output check", effect="none"), body)
 
 
 def needs_an_agent(checks: Checks) -> bool:

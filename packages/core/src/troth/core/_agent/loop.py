@@ -24,7 +24,7 @@ from troth.core._models.messages import (
 from troth.core._models.model import recorded_reply, reply_codec
 from troth.core._values.codec import Codec
 from troth.core._values.plain import canonical
-from troth.core.errors import InvalidValue, LimitReached, Stalled
+from troth.core.errors import InvalidValue, LimitReached, ModelError, Stalled
 
 if TYPE_CHECKING:
     from troth.core._agent.agent import Agent
@@ -118,7 +118,7 @@ class Loop:
             )
             if (reason := why_unusable(name, reply, must_fit)) is None:
                 return _with_distinct_ids(reply.message, len(messages))
-            await fail_until_retried(name, reason)
+            await fail_until_retried(ModelError(reason), kind="unusable_reply", name=name)
 
     async def _use_tools(
         self, calls: Sequence[ToolCall], messages: list[Message], repeats: "_Repeats"

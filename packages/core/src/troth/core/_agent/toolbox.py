@@ -1,7 +1,7 @@
 """Answers a model's tool calls: the recorded request, the middleware, then the attempt."""
 
 import functools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -30,7 +30,13 @@ class Toolbox:
         self._chains: dict[str, Callable[[ToolRequest], Awaitable[ToolResult]]] = {
             tool.name: tool_chain(middleware, tool.middleware, _ruled_attempt) for tool in tools
         }
-        self._passed_on = {tool.name: _passed_on(middleware, tool.middleware) for tool in tools}
+        of_agent = _passed_on(middleware)
+        # A tool's own limit is about that tool alone. What only ever adds up goes on into it.
+        self._passed_on = {
+            tool.name: of_agent
+            + _passed_on(own for own in tool.middleware if not own.replaces(own))
+            for tool in tools
+        }
         self.schemas = tuple(tool.schema for tool in tools)
 
     def polls(self, name: str) -> bool:
@@ -81,10 +87,8 @@ class Toolbox:
         return None
 
 
-def _passed_on(of_agent: Sequence[Middleware], own: Sequence[Middleware]) -> list[Middleware]:
-    """A tool's own limit is about that tool alone. What only ever adds up goes on into it."""
-    adding = (item for item in own if not item.replaces(item))
-    heirs = (item.for_sub_agents() for item in (*of_agent, *adding))
+def _passed_on(middleware: Iterable[Middleware]) -> list[Middleware]:
+    heirs = (item.for_sub_agents() for item in middleware)
     return [item for item in heirs if item is not None]
 
 

@@ -5,8 +5,9 @@ from troth.core._kernel.calls import call
 from troth.core._kernel.context import current
 from troth.core._kernel.policy import CallSpec
 from troth.core._models.exchange import Reply
+from troth.core._stability import beta
 from troth.core._wording import shorten
-from troth.core.errors import InvalidValue, ModelError
+from troth.core.errors import InvalidValue
 
 
 def why_unusable(agent: str, reply: Reply, must_fit: TypedOutput | None) -> str | None:
@@ -30,15 +31,17 @@ def why_unusable(agent: str, reply: Reply, must_fit: TypedOutput | None) -> str 
     return None
 
 
-async def fail_until_retried(agent: str, reason: str) -> None:
-    """Raise `ModelError` from a call of its own, which returns once a retry has reopened it.
+@beta
+async def fail_until_retried(error: Exception, *, kind: str, name: str) -> None:
+    """Raise this from a call of its own, which returns once a retry has reopened it.
 
-    The model call cannot be the one that fails: it succeeded, and its bill must stand.
+    For a reply that cannot be used. The model call cannot be the one that fails: it succeeded,
+    and its bill must stand.
     """
 
     async def body() -> None:
         run = current()
         if not run.journal.calls[run.call_key or ""].failures:
-            raise ModelError(reason)
+            raise error
 
-    await call(CallSpec(kind="unusable_reply", name=agent, effect="none"), body)
+    await call(CallSpec(kind=kind, name=name, effect="none"), body)
