@@ -22,16 +22,16 @@ EXPORTS = {
         InvalidValue LimitReached MemberFailed MergeConflict ModelError OutcomeUnknown OwnershipLost
         ReadOnlyState RunBusy RunExists RunNotFound Stalled StoreDamaged
         StoreError StoreFull TimedOut TrothError UsageError""",
-    "troth.core.evidence": """Artifact CommandRun Evidence Fetched FileChanged FileDifference
-        FileRead FolderScanned Retrieved attach""",
+    "troth.core.evidence": """Artifact Citation CommandRun Evidence Fetched FileChanged
+        FileDifference FileRead FolderScanned Passage Retrieved attach find_citations""",
     "troth.core.journal": """Answered Asked Call CallFailed CallFinished CallStarted
         CallSuspended CallsReopened ContentStored DivergenceAccepted
         EvidenceAttached Failure Journal Question Record RunResumed
         RunStarted RunStopped Status TextDelta ValueRecorded mask_secrets
         recorded_request""",
     "troth.core.kernel": """CallSpec Codec RunContext SharedValues Workflow block_on call
-        check_count check_seconds choices_hint displayable fail_until_retried held_back load_object
-        log record_value run_generator tool_chain with_approval""",
+        check_count check_seconds choices_hint displayable enter_wal fail_until_retried held_back
+        load_object log record_value run_generator sync_view tool_chain with_approval""",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",

@@ -30,7 +30,7 @@ HISTORY = [
 ]
 EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 
 async def bodies(server, prefix, *names, settings):

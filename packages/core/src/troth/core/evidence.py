@@ -1,5 +1,6 @@
 """Small facts that a tool attaches to its call, for a verifier to read later."""
 
+from troth.core._journal.citations import Citation, find_citations
 from troth.core._journal.evidence import (
     Artifact,
     CommandRun,
@@ -11,10 +12,12 @@ from troth.core._journal.evidence import (
     FolderScanned,
     Retrieved,
 )
+from troth.core._journal.passages import Passage
 from troth.core._kernel.context import attach
 
 __all__ = [
     "Artifact",
+    "Citation",
     "CommandRun",
     "Evidence",
     "Fetched",
@@ -22,6 +25,8 @@ __all__ = [
     "FileDifference",
     "FileRead",
     "FolderScanned",
+    "Passage",
     "Retrieved",
     "attach",
+    "find_citations",
 ]

@@ -12,8 +12,9 @@ from troth.core._kernel.shared import SharedValues
 from troth.core._kernel.values import record_value
 from troth.core._loading import load_object
 from troth.core._log import log
-from troth.core._models.model import held_back
+from troth.core._models.model import held_back, sync_view
 from troth.core._runner.workflow import Workflow
+from troth.core._stores.wal import enter_wal
 from troth.core._values.codec import Codec
 from troth.core._values.plain import displayable
 from troth.core._wording import choices_hint
@@ -30,12 +31,14 @@ __all__ = [
     "check_seconds",
     "choices_hint",
     "displayable",
+    "enter_wal",
     "fail_until_retried",
     "held_back",
     "load_object",
     "log",
     "record_value",
     "run_generator",
+    "sync_view",
     "tool_chain",
     "with_approval",
 ]

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from troth.core._journal.passages import Passage
 from troth.core._stability import stable
 
 
@@ -80,10 +81,12 @@ class Retrieved(_Fact, frozen=True, tag="retrieved"):
     """A search or a query gave results. `sources` are documents whose own text it gave.
 
     A link with a snippet is no source: an answer may cite only what the model was able to read.
+    `passages` say which parts of those documents it gave, where that is known.
     """
 
     query: str
     sources: tuple[str, ...] = ()
+    passages: tuple[Passage, ...] = ()
 
 
 @stable

@@ -39,14 +39,25 @@ class Embedder(abc.ABC):
         name: What the journal calls it. Vectors can be compared only if their embedders have
             the same name.
         price: None if unknown, and then a cost budget refuses the embedder.
+        window: How many tokens of a text it reads. None if unknown.
+        english_only: Whether its vectors for other languages are noise. None if unknown.
     """
 
     name: str = "embedder"
     price: Price | None = None
+    window: int | None = None
+    english_only: bool | None = None
 
     @abc.abstractmethod
     async def compute(self, texts: Sequence[str], purpose: Purpose) -> Embeddings:
         """Embed one or more texts, unrecorded. Raise `ModelError`."""
+
+    async def priced_vectors(self, texts: Sequence[str], purpose: Purpose) -> Embeddings:
+        """`compute`, with the cost filled in. Code that keeps the vectors itself calls this."""
+        if not texts:
+            return Embeddings([], NO_USAGE)
+        found = await self.compute(texts, purpose)
+        return Embeddings(found.vectors, priced(found.usage, self))
 
     async def aclose(self) -> None:  # noqa: B027 - most embedders hold nothing
         """Free connections."""
@@ -61,7 +72,7 @@ class Embedder(abc.ABC):
         """
         checked = _checked(texts, purpose)
         if (scope := SCOPE.get()) is None:
-            return _computed(self, checked, purpose)
+            return self.priced_vectors(checked, purpose)
         found: Awaitable[Embeddings] = from_anywhere(
             scope, "embed()", lambda: _recorded(self, checked, purpose)
         )
@@ -90,13 +101,6 @@ def _checked(texts: Any, purpose: Any) -> tuple[str, ...]:
     return tuple(texts)
 
 
-async def _computed(embedder: Embedder, texts: Sequence[str], purpose: Purpose) -> Embeddings:
-    if not texts:
-        return Embeddings([], NO_USAGE)
-    found = await embedder.compute(texts, purpose)
-    return Embeddings(found.vectors, priced(found.usage, embedder))
-
-
 class _Stored(msgspec.Struct, frozen=True):
     """Little-endian 32-bit floats, which take a quarter of the room of JSON numbers."""
 
@@ -120,7 +124,7 @@ async def _recorded(embedder: Embedder, texts: Sequence[str], purpose: Purpose) 
     identity = canonical([purpose, texts])
 
     async def body() -> _Stored:
-        found = await _computed(embedder, texts, purpose)
+        found = await embedder.priced_vectors(texts, purpose)
         return _Stored([struct.pack(f"<{len(v)}f", *v) for v in found.vectors], found.usage)
 
     def describe() -> dict[str, Any]:

@@ -109,6 +109,7 @@ class Model(abc.ABC):
         await self.aclose()
 
 
+@beta
 def sync_view(method: str, start: Callable[[], Awaitable[T]]) -> T:
     """The result for sync code. Inside a run, a recorded call gives that by itself."""
     if SCOPE.get() is None:

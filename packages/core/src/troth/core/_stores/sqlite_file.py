@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-import time
 from pathlib import Path
 
+from troth.core._stores.wal import enter_wal
 from troth.core.errors import FormatTooNew, StoreDamaged, StoreError, StoreFull
 
 LAYOUT = 1
@@ -53,7 +53,7 @@ def open_database(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
     try:
         empty = _check_layout(db, path)
-        _enter_wal(db)
+        enter_wal(db, LOCK_WAIT_SECONDS)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = ON")
         if empty:
@@ -135,17 +135,3 @@ def _check_layout(db: sqlite3.Connection, path: Path) -> bool:
             f"{LAYOUT}. Upgrade troth-core to open it."
         )
     return False
-
-
-def _enter_wal(db: sqlite3.Connection) -> None:
-    """Changing the mode ignores the busy timeout, so processes that start together retry."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.005)
-        else:
-            return

@@ -94,7 +94,11 @@ def connect(job: Record, unlocked: set[str]) -> sqlite3.Connection:
             if db is None:
                 # The guard would hear nothing of a cached statement.
                 db = sqlite3.connect(
-                    uri, job["timeout"] / 2, isolation_level=None, cached_statements=0, uri=True
+                    uri,
+                    timeout=job["timeout"] / 2,
+                    isolation_level=None,
+                    cached_statements=0,
+                    uri=True,
                 )
                 db.execute(f"PRAGMA hard_heap_limit = {job['max_memory']}")
                 db.execute("PRAGMA temp_store = MEMORY")  # So that the limit covers sorting.

@@ -87,6 +87,18 @@ function outputViews(span) {
   return [section("Answer", valueView(answer)), section("Team", valueView(rest, 2))];
 }
 
+// A long list may end in a note of what was left out.
+function passageText(passage) {
+  if (!passage?.unit) return passage;
+  const { source, unit, first, last } = passage;
+  return `${source}, ${first === last ? `${unit} ${first}` : `${unit}s ${first}-${last}`}`;
+}
+
+function factView({ type, ...fact }) {
+  if (Array.isArray(fact.passages)) fact.passages = fact.passages.map(passageText);
+  return el("div", "message", el("div", "role", words(String(type))), valueView(fact, 1));
+}
+
 const NOTES = {
   unfinished: "The journal ends here. The run is under way, or its process died.",
   interrupted: "The process ended while this was running.",
@@ -95,8 +107,6 @@ const NOTES = {
 function showDetail(node) {
   const { span } = node;
   const input = span.input !== undefined && section(INPUT_TITLES.get(span.kind) ?? "Input", valueView(span.input));
-  const factView = ({ type, ...fact }) =>
-    el("div", "message", el("div", "role", words(String(type))), valueView(fact, 1));
   const pane = byId("detail");
   pane.replaceChildren(el("div", "",
     el("div", "top", kindTag(span), statusBadge(span), button("close", "Close", closeDetail)),
