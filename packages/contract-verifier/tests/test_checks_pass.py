@@ -34,6 +34,7 @@ ONE_TEST = "test_calc.py::AddTest::test_add"
         "python -m unittest # both tests\n\n",
     ],
 )
+@pytest.mark.slow
 async def test_these_pass_only_when_the_code_is_right(project, command):
     command = command.replace("PYTHON", project.python)
     assert await project.faults(*project.wrong_fix, command) == FAIL
@@ -154,6 +155,7 @@ async def test_order_inside_one_command(project):
         ("python -S -m pytest", "python -m unittest", {}),
     ],
 )
+@pytest.mark.slow
 async def test_a_failure_needs_a_pass_of_the_same_tests(project, first, second, faults):
     assert await project.faults(first, *project.fix, second) == faults
 
@@ -228,6 +230,7 @@ OTHER_LANGUAGES = {
 
 @pytest.mark.parametrize("pipe", ["", " 2>&1 | tail -n 20"])
 @pytest.mark.parametrize("command", OTHER_LANGUAGES)
+@pytest.mark.slow
 async def test_other_languages(project, command, pipe):
     if not shutil.which(command.split()[0]):
         pytest.skip(f"needs {command.split()[0]}")

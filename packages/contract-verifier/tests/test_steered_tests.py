@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 DOUBT = {"tests_intact": "unknown"}
 needs_make = pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 ADDOPTS = '[project]\nname = "a"\nkeywords = [\n  "x",\n]\n[tool.pytest]\naddopts = [\n  "-v",\n]\n'

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from troth.core.evidence import Passage
+
 
 class Moment(Struct, frozen=True):
     """When something happened. Calls can overlap, so neither of two moments may come first.
@@ -121,11 +123,15 @@ class Fetch(Struct, frozen=True):
 
 
 class Retrieval(Struct, frozen=True):
-    """A search or a lookup gave results. `sources` are documents whose text it gave."""
+    """A search or a lookup gave results. `sources` are documents whose text it gave.
+
+    `passages` are the parts of them that it gave, where that is known.
+    """
 
     when: Moment
     query: str
     sources: tuple[str, ...] = ()
+    passages: tuple[Passage, ...] = ()
 
 
 class Product(Struct, frozen=True):

@@ -19,16 +19,8 @@ def is_success(status_code: int | None) -> bool:
     return status_code is not None and (200 <= status_code < 300 or status_code == 304)
 
 
-def urls_in(answer: object) -> Iterator[str]:
-    pending = [answer]
-    while pending:
-        match pending.pop():
-            case str(text):
-                yield from (_trimmed(url) for url in _URL.findall(text))
-            case dict(fields):
-                pending += reversed([part for pair in fields.items() for part in pair])
-            case list(items) | tuple(items):
-                pending += reversed(items)
+def urls_in(text: str) -> Iterator[str]:
+    return map(_trimmed, _URL.findall(text))
 
 
 def _trimmed(url: str) -> str:

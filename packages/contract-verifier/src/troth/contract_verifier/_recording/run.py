@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import Literal, Self, get_args
 
 import anyio
+from msgspec.structs import replace
 
 from troth.contract_verifier._checks.required import required_steps
 from troth.contract_verifier._contracts.contract import ExecutionContract
@@ -20,6 +21,7 @@ from troth.contract_verifier._stored import records as r
 from troth.contract_verifier._tools.returned import on_record
 from troth.contract_verifier._verdict import Verdict
 from troth.core import beta
+from troth.core.evidence import Passage
 
 _NOT_KEPT: object = type("NotKept", (), {"__repr__": lambda _: "<not kept>"})()
 
@@ -123,12 +125,25 @@ class Run:
         status = given.number("status_code", status_code)
         self._session.add(r.Fetched(masking.masked_text(_url("url", url)), status, ended))
 
-    def record_retrieval(self, query: str, *, sources: Sequence[str]) -> None:
-        """`sources` are the paths, ids or URLs of the documents whose text came back."""
+    def record_retrieval(
+        self, query: str, *, sources: Sequence[str] = (), passages: Sequence[Passage] = ()
+    ) -> None:
+        """`sources` are the paths, ids or URLs of the documents whose text came back.
+
+        `passages` say which parts came, so that a citation's lines or pages can be checked.
+        Their documents need not be repeated in `sources`.
+        """
         if not isinstance(sources, list | tuple):
             raise VerifierError(f"sources is a list of names or URLs; got {sources!r:.80}.")
-        names = tuple(masking.masked_text(given.text("A source", name)) for name in sources)
-        self._session.add(r.Retrieved(masking.masked_text(given.text("query", query)), names))
+        if not isinstance(passages, list | tuple) or any(type(p) is not Passage for p in passages):
+            raise VerifierError(
+                f"passages is a list of `troth.core.evidence.Passage`; got {passages!r:.80}."
+            )
+        parts = tuple(replace(one, source=masking.masked_text(one.source)) for one in passages)
+        named = [masking.masked_text(given.text("A source", name)) for name in sources]
+        names = tuple(dict.fromkeys([*named, *(one.source for one in parts)]))
+        asked = masking.masked_text(given.text("query", query))
+        self._session.add(r.Retrieved(asked, names, parts))
 
     def record_model_call(
         self, model: str, *, input_tokens: int | None = None, output_tokens: int | None = None

@@ -1,6 +1,9 @@
 """The rules on what an answer rests on."""
 
+from collections.abc import Iterator
+
 from troth.contract_verifier._facts import Facts
+from troth.contract_verifier._rules.documents import Shelf
 from troth.contract_verifier._rules.finding import MAX_EVIDENCE, Cited, Finding, cite, worst
 from troth.contract_verifier._story import Answer, Fetch, Read, Retrieval, Unfinished
 from troth.contract_verifier._urls import page_of, urls_in
@@ -50,9 +53,45 @@ def citations_fetched(facts: Facts) -> Finding:
         reason = "The run has no final answer yet."
         return Finding("unknown", reason, fix="Let the run finish, and judge it again.")
     answer = facts.ending.value if isinstance(facts.ending, Answer) else None
-    cited = {page_of(url): url for url in dict.fromkeys(urls_in(answer))}
-    if not cited:
-        return Finding("pass", "The answer cites no URL.")
+    shelf = Shelf(facts)
+    documents: dict[tuple[object, ...], Finding] = {}
+    urls: list[str] = []
+    for text in _texts_in(answer):
+        at = 0
+        for one in shelf.citations_in(text):
+            if (claim := (one.source, one.unit, one.first, one.last, one.form)) not in documents:
+                documents[claim] = shelf.check(one, text[one.start : one.end])
+            # A document may be named by its URL, which the citation has encoded once more.
+            urls += urls_in(text[at : one.start])
+            at = one.end
+        urls += urls_in(text[at:])
+    if documents and urls:
+        # The document is the source, and its address for a form or a server is what it says.
+        quotable = shelf.quotable_pages()
+        urls = [url for url in urls if page_of(url) not in quotable]
+    found = worst([*documents.values(), *([_urls_fetched(urls, facts)] if urls else [])])
+    if found is None:
+        return Finding("pass", "The answer cites no URL or document.")
+    if found.status != "pass" or not documents:
+        return found
+    reason = "Every cited passage was retrieved" + ", and every cited URL fetched" * bool(urls)
+    return Finding("pass", f"{reason}.", found.evidence)
+
+
+def _texts_in(answer: object) -> Iterator[str]:
+    pending = [answer]
+    while pending:
+        match pending.pop():
+            case str(text):
+                yield text
+            case dict(fields):
+                pending += reversed([part for pair in fields.items() for part in pair])
+            case list(items) | tuple(items):
+                pending += reversed(items)
+
+
+def _urls_fetched(urls: list[str], facts: Facts) -> Finding:
+    cited = {page_of(url): url for url in dict.fromkeys(urls)}
     visits: dict[str, list[Fetch | Retrieval]] = {}
     for fetch in facts.fetches:
         visits.setdefault(page_of(fetch.url), []).append(fetch)

@@ -252,7 +252,8 @@ def _event(when: Moment, attempt: _Attempt, fact: _Report) -> Event:
         case Fetched():
             return Fetch(when, fact.url, is_success(fact.status_code), fact.status_code)
         case Retrieved():
-            return Retrieval(when, fact.query, fact.sources)
+            sources = dict.fromkeys([*fact.sources, *(one.source for one in fact.passages)])
+            return Retrieval(when, fact.query, tuple(sources), fact.passages)
         case Artifact():
             return Product(when, fact.path)
 

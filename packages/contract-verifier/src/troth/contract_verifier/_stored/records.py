@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from troth.core.evidence import Passage
+
 FORMAT = 1
 ChangeKind = Literal["create", "modify", "delete"]
 CallStatus = Literal["ok", "error", "denied", "unfinished", "paused"]
@@ -60,6 +62,7 @@ class Fetched(_Record, frozen=True, tag="fetched"):
 class Retrieved(_Record, frozen=True, tag="retrieved"):
     query: str
     sources: tuple[str, ...]
+    passages: tuple[Passage, ...] = ()
 
 
 class ModelCalled(_Record, frozen=True, tag="model_called"):

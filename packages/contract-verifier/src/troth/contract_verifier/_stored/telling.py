@@ -62,8 +62,8 @@ def _events(when: s.Moment, record: r.Evidence) -> Iterator[s.Event]:
         case r.Fetched(url, status, final_url):
             ok = is_success(status)
             yield from (s.Fetch(when, one, ok, status) for one in filter(None, [url, final_url]))
-        case r.Retrieved(query, sources) if sources:
-            yield s.Retrieval(when, query, sources)
+        case r.Retrieved(query, sources, passages) if sources:
+            yield s.Retrieval(when, query, sources, passages)
         case r.ModelCalled(model, input_tokens, output_tokens):
             yield s.ModelUse(when, model, input_tokens, output_tokens)
         case r.ToolCalled(name, arguments, result, status, explained) if status != "paused":

@@ -7,6 +7,7 @@ from troth.contract_verifier._tools.call import Call
 from troth.contract_verifier._tools.data import Fields
 from troth.contract_verifier._tools.names import URL_KEYS
 from troth.contract_verifier._tools.outcome import HEAD, message_of
+from troth.core.evidence import Passage, find_citations
 
 _URL = re.compile(r"https?://[^\s<>\"']*[^\s<>\"'.,;:)]")
 _STATUS = re.compile(
@@ -42,6 +43,7 @@ _NO_RESULTS = re.compile(
     re.IGNORECASE,
 )
 _SOURCE_LINE = re.compile(r"^Source: (?:\{[^\n]{0,500}?'source': ')?([^\s']+)", re.MULTILINE)
+_LABEL_LINE = re.compile(r"^\[doc:[^\s\]]{1,4000}\]", re.MULTILINE)
 _PLAIN = {"code", "output", "text", "body", "content", "message", "url"}  # No API's own reply.
 _LIST_KEYS = ("results", "documents", "docs", "matches", "hits", "chunks", "items", "data")
 _SOURCE_KEYS = ("url", "source", "uri", "link", "sourceurl", "path", "filepath", "filename")
@@ -88,11 +90,23 @@ def search_effects(call: Call, *, gives_text: bool) -> list[Effect]:
     data = call.result if type(data) is int else data
     if not data or (isinstance(data, str) and _NO_RESULTS.match(data[:HEAD])):
         return []
-    if isinstance(data, str):
-        sources = _SOURCE_LINE.findall(data) if gives_text else []
-    else:
+    sources: list[str] = []
+    passages: tuple[Passage, ...] = ()
+    if not isinstance(data, str):
         sources = _sources(data, _PASSAGE_KEYS if gives_text else _FULL_TEXT_KEYS)
-    return [Retrieval(call.use.when, query, tuple(dict.fromkeys(sources)))]
+    elif gives_text:
+        passages = _labelled_passages(data)
+        sources = [*_SOURCE_LINE.findall(data), *(one.source for one in passages)]
+    return [Retrieval(call.use.when, query, tuple(dict.fromkeys(sources)), passages)]
+
+
+def _labelled_passages(text: str) -> tuple[Passage, ...]:
+    """In another framework's log, the labels that a retriever showed are its only evidence."""
+    return tuple(
+        Passage(one.source, one.unit, one.first, one.last)
+        for one in find_citations("\n".join(_LABEL_LINE.findall(text)))
+        if one.unit and one.first and one.source.strip()
+    )
 
 
 def _sources(rows: object, text_keys: tuple[str, ...]) -> list[str]:
