@@ -1,4 +1,4 @@
-"""What keeps the whole run quick. `docs/development.md` lists how CI differs."""
+"""What every test folder shares. `docs/development.md` lists how CI differs."""
 
 import compileall
 import gc
@@ -10,6 +10,32 @@ import pytest
 
 ROOT = Path(__file__).parent
 IN_CI = os.environ.get("CI", "").lower() in ("true", "1")
+
+
+@pytest.fixture(scope="session")
+def server_setting():
+    """A contributor may have no servers, but CI must not pass without them."""
+
+    def read(variable):
+        if value := os.environ.get(variable):
+            return value
+        reason = f'{variable} is not set. Run `eval "$(tools/servers start)"` first.'
+        if IN_CI:
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+
+    return read
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="Also run the tests marked slow.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not (IN_CI or config.getoption("--slow")):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="It is slow. CI and --slow run it."))
 
 
 def pytest_configure(config):

@@ -11,15 +11,17 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import chromium, ollama, processes
+from . import chroma, chromium, ollama, postgres, processes
 from .processes import ServerError
 
 HOME = Path(__file__).resolve().parents[2] / ".servers"
 
 # Each takes a folder of its own, and gives the variables that tell tests where it listens.
 SERVERS: dict[str, Callable[[Path], dict[str, str]]] = {
+    "chroma": chroma.start,
     "chromium": chromium.start,
     "ollama": ollama.start,
+    "postgres": postgres.start,
 }
 
 

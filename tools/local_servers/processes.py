@@ -71,7 +71,7 @@ def launch(folder: Path, command: Command, env: Mapping[str, str], port: int) ->
         )
     server = Server(process.pid, _birth(process.pid), port)
     (folder / "server.json").write_text(json.dumps(server._asdict()))
-    _wait(lambda: process.poll() is not None or _listens(port), seconds=60)
+    wait(lambda: process.poll() is not None or _listens(port), seconds=60)
     if process.poll() is not None or not _listens(port):
         ending = log.read_text(errors="replace")[-3000:]
         raise ServerError(f"{folder.name} did not start. The end of {log}:\n{ending}")
@@ -83,7 +83,7 @@ def stop(folder: Path) -> None:
         for request in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(server.pid, request)
-            if _wait(lambda: running(folder) is None, seconds=10):
+            if wait(lambda: running(folder) is None, seconds=10):
                 break
         else:
             raise ServerError(f"{folder.name} (process {server.pid}) would not end.")
@@ -111,7 +111,7 @@ def _listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+def wait(condition: Callable[[], bool], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while not (met := condition()) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -1,0 +1,47 @@
+"""The package's exceptions. Faults of a database are core's `StoreError`."""
+
+import importlib
+from typing import Any
+
+from troth.core import stable
+from troth.core.errors import StoreError, TrothError
+
+
+@stable
+class RagError(TrothError):
+    """Documents could not be read, indexed or searched as asked."""
+
+
+@stable
+class UnreadableFile(RagError):
+    """A file gave no document. `reason` names the cause and the fix."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+@stable
+class WrongEmbedder(RagError):
+    """The index was built with another embedder, whose vectors cannot be compared."""
+
+
+def replaced(place: object) -> StoreError:
+    return StoreError(
+        f"{place} was deleted, moved or replaced while it was open. Close the index, and open "
+        "it again."
+    )
+
+
+def import_extra(module: str, *, extra: str, needed_by: str) -> Any:
+    """Import a heavy library at its first use, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise RagError(
+            f"{needed_by} needs the `{extra}` extra, and {error.name} is not installed. "
+            f"In a clone of Troth, run: pip install packages/core 'packages/rag[{extra}]'"
+        ) from error

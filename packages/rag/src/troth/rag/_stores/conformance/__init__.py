@@ -1,0 +1,1 @@
+"""The tests that every index store must pass."""
