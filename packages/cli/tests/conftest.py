@@ -1,7 +1,10 @@
+import json
 import os
 import shlex
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -67,3 +70,31 @@ def in_process(tmp_path, monkeypatch):
     for name in set(sys.modules) - before:  # The next test has other files by the same names.
         if Path(getattr(sys.modules[name], "__file__", None) or "").is_relative_to(tmp_path):
             del sys.modules[name]
+
+
+class ScriptedOllama(BaseHTTPRequestHandler):
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.asked.append(asked)
+        if self.path == "/api/embed":
+            reply = {"embeddings": [[1, int("day" in text)] for text in asked["input"]]}
+        else:
+            message = {"role": "assistant", "content": self.server.answers.pop(0)}
+            reply = {"message": message, "done": True, "prompt_eval_count": 30, "eval_count": 9}
+            reply["done_reason"] = self.server.done_reason
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode() + b"\n")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def scripted_ollama():
+    """Gives its `answers` in turn, and keeps each request in `asked`."""
+    with HTTPServer(("127.0.0.1", 0), ScriptedOllama) as server:
+        server.asked, server.answers, server.done_reason = [], [], "stop"
+        threading.Thread(target=server.serve_forever, args=[0.005]).start()
+        yield server
+        server.shutdown()

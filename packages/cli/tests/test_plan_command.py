@@ -2,8 +2,6 @@
 
 import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from click.testing import CliRunner
@@ -11,27 +9,13 @@ from click.testing import CliRunner
 from troth.cli import main
 
 
-class Scripted(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.asked.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        searches = [{"query": query, "reason": why} for why, query in self.server.searches]
-        message = {"role": "assistant", "content": json.dumps({"searches": searches})}
-        reply = {"message": message, "done": True, "prompt_eval_count": 30, "eval_count": 9}
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode() + b"\n")
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def server():
-    with HTTPServer(("127.0.0.1", 0), Scripted) as server:
-        server.asked = []
-        threading.Thread(target=server.serve_forever, args=[0.005]).start()
-        yield server
-        server.shutdown()
+def server(scripted_ollama):
+    return scripted_ollama
+
+
+def reply(*searches):
+    return json.dumps({"searches": [{"query": query, "reason": why} for why, query in searches]})
 
 
 def plan(address, *words, model="ollama:tiny"):
@@ -40,16 +24,16 @@ def plan(address, *words, model="ollama:tiny"):
 
 
 def test_the_plan_goes_to_stdout_and_the_bill_to_stderr(server):
-    server.searches = [("Lý do\nđầu.", "phổ biến"), ("Hai.", "xu hướng")]
+    server.answers = [reply(("Lý do\nđầu.", "phổ biến"), ("Hai.", "xu hướng"))]
     ran = plan(server.server_address, "Các framework AI phổ biến là gì?", "-n", "2")
     expected = "1. Lý do đầu.\n   Search: phổ biến\n2. Hai.\n   Search: xu hướng\n"
     assert (ran.exit_code, ran.stdout) == (0, expected)
     assert ran.stderr.startswith("1 model call, 30 tokens in and 9 out")
-    assert json.loads(server.asked[0])["model"] == "tiny"
+    assert server.asked[0]["model"] == "tiny"
 
 
 def test_a_models_text_cannot_drive_the_terminal(server):
-    server.searches = [("\x1b[2Jwhy\x9b\x07", "phở\u202e")]
+    server.answers = [reply(("\x1b[2Jwhy\x9b\x07", "phở\u202e"))] * 2
     text, data = (plan(server.server_address, "Q", "-n1", *more) for more in ([], ["--json"]))
     assert text.stdout == "1. [2Jwhy\n   Search: phở\\u202e\n"
     assert '"phở\\u202e"' in data.stdout
@@ -58,7 +42,7 @@ def test_a_models_text_cannot_drive_the_terminal(server):
 
 
 def test_no_valid_plan_is_status_1(server):
-    server.searches = [("Why.", "tides")] * 3
+    server.answers = [reply(*[("Why.", "tides")] * 3)] * 3
     ran = plan(server.server_address, "Tides?", "--json")
     assert (ran.exit_code, ran.stdout, len(server.asked)) == (1, "", 3)
     assert "needs 3 different queries" in ran.stderr

@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from troth.cli._options import all_of, json_option, store_option
+from troth.cli._options import all_of, json_option, model_options, run_store_option
 from troth.cli._terminal import BadInput, accept_any_text, in_flags, printable
 
-DEFAULT_STORE = "sqlite:///.troth/runs.db"
 _STATUSES = ["done", "paused", "failed", "stalled", "limit", "cancelled", "running", "interrupted"]
 _EXIT_STATUS = "Exit status: 0 done, 1 ended otherwise, 2 bad input or a store fault, 3 paused."
 
@@ -26,9 +25,8 @@ class _Commands(click.Group):
             raise
 
 
-_store = store_option(DEFAULT_STORE, "TROTH_STORE", "Where journals are kept.")
 _running = all_of(
-    _store,
+    run_store_option,
     click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives."),
     click.option("--max-steps", "steps", type=click.IntRange(0), help="Budget: steps."),
     click.option("--max-seconds", "seconds", type=click.FloatRange(0), help="Budget: seconds."),
@@ -86,7 +84,7 @@ def resume(**options: Any) -> None:
 @main.command()
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False))
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=50, show_default=True)
-@_store
+@run_store_option
 @json_option
 def runs(**options: Any) -> None:
     """List runs, newest first."""
@@ -98,7 +96,7 @@ def runs(**options: Any) -> None:
 @main.command()
 @click.argument("run_id")
 @click.option("--no-mask", is_flag=True, help="Leave secrets as they are.")
-@_store
+@run_store_option
 @json_option
 def show(**options: Any) -> None:
     """Show a run's calls, evidence and open questions. --json gives its records."""
@@ -118,7 +116,7 @@ def show(**options: Any) -> None:
 @click.option("--profile", metavar="NAME", help="Judge it as this kind of work, as verify does.")
 @click.option("--contract", metavar="FILE", help="A YAML contract, in place of the run's own.")
 @click.option("--no-mask", is_flag=True, help="Leave secrets as they are.")
-@_store
+@run_store_option
 @json_option
 def trace(**options: Any) -> None:
     """Write a run as one page: a waterfall of its calls. --json gives the span tree.
@@ -134,7 +132,7 @@ def trace(**options: Any) -> None:
 @click.argument("run_ids", metavar="[RUN_ID]...", nargs=-1)
 @click.option("--workflow", metavar="NAME", help="Only the runs of this agent or graph.")
 @click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N runs.")
-@_store
+@run_store_option
 @json_option
 def stats(**options: Any) -> None:
     """Show each tool's calls, failures, refusals and latency, for some runs or all."""
@@ -154,10 +152,7 @@ def verify(arguments: tuple[str, ...]) -> None:
 
 @main.command(epilog="Exit status: 0 a plan, 1 none could be made, 2 bad input.")
 @click.argument("question")
-@click.option(
-    "--model", metavar="PREFIX:NAME", envvar="TROTH_MODEL", show_envvar=True, help="Who plans."
-)
-@click.option("--base-url", metavar="URL", help="The model's server, if not the usual one.")
+@model_options("Who plans.")
 @click.option(
     "-n",
     "--searches",

@@ -25,3 +25,17 @@ def store_option(default: str, envvar: str, help: str) -> Callable[[F], F]:
         show_default=True,
         show_envvar=True,
     )
+
+
+def model_options(help: str) -> Callable[[F], F]:
+    return all_of(
+        click.option(
+            "--model", metavar="PREFIX:NAME", envvar="TROTH_MODEL", show_envvar=True, help=help
+        ),
+        click.option("--base-url", metavar="URL", help="The model's server, if not the usual one."),
+    )
+
+
+run_store_option = store_option(
+    "sqlite:///.troth/runs.db", "TROTH_STORE", "Where journals are kept."
+)
