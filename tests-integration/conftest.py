@@ -1,6 +1,5 @@
 """Real servers for the integration tests. Start them with `eval "$(tools/servers start)"`."""
 
-import os
 from typing import NamedTuple
 
 import pytest
@@ -20,23 +19,18 @@ class Ollama(NamedTuple):
     embedder: str
 
 
-def server_setting(variable: str) -> str:
-    """A contributor may have no servers, but CI must not pass without them."""
-    if value := os.environ.get(variable):
-        return value
-    reason = f'{variable} is not set. Run `eval "$(tools/servers start)"` first.'
-    if os.environ.get("CI", "").lower() in ("true", "1"):
-        pytest.fail(reason, pytrace=False)
-    pytest.skip(reason)
-
-
 @pytest.fixture(scope="session")
-def ollama() -> Ollama:
+def ollama(server_setting) -> Ollama:
     return Ollama(*(server_setting(f"TROTH_TEST_OLLAMA_{name.upper()}") for name in Ollama._fields))
 
 
+@pytest.fixture(scope="session")
+def downloads(ollama) -> None:
+    """For tests that get a model from Hugging Face, which run only where the servers do."""
+
+
 @pytest.fixture
-async def page():
+async def page(server_setting):
     """A Chromium tab. The test fails if the page raises, logs an error or uses the network."""
     program = server_setting("TROTH_TEST_CHROMIUM")
     from playwright.async_api import async_playwright

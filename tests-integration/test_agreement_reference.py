@@ -11,6 +11,8 @@ from troth.evals import Case, CaseResult, Report, Sample, Trial, agreement, pair
 from troth.evals.deterministic import ExactMatch
 from troth.evals.judges import ContextPrecision
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")
 async def test_agreement_has_scikit_learns_figures():

@@ -25,10 +25,15 @@ def blocks_of(page):
     return [(m[1], text.count("\n", 0, m.start()) + 1, m[2]) for m in FENCE.finditer(text)]
 
 
-def pages(wanted=lambda page: True):
-    return pytest.mark.parametrize(
-        "page", list(filter(wanted, PAGES)), ids=lambda page: str(page.relative_to(ROOT))
-    )
+def pages(wanted=lambda page: True, slow=None):
+    """`slow` is a folder whose pages get that mark."""
+    cases = [
+        pytest.param(
+            page, id=str(page.relative_to(ROOT)), marks=[pytest.mark.slow] * (page.parent == slow)
+        )
+        for page in filter(wanted, PAGES)
+    ]
+    return pytest.mark.parametrize("page", cases)
 
 
 def needs_server(block):
@@ -48,7 +53,7 @@ def run(page, blocks, folder, **env):
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
-@pages(lambda page: not all(map(needs_server, blocks_of(page))))
+@pages(lambda page: not all(map(needs_server, blocks_of(page))), slow=ROOT / "docs")
 def test_examples(page, tmp_path):
     run(page, [block for block in blocks_of(page) if not needs_server(block)], tmp_path)
 

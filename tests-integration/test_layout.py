@@ -28,3 +28,10 @@ def test_a_package_imports_only_the_public_names_of_what_it_declares(package):
     assert used == {line.partition(">")[0] for line in declared if line.startswith("troth-")}
     assert (package / "src" / "troth" / own / "py.typed").exists()
     assert not (package / "src" / "troth" / "__init__.py").exists()
+
+
+def test_the_root_project_gives_pip_each_package_by_its_plain_name():
+    root = Path(__file__).parent.parent
+    listed = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    names = [folder.name for folder in root.glob("packages/*")]
+    assert {f"troth-{name} @ {{root:uri}}/packages/{name}" for name in names} <= set(listed)

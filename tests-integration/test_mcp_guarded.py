@@ -10,11 +10,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from troth.core import Agent, Runner
 from troth.core.models import ToolCall, ToolResult
 from troth.core.testing import ScriptedModel
 from troth.tool_guard import MaxTries, Policy
 from troth.toolkits import MCP
+
+pytestmark = pytest.mark.slow
 
 SERVER = Path(__file__).parent.parent / "packages/toolkits/tests/mcp_server.py"
 

@@ -13,6 +13,8 @@ from troth.core.models import ToolCall
 from troth.core.testing import ScriptedModel
 from troth.toolkits import MCP
 
+pytestmark = pytest.mark.slow
+
 SERVER = Path(__file__).parent.parent / "packages/toolkits/tests/mcp_server.py"
 TEST = """import unittest, app
 class Test(unittest.TestCase):

@@ -22,6 +22,8 @@ from troth.evals.deterministic import (
     TokenF1,
 )
 
+pytestmark = pytest.mark.slow
+
 VOCABULARY = "the a an Cat cat, sat. on mat! dog's 3.5 well-known (ran) U.S. far? x_y --"
 
 

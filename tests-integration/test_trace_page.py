@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from troth.contract_verifier import ExecutionContract, Gate, verify
 from troth.core import Agent, Runner, parallel, sleep, step, tool
+from troth.core.evidence import Passage, Retrieved, attach
 from troth.core.journal import Journal
 from troth.core.models import ToolCall
 from troth.core.testing import ScriptedModel
@@ -89,6 +90,18 @@ async def test_clicks_open_the_verdict_values_and_state_changes(page, show, supp
     assert await share_of_the_pause() < 0.1
     await page.get_by_role("button", name="Unfold waits").click()
     assert await share_of_the_pause() > 0.95
+
+
+async def test_retrieved_passages_are_shown_with_their_places(page, show):
+    @step
+    def look_up() -> None:
+        passages = Passage("<b>a</b>.md", "line", 3, 9), Passage("b.pdf", "page", 2, 2)
+        attach(Retrieved("rates", ("<b>a</b>.md", "b.pdf"), passages))
+
+    await show(Trace.from_journal(await journal_of(look_up)))
+    await row(page, "look_up").last.click()
+    for shown in ("<b>a</b>.md, lines 3-9", "b.pdf, page 2"):
+        await expect(page.locator("#detail").get_by_text(shown)).to_be_visible()
 
 
 async def test_the_keyboard_and_the_search(page, show, support):

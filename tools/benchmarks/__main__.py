@@ -10,6 +10,7 @@ from benchmarks.cases import CASES
 from benchmarks.environment import Environment
 from benchmarks.providers import compare
 from benchmarks.providers.work import MODELS
+from benchmarks.rag import compare as rag
 from benchmarks.report import Measurement, Report
 from benchmarks.work import Import, Variant
 
@@ -30,6 +31,10 @@ def main() -> int:
         from benchmarks.evals import compare as evals
 
         print(evals.report())
+        return 0
+    if options.rag is not None:
+        for part in rag.report(options.rag or rag.PARTS, options.chunks or rag.SIZES):
+            print(part, end="\n\n", flush=True)
         return 0
     if options.providers is not None:
         markdown, failed = compare.report(options.providers or list(MODELS))
@@ -73,7 +78,21 @@ def _options() -> argparse.Namespace:
         choices=list(MODELS),
         help="measure model calls beside the vendors' SDKs instead; the default is every API",
     )
+    parser.add_argument(
+        "--rag",
+        nargs="*",
+        choices=rag.PARTS,
+        help="measure retrieval instead; the default is every part",
+    )
+    parser.add_argument(
+        "--chunks",
+        nargs="+",
+        type=rag.size,
+        help=f"the sizes for `--rag speed`; the default is {' '.join(map(str, rag.SIZES))}",
+    )
     options = parser.parse_args()
+    if options.chunks and options.rag is None:
+        parser.error("--chunks is an option of --rag")
     if unknown := [case for case in options.cases if case not in CASES]:
         parser.error(f"there is no case {unknown[0]!r}; choose from {', '.join(CASES)}")
     options.peer = options.peer or peers.names()

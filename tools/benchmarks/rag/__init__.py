@@ -1,0 +1,1 @@
+"""Retrieval: speed beside embedded Chroma, the local model, and quality on XQuAD."""
