@@ -51,5 +51,7 @@ def hub_model(folder: Path, name: str, *files: str) -> Path:
         with doing(marker, recipe):
             client = [_UV, "tool", "run", "--from", _HUB_CLIENT, "hf"]
             quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
-            run([*client, "download", name, *files, "--local-dir", target], quiet)
+            # Several files at once need the latest commit's listing, which a mirror may lack.
+            for file in files:
+                run([*client, "download", name, file, "--local-dir", target], quiet)
     return target
