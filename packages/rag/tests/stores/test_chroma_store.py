@@ -1,6 +1,7 @@
 """What only the Chroma store does, in a real folder and on a real server."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -9,7 +10,9 @@ import sys
 import pytest
 
 from troth.core.errors import FormatTooNew, StoreDamaged, StoreError
+from troth.rag._filters import OneOf
 from troth.rag._stores import chroma_client as client_module
+from troth.rag._stores import chroma_collection
 from troth.rag._stores.conformance.samples import chunk, corpus, document, fill, holds, unit
 from troth.rag._stores.conformance.searching import searches_agree
 from troth.rag.stores import ChromaIndexStore
@@ -79,6 +82,47 @@ def test_missing_chunks_are_damage(store, chroma_client, name):
     chunks.delete(chunks.get()["ids"][-1:])
     for use in (lambda: store.nearest(unit(0), 5, None), lambda: store.chunks("d1")):
         with pytest.raises(StoreDamaged, match="some chunks are missing"):
+            use()
+
+
+@pytest.fixture(params=["Error finding id", "Error getting embedding"])
+def overlap(request, monkeypatch):
+    """Scripted: each read of vectors fails `times` times, as one that overlaps a write can."""
+    from chromadb import Collection
+    from chromadb.errors import InternalError
+
+    def spoilt(read, times):
+        tries = itertools.count(1)
+
+        def spoilt_read(*given, **options):
+            reads_vectors = {"embeddings", "distances"} & set(options["include"])
+            if reads_vectors and next(tries) % (times + 1):
+                raise InternalError(f"Error executing plan: Internal error: {request.param}")
+            return read(*given, **options)
+
+        return spoilt_read
+
+    def overlap(times):
+        monkeypatch.setattr(chroma_collection, "_PAUSES", [0] * len(chroma_collection._PAUSES))
+        for method in ("get", "query"):
+            monkeypatch.setattr(Collection, method, spoilt(getattr(Collection, method), times))
+
+    return overlap
+
+
+def test_a_read_that_overlaps_a_write_is_repeated(store, overlap):
+    fill(store, written := corpus(4))
+    overlap(times=5)
+    holds(store, written)
+    for where in (None, OneOf("n", (1, 2))):
+        searches_agree(store, written, 5, where)
+
+
+def test_vectors_that_stay_unreadable_are_explained(store, overlap):
+    fill(store, corpus(2))
+    overlap(times=6)
+    for use in (lambda: store.nearest(unit(0), 5, None), lambda: store.chunks("d1")):
+        with pytest.raises(StoreError, match=r"vector files are damaged.*index the documents"):
             use()
 
 

@@ -88,7 +88,7 @@ class Client:
             return damaged(self.address, cause)
         if "different settings" in cause:
             fix = "Pass the client that this program already has to ChromaIndexStore."
-        elif "hnsw segment" in cause:
+        elif re.search("hnsw segment|Error finding id|Error getting embedding", cause):
             fix = (
                 "Check that its disk has room, and open it again. If that fails, its vector "
                 "files are damaged: give the index another #name, and index the documents again."

@@ -1,5 +1,7 @@
 """One Chroma collection as a table of rows, in requests of a size that Chroma accepts."""
 
+import contextlib
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -21,6 +23,7 @@ _NO_VECTOR: Vector = np.ones(1, np.float32)
 _UNSEARCHED = {"space": "ip", "max_neighbors": 4, "ef_construction": 4}
 # For vectors of length 1, the inner product is the cosine, and it allows a vector of zeros.
 _SEARCHED = {"space": "ip", "ef_search": 200}
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)  # Seconds before each further try to read vectors.
 
 
 class Record(NamedTuple):
@@ -90,7 +93,7 @@ class Collection:
 
     def vectors(self, ids: Sequence[str]) -> Iterator[tuple[str, Vector]]:
         for some in batches(ids, _READ_AT_ONCE):
-            rows = self._collection.get(list(some), include=["embeddings"])
+            rows = _reading_vectors(self._collection.get, list(some), include=["embeddings"])
             yield from zip(rows["ids"], np.asarray(rows["embeddings"], np.float32), strict=True)
 
     def having(self, field: str, values: Sequence[str]) -> Iterator[tuple[str, Fields]]:
@@ -105,7 +108,9 @@ class Collection:
     def nearest(self, vector: Vector, n: int, keys: list[str] | None) -> list[tuple[str, float]]:
         """Ids with their inner products, among rows that have one of the keys, or among all."""
         where = None if keys is None else {"key": {"$in": keys}}
-        rows = self._collection.query([vector], n_results=n, where=where, include=["distances"])
+        rows = _reading_vectors(
+            self._collection.query, [vector], n_results=n, where=where, include=["distances"]
+        )
         return [(id, 1 - far) for id, far in zip(rows["ids"][0], rows["distances"][0], strict=True)]
 
     def add(self, records: Iterable[Record]) -> None:
@@ -143,6 +148,17 @@ class Collection:
                 batch, size = [], 0
         if batch:
             yield batch
+
+
+def _reading_vectors(read: Callable[..., T], rows: object, **options: object) -> T:
+    """Chroma lists rows and then looks each up, and fails if one is added or deleted between."""
+    from chromadb.errors import InternalError
+
+    for pause in _PAUSES:
+        with contextlib.suppress(InternalError):
+            return read(rows, **options)
+        time.sleep(pause)
+    return read(rows, **options)
 
 
 def _columns(records: list[Record]) -> dict[str, object]:
