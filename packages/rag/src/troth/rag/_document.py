@@ -14,7 +14,7 @@ from troth.rag._metadata import checked_metadata, checked_name, storable
 
 Unit = Literal["line", "page", "paragraph"]
 MAX_DOCUMENT_CHARS = 20_000_000
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 @stable
@@ -109,4 +109,4 @@ class Places:
 
 
 def _line_marks(text: str) -> list[tuple[int, int]]:
-    return [(0, 1), *((end.end(), n) for n, end in enumerate(_LINE_END.finditer(text), 2))]
+    return [(0, 1), *((end.end(), n) for n, end in enumerate(LINE_END.finditer(text), 2))]

@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from troth.core import stable
-from troth.core.errors import StoreError, TrothError
+from troth.core.errors import FormatTooNew, StoreError, StoreFull, TrothError
 
 
 @stable
@@ -33,6 +33,20 @@ def replaced(place: object) -> StoreError:
     return StoreError(
         f"{place} was deleted, moved or replaced while it was open. Close the index, and open "
         "it again."
+    )
+
+
+def disk_full(disk: str) -> StoreFull:
+    return StoreFull(
+        f"{disk} is full. Free some space and index again: the documents that were finished are "
+        "kept."
+    )
+
+
+def too_new(place: object, version: int, newest: int) -> FormatTooNew:
+    return FormatTooNew(
+        f"{place} is in index format {version}, and this troth-rag reads up to format {newest}. "
+        "Upgrade troth-rag to open it."
     )
 
 

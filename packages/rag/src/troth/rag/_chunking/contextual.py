@@ -1,10 +1,8 @@
 """Chunks that a model has placed in their document."""
 
 import asyncio
-import hashlib
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from troth.core import beta
@@ -16,6 +14,7 @@ from troth.rag._chunking.protocol import Chunk, Chunker, Workbench, searched_tex
 from troth.rag._chunking.sized import MAX_TOKENS, check_whole, off_loop
 from troth.rag._document import MAX_DOCUMENT_CHARS, Document
 from troth.rag._errors import RagError
+from troth.rag._hashing import short_hash
 from troth.rag._metadata import storable
 from troth.rag._tokens import Window
 
@@ -70,7 +69,7 @@ class ContextualChunker:
 
     @property
     def fingerprint(self) -> str:
-        asked = _digest(self.model.fingerprint, self.prompt, self.document_chars)
+        asked = short_hash([self.model.fingerprint, self.prompt, self.document_chars])
         return f"contextual {asked} room={self.context_tokens} of {self.chunker.fingerprint}"
 
     async def split(self, document: Document, bench: Workbench | None = None) -> Sequence[Chunk]:
@@ -98,7 +97,7 @@ class ContextualChunker:
             try:
                 while not errors and (chunk := next(waiting, None)):
                     prompt = rendered(self.prompt, document, chunk, self.document_chars)
-                    keys.append(key := _digest(self.model.fingerprint, prompt))
+                    keys.append(key := short_hash([self.model.fingerprint, prompt]))
                     if key not in replies:
                         replies[key] = ""  # Claimed, so that a twin of this chunk is not asked too.
                         replies[key] = await self._reply(key, prompt, bench)
@@ -166,7 +165,3 @@ class _Narrower(Workbench):
 
     def spend(self, usage: Usage) -> None:
         self._bench.spend(usage)
-
-
-def _digest(*parts: str | int) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32]

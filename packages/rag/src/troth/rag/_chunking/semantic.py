@@ -2,7 +2,6 @@
 
 import asyncio
 import bisect
-import hashlib
 import itertools
 import json
 from collections.abc import Iterator, Sequence
@@ -19,6 +18,7 @@ from troth.rag._chunking.sections import Section, sections_of
 from troth.rag._chunking.sized import SizedChunker, cut_sections, off_loop, whole_chunk
 from troth.rag._document import Document
 from troth.rag._errors import RagError
+from troth.rag._hashing import short_hash
 from troth.rag._tokens import DEFAULT_CHUNK_TOKENS, Window
 from troth.rag._vectors import unit_vectors
 
@@ -114,7 +114,7 @@ async def _distances(
     for at in range(0, len(spans) - 1, _BATCH - 1):  # A batch starts with the last one's end.
         texts = [readable(*span) for span in spans[at : at + _BATCH]]
         known_by = [embedder.name, getattr(embedder, "fingerprint", None), texts]
-        key = "distances:" + hashlib.sha256(json.dumps(known_by).encode()).hexdigest()[:32]
+        key = "distances:" + short_hash(json.dumps(known_by).encode())
         if (kept := await bench.recall(key)) is None:
             kept = json.dumps(await _measured(texts, embedder, bench))
             await bench.remember(key, kept)

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from troth.rag._binding import Binding
 from troth.rag._chunking.protocol import Chunker
 from troth.rag._errors import RagError, UnreadableFile
+from troth.rag._hashing import short_hash
 from troth.rag._indexing.report import IndexReport
-from troth.rag._indexing.tasks import Task, content_of, digest_of, short_hash
+from troth.rag._indexing.tasks import Task, content_of, digest_of
 from troth.rag._indexing.writer import BATCH_CHARS, BATCH_CHUNKS, Writer
 from troth.rag._loading.decoding import check_encoding
 from troth.rag._loading.files import LOADER_VERSION, parse_bytes, read_bytes

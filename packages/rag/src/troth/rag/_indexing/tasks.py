@@ -1,15 +1,13 @@
 """A document that is to be written, and how to tell that it need not be."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from troth.rag._document import Document
 from troth.rag._errors import RagError
+from troth.rag._hashing import short_hash
 from troth.rag._stores.protocol import Entry
-
-_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Task(msgspec.Struct, frozen=True):
@@ -20,13 +18,6 @@ class Task(msgspec.Struct, frozen=True):
     origin: str
     old: Entry | None
     donor: Entry | None
-
-
-def short_hash(*parts: object) -> str:
-    whole = hashlib.sha256()
-    for part in parts:
-        whole.update(part if isinstance(part, bytes) else _encode(part))
-    return whole.hexdigest()[:32]
 
 
 def digest_of(content: str, chunker: str) -> str:

@@ -10,9 +10,10 @@ from troth.core.errors import ModelError
 from troth.core.models import Embedder
 from troth.rag._binding import Binding
 from troth.rag._chunking.protocol import Chunker
+from troth.rag._hashing import short_hash
 from troth.rag._indexing.draft import VECTOR_NOTE, Draft
 from troth.rag._indexing.report import Tally
-from troth.rag._indexing.tasks import Task, short_hash
+from troth.rag._indexing.tasks import Task
 from troth.rag._settings import fingerprint_of
 from troth.rag._stores.protocol import Vector
 from troth.rag._vectors import unit_vectors

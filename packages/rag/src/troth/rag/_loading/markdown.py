@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from troth.rag._document import Layout
-from troth.rag._loading.parsed import LINE_END, Parsed, as_title, first_title
+from troth.rag._document import LINE_END, Layout
+from troth.rag._loading.parsed import Parsed, as_title, first_title
 
 if TYPE_CHECKING:
     from markdown_it.token import Token

@@ -9,7 +9,6 @@ from troth.rag._document import MAX_DOCUMENT_CHARS, Layout, Unit
 from troth.rag._metadata import storable
 
 MAX_TITLE_CHARS = 300  # A title is embedded with every chunk.
-LINE_END = re.compile(r"\r\n?|\n")
 _PLACEHOLDER = re.compile(
     r"\(?(untitled|anonymous|unspecified)\)?( document)?[ \d-]*|(word )?document ?\d*|about:blank"
     r"|powerpoint presentation|microsoft \w+ - .*|.*\.(docx?|pdf|odt|rtf|dvi|tex|indd|html?|txt)",

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from troth.rag._loading.parsed import LINE_END
+from troth.rag._document import LINE_END
 
 # PDFium puts one of the first two in place of a hyphen and a line's end. Browsers print U+2010.
 _SPLIT = re.compile("[\x02\ufffe]|(?<=\\w)[\u2010\xad]\n(?=\\w)")

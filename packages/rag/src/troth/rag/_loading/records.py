@@ -8,7 +8,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from troth.rag._loading.parsed import LINE_END, Parsed, TextBuilder, Unreadable
+from troth.rag._document import LINE_END
+from troth.rag._loading.parsed import Parsed, TextBuilder, Unreadable
 
 MAX_DEPTH = 100
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')

@@ -10,7 +10,8 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from troth.rag._loading.parsed import LINE_END, Parsed, TextBuilder, Unreadable
+from troth.rag._document import LINE_END
+from troth.rag._loading.parsed import Parsed, TextBuilder, Unreadable
 
 if TYPE_CHECKING:
     from _csv import Reader

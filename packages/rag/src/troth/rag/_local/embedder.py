@@ -1,15 +1,13 @@
 """An embedding model that runs in this process."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-import msgspec
-
 from troth.core import beta
 from troth.core.models import Embedder, Embeddings, Price, Purpose, Usage
 from troth.rag._errors import RagError
+from troth.rag._hashing import short_hash
 from troth.rag._local.files import ModelFiles, find_model
 from troth.rag._local.network import load_network, on_all_cores
 from troth.rag._tokens import known_window
@@ -75,7 +73,7 @@ class LocalEmbedder(Embedder):
         self.name = f"local:{files.model}"
         self.window = self._tokens - max(map(network.count, self._prefixes))
         decisive = [network.digest, self._output, self._pooling, self._prefixes]
-        self.fingerprint = hashlib.sha256(msgspec.json.encode(decisive)).hexdigest()[:32]
+        self.fingerprint = short_hash(decisive)
         self._arguments = {
             "model": files.model,
             "file": files.graph,

@@ -15,6 +15,7 @@ from troth.rag._stores.chroma_client import Client, damaged
 from troth.rag._stores.chroma_collection import Collection, Record
 from troth.rag._stores.chroma_ledger import BUCKETS, Ledger, key_of
 from troth.rag._stores.chroma_search import View
+from troth.rag._stores.encoding import as_json
 from troth.rag._stores.naming import checked_index_name, split_name
 from troth.rag._stores.protocol import Entry, Match, StoredChunk, StoredDocument, Vector
 from troth.rag._stores.segment import unpack_terms
@@ -56,7 +57,7 @@ class ChromaIndexStore:
             records = self._create(client, "records")
             if (claim := _claim(records)) is None:
                 self._create(client, "chunks")
-                records.add([Record(_CLAIM, {"claim": _json((settings, dimensions))})])
+                records.add([Record(_CLAIM, {"claim": as_json((settings, dimensions))})])
                 claim = _claim(records)
             assert claim is not None
             return claim[0]
@@ -121,7 +122,7 @@ class ChromaIndexStore:
             return dict(_read_note(fields.get("note", "")) for _, fields in rows)
 
     def add_note(self, document_id: str, key: str, text: str) -> None:
-        fields = {"note_of": key_of(document_id), "note": _json((key, text))}
+        fields = {"note_of": key_of(document_id), "note": as_json((key, text))}
         with self._client.using(create=True) as client:
             self._create(client, "records").upsert([Record(_note_id(document_id, key), fields)])
 
@@ -175,7 +176,3 @@ def _keys(ids: Sequence[str]) -> list[str]:
 
 def _note_id(document_id: str, key: str) -> str:
     return f"note-{key_of(document_id)}-{key_of(key)}"
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

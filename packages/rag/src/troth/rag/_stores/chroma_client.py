@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from troth.core.errors import StoreDamaged, StoreError, StoreFull, TrothError
-from troth.rag._errors import RagError, import_extra, replaced
+from troth.core.errors import StoreDamaged, StoreError, TrothError
+from troth.rag._errors import RagError, disk_full, import_extra, replaced
 from troth.rag._stores.chroma_folder import changing, embedded
 from troth.rag._stores.late import Late
 
@@ -80,10 +80,7 @@ class Client:
     def _explanation(self, error: BaseException) -> StoreError:
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
         if "disk is full" in cause or "No space left" in cause:
-            return StoreFull(
-                f"The disk of {self.address} is full. Free some space and index again: the "
-                "documents that were finished are kept."
-            )
+            return disk_full(f"The disk of {self.address}")
         if re.search("not a database|malformed|deserializing pickle|loading hnsw", cause):
             return damaged(self.address, cause)
         if "different settings" in cause:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from troth.core.errors import FormatTooNew, StoreError
+from troth.core.errors import StoreError
+from troth.rag._errors import too_new
 from troth.rag._stores.chroma_client import Client
 from troth.rag._stores.protocol import Vector
 
@@ -48,10 +49,7 @@ class Collection:
                 "index another name, as in #manuals."
             )
         if version > FORMAT:
-            raise FormatTooNew(
-                f"{collection.name} in {home.address} is in index format {version}, and this "
-                f"troth-rag reads up to format {FORMAT}. Upgrade troth-rag to open it."
-            )
+            raise too_new(f"{collection.name} in {home.address}", version, FORMAT)
 
     @classmethod
     def find(cls, client: Any, name: str, home: Client) -> Self | None:

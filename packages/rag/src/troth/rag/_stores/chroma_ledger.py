@@ -9,7 +9,6 @@ Documents fall into buckets. A commit renews its bucket's stamp in the same requ
 learns from one record what to read again.
 """
 
-import hashlib
 import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,9 +17,11 @@ from typing import NamedTuple
 import msgspec
 
 from troth.rag._document import Place
+from troth.rag._hashing import short_hash
 from troth.rag._metadata import Scalar
 from troth.rag._stores.chroma_client import damaged
 from troth.rag._stores.chroma_collection import Collection, Fields, Record, batches
+from troth.rag._stores.encoding import as_json
 from troth.rag._stores.protocol import Entry, StoredDocument
 from troth.rag._stores.segment import pack_terms
 
@@ -62,7 +63,7 @@ _read_entry = msgspec.json.Decoder(
 
 
 def key_of(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:32]
+    return short_hash(name.encode())
 
 
 def bucket_of(key: str) -> str:
@@ -154,14 +155,10 @@ def _announcement(commits: list[Record]) -> list[Record]:
     ]
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
 def _chunk_records(commit: Commit, document: StoredDocument) -> Iterator[Record]:
     for position, one in enumerate(document.chunks):
         body = Body(one.text, one.context, one.place, pack_terms(one.terms), one.length)
-        fields = {"key": commit.key, "body": _json(body)}
+        fields = {"key": commit.key, "body": as_json(body)}
         yield Record(commit.chunk_id(position), fields, one.vector)
 
 
@@ -171,7 +168,7 @@ def _commit_record(commit: Commit) -> Record:
         entry.id, entry.digest, entry.origin, entry.source, entry.title,
         dict(entry.metadata), entry.chunks,
     )  # fmt: skip
-    return Record(f"{key}:{version}", {"key": key, "bucket": bucket_of(key), "entry": _json(row)})
+    return Record(f"{key}:{version}", {"key": key, "bucket": bucket_of(key), "entry": as_json(row)})
 
 
 def _highest(rows: Iterable[tuple[str, Fields]]) -> dict[str, Commit]:

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 
 from troth.core import beta
 from troth.core.errors import StoreError
-from troth.rag._document import Place
 from troth.rag._errors import RagError
 from troth.rag._filters import Filter
-from troth.rag._metadata import Scalar
+from troth.rag._stores.encoding import read_entry, read_place
 from troth.rag._stores.naming import split_name
 from troth.rag._stores.pgvector_search import Search
 from troth.rag._stores.pgvector_server import Server
@@ -32,8 +30,6 @@ _ADD_NOTE = """
 INSERT INTO {notes} VALUES (%s, %s, %s)
 ON CONFLICT (document, key) DO UPDATE SET text = excluded.text
 """
-_read_place = msgspec.json.Decoder(Place).decode
-_read_metadata = msgspec.json.Decoder(dict[str, Scalar | list[Scalar]]).decode
 
 
 @beta
@@ -70,8 +66,8 @@ class PgvectorIndexStore:
 
     def entries(self, ids: Sequence[str] | None = None) -> list[Entry]:
         if ids is None:
-            return self._select(_entry, _ENTRIES)
-        return self._select(_entry, _ENTRIES + " WHERE id = ANY(%s)", list(ids))
+            return self._select(read_entry, _ENTRIES)
+        return self._select(read_entry, _ENTRIES + " WHERE id = ANY(%s)", list(ids))
 
     def chunks(self, document_id: str) -> list[StoredChunk]:
         def select(db: "Connection[Any]", head: Head) -> list[Any]:
@@ -142,18 +138,13 @@ class PgvectorIndexStore:
         )
 
 
-def _entry(row: Sequence[Any]) -> Entry:
-    id, digest, origin, source, title, metadata, chunks = row
-    return Entry(id, digest, origin, source, title, _read_metadata(metadata), chunks)
-
-
 def _chunk(row: Sequence[Any]) -> StoredChunk:
     text, context, place, terms, counts, length, numbers = row
     vector = None if numbers is None else np.array(numbers, np.float32)
     counted = dict(zip(terms, counts, strict=True))
-    return StoredChunk(text, context, _read_place(place), counted, length, vector)
+    return StoredChunk(text, context, read_place(place), counted, length, vector)
 
 
 def _match(row: Sequence[Any]) -> Match:
     *entry, position, text, context, place, score = row
-    return Match(_entry(entry), position, text, context, _read_place(place), score)
+    return Match(read_entry(entry), position, text, context, read_place(place), score)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from troth.core.errors import StoreDamaged, StoreError, StoreFull
-from troth.rag._errors import RagError, import_extra
+from troth.core.errors import StoreDamaged, StoreError
+from troth.rag._errors import RagError, disk_full, import_extra
 from troth.rag._stores.late import Late
 
 if TYPE_CHECKING:
@@ -110,10 +110,7 @@ class Server:
         if state in ("42P01", "42703", "XX001", "XX002"):  # A table or column is gone, or corrupt.
             return self.damaged(cause)
         if state == "53100":
-            return StoreFull(
-                f"The disk of {self.address} is full. Free some space and index again: the "
-                "documents that were finished are kept."
-            )
+            return disk_full(f"The disk of {self.address}")
         fix = "Check that the server is running, and the URL's host, database, user and password."
         if state[:2] not in ("", "08", "28", "57") or state in _FIXES:
             fix = _FIXES.get(state, "Nothing was changed. The server's log has the details.")

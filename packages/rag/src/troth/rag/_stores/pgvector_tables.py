@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from troth.core.errors import FormatTooNew, StoreError
+from troth.core.errors import StoreError
+from troth.rag._errors import too_new
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -106,10 +107,7 @@ class Tables:
         ending = " FOR UPDATE" if lock else ""
         for (version,) in db.execute(self.sql("SELECT format FROM {head}") + ending):
             if version > FORMAT:
-                raise FormatTooNew(
-                    f"{self._label} is in index format {version}, and this troth-rag reads up to "
-                    f"format {FORMAT}. Upgrade troth-rag to open it."
-                )
+                raise too_new(self._label, version, FORMAT)
         row = db.execute(self.sql(_HEAD)).fetchone()
         return None if row is None else Head(*row)
 

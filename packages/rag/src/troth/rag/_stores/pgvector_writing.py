@@ -4,9 +4,9 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 
+from troth.rag._stores.encoding import as_json
 from troth.rag._stores.pgvector_filters import fields_json
 from troth.rag._stores.pgvector_tables import Head, Tables
 from troth.rag._stores.protocol import StoredDocument, Vector
@@ -53,7 +53,7 @@ class Writer:
         self._copy(
             "{chunks}",
             "int8 int4 text text text",
-            ((n, at, one.text, one.context, _json(one.place)) for n, at, one in chunks),
+            ((n, at, one.text, one.context, as_json(one.place)) for n, at, one in chunks),
         )
         self._copy(
             "{keywords}",
@@ -89,16 +89,12 @@ class Writer:
                 copy.write_row(row)
 
 
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
 def _document_row(number: int, document: StoredDocument) -> Sequence[object]:
     """The metadata is also kept as text, since jsonb forgets that 1e300 was a float."""
     entry, length = document.entry, sum(one.length for one in document.chunks)
     names = entry.id, entry.digest, entry.origin, entry.source, entry.title
     jsonb = b"\x01" + fields_json(entry.fields).encode()
-    return number, *names, _json(dict(entry.metadata)), entry.chunks, length, jsonb
+    return number, *names, as_json(dict(entry.metadata)), entry.chunks, length, jsonb
 
 
 def _packed_terms(terms: Mapping[int, int]) -> tuple[bytes, bytes]:

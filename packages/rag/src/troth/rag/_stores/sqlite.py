@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from troth.core import beta
-from troth.rag._document import Place
 from troth.rag._filters import Filter
-from troth.rag._metadata import Scalar
+from troth.rag._stores.encoding import as_json, read_entry, read_place
 from troth.rag._stores.mirror import Mirror, Ranked
 from troth.rag._stores.protocol import Entry, Match, StoredChunk, StoredDocument, Vector
 from troth.rag._stores.segment import Row, pack_terms, unpack_terms
@@ -22,9 +20,6 @@ Db = sqlite3.Connection
 
 _ENTRY = "id, digest, origin, source, title, metadata, chunks"
 _IDS_PER_QUERY = 500
-_encode = msgspec.json.Encoder().encode
-_read_place = msgspec.json.Decoder(Place).decode
-_read_metadata = msgspec.json.Decoder(dict[str, Scalar | list[Scalar]]).decode
 
 
 @beta
@@ -54,8 +49,8 @@ class SQLiteIndexStore:
             if db is None:
                 return []
             if ids is None:
-                return [_entry(row) for row in db.execute(f"SELECT {_ENTRY} FROM documents")]
-            return [_entry(row) for row in _among(db, f"SELECT {_ENTRY} FROM documents", ids)]
+                return [read_entry(row) for row in db.execute(f"SELECT {_ENTRY} FROM documents")]
+            return [read_entry(row) for row in _among(db, f"SELECT {_ENTRY} FROM documents", ids)]
 
     def chunks(self, document_id: str) -> list[StoredChunk]:
         with self._reader.reading() as db:
@@ -68,7 +63,7 @@ class SQLiteIndexStore:
             )
             return [
                 StoredChunk(
-                    text, context, _read_place(place), unpack_terms(terms), length,
+                    text, context, read_place(place), unpack_terms(terms), length,
                     np.frombuffer(vector, "<f4") if vector else None,
                 )
                 for text, context, place, terms, length, vector in rows
@@ -146,7 +141,7 @@ class _View:
         rows = db.execute(
             f"SELECT number, {_ENTRY} FROM documents WHERE number > ?", (self._highest,)
         )
-        new = {row[0]: _entry(row[1:]) for row in rows}
+        new = {row[0]: read_entry(row[1:]) for row in rows}
         gone = {entry.id for entry in new.values() if entry.id in self._numbers}
         self._numbers.update((entry.id, number) for number, entry in new.items())
         if db.execute("SELECT count(*) FROM documents").fetchone()[0] != len(self._numbers):
@@ -163,7 +158,7 @@ class _View:
     def matches(self, ranked: list[Ranked]) -> list[Match]:
         ids = [(self._numbers[one.entry.id] << POSITION_BITS) + one.position for one in ranked]
         rows = _among(self.db, "SELECT id, text, context, place FROM chunks", ids)
-        texts = {id: (text, context, _read_place(place)) for id, text, context, place in rows}
+        texts = {id: (text, context, read_place(place)) for id, text, context, place in rows}
         if len(texts) != len(ids):
             raise self._damaged("some chunks are missing")
         return [
@@ -196,13 +191,6 @@ def _among(db: Db, select: str, ids: Sequence[str] | Sequence[int]) -> list[Any]
     return rows
 
 
-def _entry(row: Sequence[Any]) -> Entry:
-    id, digest, origin, source, title, metadata, chunks = row
-    # One string serves for both where it can, since the mirror keeps every entry.
-    source = id if source == id else source
-    return Entry(id, digest, origin, source, title, _read_metadata(metadata), chunks)
-
-
 def _chunk_ids(db: Db, document_id: str) -> tuple[int, int] | None:
     row = db.execute("SELECT number FROM documents WHERE id = ?", (document_id,)).fetchone()
     return None if row is None else (row[0] << POSITION_BITS, (row[0] + 1) << POSITION_BITS)
@@ -216,7 +204,7 @@ def _delete(db: Db, document_id: str) -> None:
 
 def _insert(db: Db, document: StoredDocument) -> None:
     entry = document.entry
-    metadata = _encode(dict(entry.metadata)).decode()
+    metadata = as_json(dict(entry.metadata))
     number = db.execute(
         f"INSERT INTO documents ({_ENTRY}) VALUES (?, ?, ?, ?, ?, ?, ?)",
         (entry.id, entry.digest, entry.origin, entry.source, entry.title, metadata, entry.chunks),
@@ -228,7 +216,7 @@ def _insert(db: Db, document: StoredDocument) -> None:
             chunk.length,
             pack_terms(chunk.terms),
             b"" if chunk.vector is None else chunk.vector.astype("<f4", copy=False).tobytes(),
-            _encode(chunk.place).decode(),
+            as_json(chunk.place),
             chunk.context,
             chunk.text,
         )

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from troth.core.errors import FormatTooNew, StoreDamaged, StoreError, StoreFull
+from troth.core.errors import StoreDamaged, StoreError
 from troth.core.kernel import enter_wal
-from troth.rag._errors import replaced
+from troth.rag._errors import disk_full, replaced, too_new
 
 FORMAT = 1
 # A chunk's id is its document's number, shifted, plus its position. A number is never used
@@ -144,10 +144,7 @@ class Connection:
                 f"{self._path} is a database, but not an index. Give the index a file of its own."
             )
         if application and version > FORMAT:
-            raise FormatTooNew(
-                f"{self._path} is in index format {version}, and this troth-rag reads up to "
-                f"format {FORMAT}. Upgrade troth-rag to open it."
-            )
+            raise too_new(self._path, version, FORMAT)
         return not application
 
     @contextlib.contextmanager
@@ -166,10 +163,7 @@ class Connection:
         ):
             return self.damaged(str(error)[:80])
         if code == sqlite3.SQLITE_FULL:
-            return StoreFull(
-                f"The disk that holds {self._path} is full. Free some space and index again: "
-                "the documents that were finished are kept."
-            )
+            return disk_full(f"The disk that holds {self._path}")
         if code == sqlite3.SQLITE_BUSY:
             return StoreError(
                 f"Another program has kept {self._path} locked for {_LOCK_WAIT_SECONDS} "
