@@ -1,0 +1,84 @@
+// The server's API. Paths are relative, so that the app can be mounted under any prefix.
+class ApiError extends Error {
+  constructor(status, code, message) {
+    super(message);
+    Object.assign(this, { status, code });
+  }
+}
+
+const api = {
+  token: null,
+
+  // A link may carry the token after its `#`, which the browser sends to no server.
+  findToken() {
+    const given = location.hash.match(/^#token=(.+)$/);
+    if (given) history.replaceState(null, "", location.pathname + location.search);
+    this.useToken(given ? decodeURIComponent(given[1]) : sessionStorage.getItem("troth-token"));
+  },
+
+  useToken(token) {
+    this.token = token;
+    if (token) sessionStorage.setItem("troth-token", token);
+  },
+
+  // Throws an ApiError, whose status is 0 when the server cannot be reached.
+  async send(method, path, { body, headers = {}, signal } = {}) {
+    if (this.token) headers = { ...headers, Authorization: `Bearer ${this.token}` };
+    if (body !== undefined) headers = { ...headers, "Content-Type": "application/json" };
+    let response;
+    try {
+      response = await fetch(path, { method, headers, signal, body: JSON.stringify(body) });
+    } catch (error) {
+      if (signal?.aborted) throw error;
+      throw new ApiError(0, "unreachable", "The server cannot be reached.");
+    }
+    if (response.ok) return response;
+    const fault = (await response.json().catch(() => null))?.error;
+    throw new ApiError(response.status, fault?.code, fault?.message ?? `HTTP ${response.status}`);
+  },
+
+  async json(method, path, options) {
+    const response = await this.send(method, path, options);
+    return response.status === 204 ? null : response.json();
+  },
+
+  // Gives each event of a run once, through pauses and restarts, until it ends or `signal` fires.
+  // EventSource would do this too, but it cannot send a token.
+  async follow(runId, onEvent, { signal, onConnection = () => {} } = {}) {
+    let last = null;
+    while (!signal?.aborted) {
+      try {
+        const headers = last ? { "Last-Event-ID": last } : {};
+        const response = await this.send("GET", `runs/${encodeURIComponent(runId)}/events`, { headers, signal });
+        onConnection(true);
+        if (response.status === 204) return;
+        for await (const { id, data } of serverEvents(response)) {
+          last = id ?? last;
+          onEvent(JSON.parse(data));
+        }
+      } catch (error) {
+        if (signal?.aborted) return;
+        if (!(error instanceof ApiError) || ![0, 429, 502, 503, 504].includes(error.status)) throw error;
+        onConnection(false);
+        await new Promise((wake) => setTimeout(wake, 1000));
+      }
+    }
+  },
+};
+
+async function* serverEvents(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (;;) {
+    const { value, done } = await reader.read().catch(() => {
+      throw new ApiError(0, "unreachable", "The connection was lost.");
+    });
+    if (done) return;
+    const blocks = (rest + value).split("\n\n");
+    rest = blocks.pop();
+    for (const block of blocks) {
+      const field = (name) => block.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+      if (field("data")) yield { id: field("id"), data: field("data") };
+    }
+  }
+}
