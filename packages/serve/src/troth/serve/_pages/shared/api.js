@@ -6,6 +6,13 @@ class ApiError extends Error {
   }
 }
 
+// JSON.parse rounds an integer past 2^53, such as an order's id. This keeps its digits, for JSON.stringify.
+const parseJson = (text) =>
+  JSON.parse(text, (_, value, { source } = {}) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source)
+      ? JSON.rawJSON(source)
+      : value);
+
 const api = {
   token: null,
 
@@ -39,7 +46,8 @@ const api = {
 
   async json(method, path, options) {
     const response = await this.send(method, path, options);
-    return response.status === 204 ? null : response.json();
+    if (response.status === 204) return null;
+    return parseJson(await response.text().catch(connectionLost));
   },
 
   // Gives each event of a run once, through pauses and restarts, until it ends or `signal` fires.
@@ -54,7 +62,7 @@ const api = {
         if (response.status === 204) return;
         for await (const { id, data } of serverEvents(response)) {
           last = id ?? last;
-          onEvent(JSON.parse(data));
+          onEvent(parseJson(data));
         }
       } catch (error) {
         if (signal?.aborted) return;
@@ -66,13 +74,15 @@ const api = {
   },
 };
 
+function connectionLost() {
+  throw new ApiError(0, "unreachable", "The connection was lost.");
+}
+
 async function* serverEvents(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (;;) {
-    const { value, done } = await reader.read().catch(() => {
-      throw new ApiError(0, "unreachable", "The connection was lost.");
-    });
+    const { value, done } = await reader.read().catch(connectionLost);
     if (done) return;
     const blocks = (rest + value).split("\n\n");
     rest = blocks.pop();
