@@ -1,0 +1,84 @@
+// What each kind of question shows, and the ways in which it can be answered.
+// A way is a button with an `answer`, or with a `form` of fields and the `wrap` for their value.
+const optionOf = (question, name) =>
+  question.schema?.anyOf?.find((option) => option.properties?.[name])?.properties[name] ?? {};
+
+function approvalWays(question) {
+  const given = question.payload?.arguments;
+  const reject = {
+    label: "Reject…",
+    form: () => field("Reason", { type: "string", description: "The agent is told it." }, { optional: true }),
+    wrap: (reason) => (reason?.trim() ? { reject: reason } : "no"),
+    submit: "Reject",
+    look: "danger",
+  };
+  const edit = {
+    label: "Edit…",
+    form: () => fieldsFor("Arguments", optionOf(question, "arguments"), question.schema, given),
+    wrap: (edited) => ({ arguments: edited }),
+    submit: "Approve with changes",
+  };
+  return [{ label: "Approve", answer: "yes", look: "primary" }, reject, ...(isRecord(given) ? [edit] : [])];
+}
+
+function unknownOutcomeWays(question) {
+  const result = optionOf(question, "result");
+  const happened = result.type === "null" ? { label: "It happened", answer: { result: null } } : {
+    label: "It happened…",
+    form: () => fieldsFor("What it returned", result, question.schema),
+    wrap: (value) => ({ result: value }),
+    submit: "Go on with this result",
+  };
+  return [happened, { label: "Run it again", answer: "retry" }, { label: "Fail the call", answer: "fail" }];
+}
+
+function plainWays(question) {
+  const schema = resolved(question.schema, question.schema);
+  const choices = choicesOf(schema);
+  if (choices) return choices.map((choice) => ({ label: choiceLabel(choice), answer: choice }));
+  const wanted = Object.keys(schema).length ? schema : { type: "string" };
+  const form = () => fieldsFor("Answer", wanted, question.schema);
+  return [{ form, wrap: (value) => value, submit: "Answer" }];
+}
+
+function describeApproval({ prompt, payload }) {
+  if (!isRecord(payload?.arguments) || Object.keys(payload).length !== 2) return { prompt, shown: payload };
+  // A guard may word the prompt as it likes, but the person must always learn which tool will run.
+  const named = prompt.includes(payload.tool) ? prompt : `${prompt} (${payload.tool})`;
+  return { prompt: named, shown: payload.arguments };
+}
+
+const describeUnknownOutcome = ({ payload }) => ({
+  prompt: `Did ${payload.name} take effect?`,
+  help: "The call was cut off, so it may or may not have done its work. Find out before you answer. "
+    + "If it happened, give its result, and it is not repeated. If it did not, run it again. "
+    + "Failing the call raises an error in its place.",
+  shown: { input: payload.input, idempotency_key: payload.idempotency_key },
+});
+
+function approvalOutcome(answer) {
+  if (answer === "yes" || answer === true) return ["good", "Approved"];
+  if (answer?.arguments) return ["good", "Approved with changes", oneLine(answer.arguments)];
+  return ["bad", "Rejected", answer?.reject];
+}
+
+const QUESTION_KINDS = {
+  approval: {
+    label: "Needs approval",
+    ways: approvalWays,
+    describe: describeApproval,
+    outcome: approvalOutcome,
+  },
+  outcome_unknown: {
+    label: "Outcome unknown",
+    ways: unknownOutcomeWays,
+    describe: describeUnknownOutcome,
+    outcome: (answer) => ["plain", "Answered", oneLine(answer)],
+  },
+  question: {
+    label: "Question",
+    ways: plainWays,
+    describe: ({ prompt, payload }) => ({ prompt, shown: payload }),
+    outcome: (answer) => ["plain", "Answered", oneLine(choiceLabel(answer))],
+  },
+};

@@ -1,0 +1,130 @@
+// One question, as the chat, the inbox and a run's page show it.
+class QuestionCard {
+  constructor(question, context = null) {
+    this.question = question;
+    this.kind = QUESTION_KINDS[question.kind] ?? QUESTION_KINDS.question;
+    this.state = "open";
+    const { prompt, help, shown } = this.kind.describe(question);
+    const hasPayload = shown != null && !(isRecord(shown) && !Object.keys(shown).length);
+    this.badge = badge("wait", this.kind.label);
+    this.detail = el("span", { class: "detail quiet" }, question.agent && revealed(`from ${question.agent}`));
+    this.controls = el("fieldset", { class: "controls" });
+    this.fault = faultLine();
+    this.body = el("div", { class: "body" },
+      question.note && el("p", { class: "notice wait" }, revealed(question.note)),
+      help && el("p", { class: "quiet" }, help),
+      hasPayload && el("div", { class: "data" }, valueView(shown)),
+      this.controls,
+      this.fault);
+    this.element = el("section", { class: "question open", "aria-label": prompt, tabindex: -1 },
+      el("header", {}, this.badge, el("h3", {}, revealed(prompt)), this.detail), this.body, context);
+    this.element.addEventListener("input", () => (this.typedIn = true));
+    this.offer(this.kind.ways(question));
+  }
+
+  offer(ways) {
+    if (!ways[0].label) return fill(this.controls, this.form(ways[0]));
+    const row = el("div", { class: "actions" });
+    for (const way of ways) {
+      const back = () => {
+        this.show(row);
+        chosen.focus();
+      };
+      // Made once, so that going back keeps what was typed.
+      const form = way.form && this.form(way, back);
+      const choose = () => {
+        if (!form) return this.send(() => way.answer);
+        this.show(form);
+        form.querySelector("input, textarea, select").focus();
+      };
+      const chosen = button(revealed(way.label), choose, !form && way.look);
+      row.append(chosen);
+    }
+    this.show(row);
+  }
+
+  show(controls) {
+    this.fault.textContent = "";
+    fill(this.controls, controls);
+  }
+
+  form(way, back) {
+    const fields = way.form();
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.send(() => way.wrap(fields.read()));
+    };
+    const onkeydown = (event) => {
+      if (event.isComposing) return;
+      if (event.key === "Escape") back?.();
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) onsubmit(event);
+    };
+    const submit = el("button", { class: way.look ?? "primary" }, way.submit);
+    return el("form", { onsubmit, onkeydown },
+      fields.element, el("div", { class: "actions" }, submit, back && button("Back", back)));
+  }
+
+  async send(readAnswer) {
+    if (this.sending) return;
+    this.sending = true;
+    this.fault.textContent = "";
+    this.controls.setAttribute("aria-busy", "true");
+    const { id, run_id: runId } = this.question;
+    try {
+      const answer = readAnswer();
+      await change("POST", runPath(runId, "/answers"), { body: { answers: { [id]: answer } } });
+      this.answered(answer);
+      announce(this.badge.textContent);
+    } catch (error) {
+      const advice = isOutage(error) ? " Try again when it is back: an answer counts only once." : "";
+      this.fault.textContent = error.message + advice;
+    } finally {
+      this.sending = false;
+      this.controls.removeAttribute("aria-busy");
+    }
+  }
+
+  answered(answer) {
+    if (this.state === "answered") return;
+    this.close(...this.kind.outcome(answer));
+    this.state = "answered";
+  }
+
+  // It was answered elsewhere, or its run has ended.
+  withdraw() {
+    if (this.state !== "open" || this.sending) return;
+    this.close("plain", "No longer open");
+    this.state = "withdrawn";
+  }
+
+  close(tone, label, detail) {
+    this.element.classList.remove("open");
+    this.badge.className = `badge ${tone}`;
+    this.badge.textContent = label;
+    fill(this.detail, detail && revealed(detail));
+    if (this.typedIn && !this.sending) {
+      // Someone else was first. What was typed stays, so that it can be copied.
+      for (const control of this.controls.querySelectorAll("button, select")) control.disabled = true;
+      return;
+    }
+    if (this.body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
+    this.body.hidden = true;
+  }
+}
+
+// Cards for the questions that polling finds. A card is never redrawn or moved, so typing is safe.
+function questionList(parent, contextOf = () => null) {
+  const cards = new Map();
+  return (questions) => {
+    const open = new Map(questions.map((one) => [JSON.stringify([one.run_id, one.id, one.note]), one]));
+    for (const [key, card] of cards) if (!open.has(key)) card.withdraw();
+    for (const [key, question] of open) {
+      const known = cards.get(key);
+      if (known && known.state !== "withdrawn") continue;
+      cards.set(key, new QuestionCard(question, contextOf(question)));
+      // New ones go last, so that no Approve button moves under the pointer.
+      if (known) known.element.replaceWith(cards.get(key).element);
+      else parent.append(cards.get(key).element);
+    }
+  };
+}
