@@ -1,18 +1,12 @@
 """Middleware that hands a BLOCKED verdict back to the agent."""
 
-import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from msgspec.structs import replace
 
 from troth.contract_verifier._contracts.contract import ExecutionContract, require_contract
-from troth.contract_verifier._contracts.stored import (
-    RECORDED_CONTRACT,
-    contract_data,
-    contracts_in,
-    is_same_contract,
-)
+from troth.contract_verifier._contracts.stored import as_recorded, record_once
 from troth.contract_verifier._judge import judge
 from troth.contract_verifier._objection import objection, require_max_blocks
 from troth.contract_verifier._recording.masking import masked_data
@@ -45,9 +39,7 @@ class Gate(Middleware):
         require_max_blocks(max_blocks)
         self.contract, self.max_blocks = contract, max_blocks
         self.whole_run = whole_run
-        # As a journal gives it back: with lists for tuples, and no half of a surrogate pair.
-        text = json.dumps(contract_data(contract), ensure_ascii=False)
-        self._stored = json.loads(text.encode(errors="replace"))
+        self._stored = as_recorded(contract)
 
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
@@ -69,11 +61,8 @@ class Gate(Middleware):
         return record_value(_RECORD_NAME, decide)
 
     def _record_contract(self) -> None:
-        """Nothing reads the value back, so a replay that skips it goes the same way."""
-        known = contracts_in(current().journal)
-        is_new = not any(is_same_contract(self._stored, other) for other in known)
-        if is_new and (self.whole_run or not _is_in_a_part()):
-            record_value(RECORDED_CONTRACT, lambda: self._stored)
+        if self.whole_run or not _is_in_a_part():
+            record_once(self._stored)
 
 
 def _is_in_a_part() -> bool:

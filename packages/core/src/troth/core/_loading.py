@@ -13,12 +13,18 @@ from types import ModuleType
 from typing import Any
 
 from troth.core._stability import beta
+from troth.core._wording import choices_hint
 from troth.core.errors import UsageError
+
+_LOADERS = "troth.loaders"  # Entry points, each named after a file suffix.
+_SPEC_SUFFIXES = ("yaml", "yml")
 
 
 @beta
 def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default: str = "") -> Any:
     """Also takes `package.module:object`, and dots in the object's name. It runs the module.
+
+    The path of a spec gives what its loader makes of it, which the caller then closes.
 
     Args:
         folder: Where a relative path or a module's name is looked for.
@@ -27,10 +33,14 @@ def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default:
     Raises:
         UsageError: If the module's own code failed, that error is its `__cause__`.
     """
+    if is_document(reference):
+        return _from_document(os.path.join(folder, reference))
     source, _, name = reference.rpartition(":")
+    if is_document(source):
+        raise UsageError(f"A spec describes one thing. Write {source} without {':' + name!r}.")
     if not source or "/" in name or "\\" in name:  # The colon of a Windows drive.
         source, name = reference, default
-    module = _module(source, os.fspath(folder))
+    module = load_module(source, folder=folder)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -38,10 +48,35 @@ def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default:
         offered = ", ".join(f"{source}:{found}" for found in _runnable_names(module)[:12])
         advice = f"Try {offered}." if offered else "It defines no graph, agent or function."
         advice = f"Define it, or write {source}:NAME." if default else advice
+        hint = choices_hint(name, (known for known in vars(module) if not known.startswith("_")))
+        advice = f"{hint} {advice}" if hint.startswith("Did you mean") else advice
         raise UsageError(f"{fault}. {advice}") from None
 
 
-def _module(source: str, folder: str) -> ModuleType:
+@beta
+def is_document(reference: str) -> bool:
+    """Whether `load_object` takes this for a spec's path, and not for Python code."""
+    return _suffix(reference) in _SPEC_SUFFIXES
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].removeprefix(".").lower()
+
+
+def _from_document(path: str) -> Any:
+    from importlib.metadata import entry_points
+
+    for loader in entry_points(group=_LOADERS, name=_suffix(path)):
+        return loader.load()(path)
+    raise UsageError(
+        f"{path} is a spec, and troth-serve, which reads them, is not installed. "
+        "In Troth's folder, run: pip install ."
+    )
+
+
+@beta
+def load_module(source: str, *, folder: str | os.PathLike[str] = "") -> ModuleType:
+    """The module of a file's path or a dotted name, as `load_object` finds it. It runs once."""
     path = os.path.join(folder, source)
     is_file = source.lower().endswith(".py") or os.path.isfile(path)
     is_file |= not all(part.isidentifier() for part in source.split("."))

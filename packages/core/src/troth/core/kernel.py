@@ -10,18 +10,20 @@ from troth.core._kernel.policy import CallSpec, check_count, check_seconds
 from troth.core._kernel.portal import block_on
 from troth.core._kernel.shared import SharedValues
 from troth.core._kernel.values import record_value
-from troth.core._loading import load_object
+from troth.core._loading import is_document, load_module, load_object
 from troth.core._log import log
 from troth.core._models.model import held_back, sync_view
 from troth.core._runner.workflow import Workflow
 from troth.core._stores.wal import enter_wal
 from troth.core._values.codec import Codec
+from troth.core._values.json_shape import JsonShape
 from troth.core._values.plain import displayable
 from troth.core._wording import choices_hint
 
 __all__ = [
     "CallSpec",
     "Codec",
+    "JsonShape",
     "RunContext",
     "SharedValues",
     "Workflow",
@@ -34,6 +36,8 @@ __all__ = [
     "enter_wal",
     "fail_until_retried",
     "held_back",
+    "is_document",
+    "load_module",
     "load_object",
     "log",
     "record_value",

@@ -107,9 +107,15 @@ class ExecutionContract:
         except VerifierError as error:
             raise VerifierError(f"{os.fspath(path)}: {error}") from None
 
+    def record(self) -> None:
+        """Inside a run, record this as the whole run's contract, as a `Gate` does. No more."""
+        from troth.contract_verifier._contracts import stored
+
+        stored.record_once(stored.as_recorded(self))
+
     @staticmethod
     def recorded_in(journal: Journal) -> "ExecutionContract | None":
-        """The contract that a `Gate` recorded for a run, without the functions of its own rules."""
+        """The contract that was recorded for a run, without the functions of its own rules."""
         from troth.contract_verifier._contracts import stored
 
         data = stored.only_contract(stored.contracts_in(journal), journal.run_id)

@@ -1,6 +1,7 @@
 """A contract as a stored run holds it. Reading one back never imports what it names."""
 
 import dataclasses
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,9 @@ from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._run_record import Rule, RunRecord
 from troth.contract_verifier._verdict import RuleResult
 from troth.contract_verifier._wording import one_line
+from troth.core import current
 from troth.core.journal import Journal
+from troth.core.kernel import record_value
 
 RECORDED_CONTRACT = "gate contract"  # Stored in journals.
 
@@ -34,6 +37,19 @@ def contract_data(contract: ExecutionContract) -> dict[str, Any]:
     data["tools"] = {name: _set_fields(meaning) for name, meaning in contract.tools.items()}
     data["runners"] = [_set_fields(runner) for runner in contract.runners]
     return {name: value for name, value in data.items() if value}
+
+
+def as_recorded(contract: ExecutionContract) -> dict[str, Any]:
+    """As a journal gives it back: with lists for tuples, and no half of a surrogate pair."""
+    text = json.dumps(contract_data(contract), ensure_ascii=False)
+    data: dict[str, Any] = json.loads(text.encode(errors="replace"))
+    return data
+
+
+def record_once(data: dict[str, Any]) -> None:
+    """Nothing reads the value back, so a replay that skips it goes the same way."""
+    if not any(is_same_contract(data, other) for other in contracts_in(current().journal)):
+        record_value(RECORDED_CONTRACT, lambda: data)
 
 
 def contract_of(data: Mapping[str, Any], rules: Mapping[str, Rule]) -> ExecutionContract:

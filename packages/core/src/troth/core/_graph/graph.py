@@ -12,7 +12,7 @@ from troth.core._graph.execute import execute
 from troth.core._graph.mermaid import mermaid
 from troth.core._graph.shape import END, START, FanOut, Router, Shape
 from troth.core._graph.state import State
-from troth.core._graph.state_type import Chat, StateType
+from troth.core._graph.state_type import Chat, MergePolicy, StateType
 from troth.core._graph.updates import UpdateStorage
 from troth.core._graph.validate import validate
 from troth.core._kernel.calls import call
@@ -51,6 +51,7 @@ class AgentGraph:
         stall_after: The run is `stalled` when it comes to the same nodes with the same state
             this many times. None turns that off.
         max_concurrency: The most nodes of a step, and items of a fan-out, that run at once.
+        merge: Policies by key, for a `dict` state, which has no annotations to hold them.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class AgentGraph:
         max_steps: int = 100,
         stall_after: int | None = 3,
         max_concurrency: int | None = None,
+        merge: Mapping[str, MergePolicy] | None = None,
     ) -> None:
         check_name("A graph's name", name)
         check_count("max_steps", max_steps)
@@ -72,7 +74,7 @@ class AgentGraph:
         self.name, self.version = name, version
         self._shape = Shape(
             name=name,
-            state_type=StateType(state),
+            state_type=StateType(state, merge),
             max_steps=max_steps,
             stall_after=stall_after,
             max_concurrency=max_concurrency,

@@ -60,7 +60,7 @@ _UNTYPED_KEY = Key(ANY, ANY)
 
 
 class StateType:
-    def __init__(self, cls: Any) -> None:
+    def __init__(self, cls: Any, merge: Mapping[str, MergePolicy] | None = None) -> None:
         self.cls = cls
         self.is_open = cls is dict or typing.get_origin(cls) is dict
         self.is_mapping = self.is_open or fields.is_typed_dict(cls)
@@ -69,7 +69,11 @@ class StateType:
                 "A graph's state must be a TypedDict, dataclass, attrs or pydantic class, "
                 f"or `dict` for untyped JSON; got {cls!r}."
             )
-        annotations = {} if self.is_open else fields.field_annotations(cls)
+        if merge and not self.is_open:
+            raise DefinitionError(
+                f"`merge` is for a `dict` state. Annotate the keys of {type_name(cls)} instead."
+            )
+        annotations = _annotated(merge or {}) if self.is_open else fields.field_annotations(cls)
         self.keys = {name: _key(name, annotation) for name, annotation in annotations.items()}
 
     def has(self, name: object) -> bool:
@@ -124,12 +128,22 @@ class StateType:
             return state or {}
         if not self.is_mapping and isinstance(state, self.cls):
             return {name: getattr(state, name) for name in self.keys}
-        if isinstance(state, str) and "messages" in self.keys:
+        if isinstance(state, str) and "messages" in self.keys and not self.is_open:
             return {"messages": [UserMessage(state)]}
         raise InvalidValue(
             f"{what} must be a dict with the keys of {type_name(self.cls)}; "
             f"got a {type(state).__name__}."
         )
+
+
+def _annotated(merge: Mapping[str, MergePolicy]) -> dict[str, Any]:
+    for name, policy in merge.items():
+        if not isinstance(policy, MergePolicy):
+            raise DefinitionError(f"merge[{name!r}] must be a MergePolicy; got {policy!r}.")
+    return {
+        name: Annotated[list[Any] if policy is MergePolicy.APPEND else Any, policy]
+        for name, policy in merge.items()
+    }
 
 
 def _key(name: str, annotation: Any) -> Key:

@@ -91,11 +91,13 @@ class Runner:
 
         Args:
             deps: Clients and credentials for `current().deps`. They are never recorded.
+            budget: Replaces the workflow's own, if it has one.
             conversation: An id under which an agent keeps its messages from run to run.
             on_event: Called with each record once it is committed, and with each `TextDelta`.
         """
         flow = as_workflow(workflow)
         run_id = _checked_or_new_id(run_id)
+        budget = flow.budget if budget is None else budget
         _check_options(budget, on_event)
         if conversation is not None:
             check_name("A conversation id", conversation)

@@ -10,6 +10,7 @@ from troth.core._kernel.generators import run_generator
 from troth.core._kernel.policy import Storage, check_name
 from troth.core._kernel.signature import Signature, is_generator
 from troth.core._kernel.threads import awaitable_form
+from troth.core._models.usage import Budget
 from troth.core._stability import beta, stable
 from troth.core._values.codec import ANY
 from troth.core._values.fields import name_of
@@ -30,6 +31,7 @@ class Workflow:
             a large one need not be stored twice.
         converses: Whether it takes part in a conversation, if it is given one.
         nodes: The names of a graph's nodes, by which it knows another graph's run.
+        budget: That of each run which is started without one.
     """
 
     name: str
@@ -40,6 +42,7 @@ class Workflow:
     replays_output: bool = False
     converses: bool = False
     nodes: frozenset[str] = frozenset()
+    budget: Budget | None = None
 
     def __post_init__(self) -> None:
         check_name("A workflow's name", self.name)

@@ -14,6 +14,7 @@ from troth.core._stability import beta
 from troth.core._values.defaults import has_class_defaults, with_own_defaults
 from troth.core._values.fidelity import Changed, check_unchanged
 from troth.core._values.fields import is_pydantic
+from troth.core._values.json_shape import JsonShape
 from troth.core._values.plain import ENCODING_ERRORS, decode, encode, why_not_encoded
 from troth.core._values.unions import OneOf, with_unions_replaced
 from troth.core._wording import type_name
@@ -32,6 +33,10 @@ class Codec:
 
     def __init__(self, annotation: Any = Any, *, owner: str = "A value") -> None:
         self.annotation = Any if any(annotation is kind for kind in _UNTYPED) else annotation
+        self.decodable: Any = Any
+        if isinstance(annotation, JsonShape):
+            self._decode: Callable[[bytes], Any] = functools.partial(_shaped, annotation)
+            return
         try:
             self.decodable = with_unions_replaced(self.annotation)
             self._decode = _decoder(self.decodable)
@@ -77,6 +82,12 @@ class Codec:
 
     def _misfit(self, what: str, error: BaseException) -> InvalidValue:
         return InvalidValue(f"{what} does not fit {type_name(self.annotation)}: {error}.")
+
+
+def _shaped(shape: JsonShape, raw: bytes) -> Any:
+    if (reason := shape.misfit(value := decode(raw))) is not None:
+        raise msgspec.ValidationError(reason)
+    return value
 
 
 def _exact_int_or_float(text: str) -> float:

@@ -1,5 +1,6 @@
 """JSON Schemas for models to follow: fields in declared order, with their descriptions."""
 
+import copy
 import dataclasses
 import typing
 from typing import Any
@@ -8,6 +9,7 @@ import msgspec
 
 from troth.core._values.codec import Codec, parts_of
 from troth.core._values.fields import field_annotations, field_names, is_pydantic, split_annotated
+from troth.core._values.json_shape import JsonShape
 from troth.core._values.unions import OneOf
 
 Schema = dict[str, Any]
@@ -16,6 +18,8 @@ _REF = "#/$defs/"
 
 def schema_of(codec: Codec) -> Schema:
     """The schema of a codec's annotation. Only a recursive type keeps `$defs`."""
+    if isinstance(codec.annotation, JsonShape):
+        return copy.deepcopy(codec.annotation.schema)
     definitions: Schema = {}
     root = _generate(codec.decodable, definitions)
     recursive: list[str] = []

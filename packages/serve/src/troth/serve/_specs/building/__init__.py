@@ -1,0 +1,1 @@
+"""From the checked parts of a spec to the objects that they describe."""

@@ -1,0 +1,36 @@
+"""`contract`: a profile, a file, or a contract written in place."""
+
+from troth.contract_verifier import ExecutionContract, Gate
+from troth.core.kernel import choices_hint
+from troth.serve._specs.building.code import function_at
+from troth.serve._specs.format.agent_keys import PROFILES
+from troth.serve._specs.format.source import Part
+
+_LISTS = ("checks", "artifacts", "allowed_paths", "forbidden_paths", "advisory")
+
+
+def contract_of(agent: Part, name: str) -> ExecutionContract:
+    part = agent["contract"]
+    goal = part.get("goal") or agent.get("description", "").strip() or f"Do what {name} is asked"
+    with part.blamed():
+        if "profile" not in part and part.value not in PROFILES:
+            return _from_file(part.main("file"))
+        options = part.options("tool_order", "tools", "runners")
+        options |= {key: part[key].listed() for key in _LISTS}
+        if isinstance(part.get("rules"), dict):
+            options["rules"] = {id: function_at(rule) for id, rule in part["rules"].items()}
+        else:
+            options["rules"] = [function_at(rule) for rule in part["rules"].each()]
+        return ExecutionContract(profile=part.main("profile").value, goal=goal, **options)
+
+
+def gate_of(part: Part, contract: ExecutionContract) -> Gate:
+    return Gate(contract, **part.options("max_blocks"))
+
+
+def _from_file(file: Part) -> ExecutionContract:
+    if not (file.path.suffix or file.path.is_file()):
+        raise file.fault(
+            f"{file.shown} is no profile or file. {choices_hint(file.value, PROFILES)}"
+        )
+    return ExecutionContract.load(file.path)

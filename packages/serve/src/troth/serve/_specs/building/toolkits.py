@@ -1,0 +1,58 @@
+"""`toolkits` and `mcp`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from troth.core import Tool
+from troth.serve._specs.building.code import function_at
+from troth.serve._specs.building.resources import Resources
+from troth.serve._specs.format.source import Part
+from troth.toolkits import MCP, SQL, Brave, Files, SearXNG, Shell, Toolkit, Web
+
+
+def toolkit_of(name: str, part: Part) -> Iterable[Tool]:
+    options = part.others("only", "root", "cwd", "sources", "search")
+    with part.blamed():
+        match name:
+            case "files":
+                return _only(Files(part.main("root").path, **options), part)
+            case "shell":
+                return Shell(part.main("cwd").path, **options)
+            case "sql":
+                sources = [source.path for source in part.main("sources").each()]
+                return _only(SQL(*sources, **options), part)
+        for key in part.options("allowed_domains", "blocked_domains"):
+            options[key] = part[key].listed()
+        return () if part.value is False else _only(Web(_search(part["search"]), **options), part)
+
+
+def server_of(name: str, part: Part, resources: Resources) -> Iterable[Tool]:
+    options = part.others("only", "command", "cwd", "url", "prefix")
+    options["prefix"] = name if part.get("prefix", True) else None
+    with part.blamed():
+        if "url" in part:
+            server = MCP.http(part.get("url"), **options)
+        else:
+            cwd = part["cwd"].path if "cwd" in part else part.folder
+            program, *arguments = (word.text for word in part["command"].each())
+            is_path = "/" in program or "\\" in program
+            server = MCP.stdio(
+                part["command"].each()[0].path if is_path else program,
+                *arguments,
+                cwd=cwd,
+                **options,
+            )
+        return _only(resources.enter(server), part)
+
+
+def _only(toolkit: Toolkit, part: Part) -> list[Tool]:
+    with part["only"].blamed():
+        return list(toolkit.only(*part["only"].listed()) if "only" in part else toolkit)
+
+
+def _search(part: Part) -> Any:
+    if "searxng" in part:
+        return SearXNG(part.get("searxng"))
+    if "brave" in part:
+        return Brave(**part.get("brave"))
+    return function_at(part["python"]) if "python" in part else None
