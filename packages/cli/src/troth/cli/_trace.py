@@ -2,16 +2,14 @@
 
 import contextlib
 import hashlib
-import os
 import re
 import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
 
-from troth.cli._terminal import BadInput, harmless_json, printable, tell
+from troth.cli._saving import save
+from troth.cli._terminal import harmless_json, tell
 from troth.contract_verifier import ExecutionContract, Verdict, VerifierError, verify
 from troth.core import Runner
 from troth.core.journal import Journal
@@ -41,7 +39,7 @@ def write_trace(
         click.echo(harmless_json(data.decode()).encode() if sys.stdout.isatty() else data, nl=False)
         return
     path = _file_name(trace.run_id) if output is None else output
-    _save(path, data)
+    save(path, data)
     outcome = "no verdict" if verdict is None else verdict.outcome
     tell(f"Wrote {path}: {trace.status}, {outcome}.")
 
@@ -68,38 +66,3 @@ def _file_name(run_id: str) -> str:
     safe = re.sub(r"[^a-z0-9_.-]+", "-", run_id.lower())[:_LONGEST_NAME]
     digest = "" if safe == run_id else f"-{hashlib.sha256(run_id.encode()).hexdigest()[:8]}"
     return f"trace-{safe}{digest}.html"
-
-
-def _save(path: str, data: bytes) -> None:
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            Path(path).write_bytes(data)  # A pipe or a device, which must not be replaced.
-        else:
-            _replace(Path(os.path.realpath(path)), data)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise BadInput(printable(f"Cannot write {path}: {cause}. Give -o another file.")) from None
-
-
-def _replace(target: Path, data: bytes) -> None:
-    """The old file stays until the new one is whole. A new one is private, as the journal is."""
-    if target.is_file() and _is_database(target):
-        raise ValueError("it is a SQLite database")
-    if target.exists() and not os.access(target, os.W_OK):
-        raise ValueError("it is read-only")
-    handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".trace-")
-    try:
-        with open(handle, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(handle)
-        if target.exists():
-            os.chmod(temporary, target.stat().st_mode & 0o777)
-        os.replace(temporary, target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-
-
-def _is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"

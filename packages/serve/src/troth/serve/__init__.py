@@ -2,6 +2,19 @@
 
 from troth.serve._errors import ServeError, SpecError
 from troth.serve._pages.assembling import builder_page
+from troth.serve._server.app import create_app
+from troth.serve._server.listening import run_server
+from troth.serve._service.limits import Limits
 from troth.serve._specs import Spec, load_spec, spec_schema
 
-__all__ = ["ServeError", "Spec", "SpecError", "builder_page", "load_spec", "spec_schema"]
+__all__ = [
+    "Limits",
+    "ServeError",
+    "Spec",
+    "SpecError",
+    "builder_page",
+    "create_app",
+    "load_spec",
+    "run_server",
+    "spec_schema",
+]

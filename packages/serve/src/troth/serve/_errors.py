@@ -12,3 +12,11 @@ class ServeError(UsageError):
 @beta
 class SpecError(ServeError):
     """A spec cannot be used. The message gives the file, the line and the fix."""
+
+
+class Refused(ServeError):
+    """A request that will not be carried out, with the HTTP status and the code that say why."""
+
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(message)
+        self.status, self.code = status, code

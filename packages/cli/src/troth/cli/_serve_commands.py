@@ -1,0 +1,77 @@
+"""The commands that put an agent in front of people. Each imports its work late."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from troth.cli._options import all_of, run_store_option
+
+_TARGET = click.argument("target", metavar="SPEC|FILE.py:OBJECT")
+_PORT = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 is any."
+)
+_HOSTING = all_of(
+    run_store_option,
+    click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives."),
+)
+
+
+@click.command()
+@_TARGET
+@_PORT
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
+@click.option("--token", envvar="TROTH_TOKEN", show_envvar=True, help="What clients must send.")
+@click.option("--allow-host", "hosts", metavar="NAME", multiple=True, help="A name it goes by.")
+@click.option(
+    "--allow-origin", "origins", metavar="URL", multiple=True, help="A site that may call it."
+)
+@click.option("--max-runs", "runs", type=click.IntRange(1), help="Runs at once.  [default: 512]")
+@click.option(
+    "--max-body",
+    "body_bytes",
+    type=click.IntRange(1),
+    metavar="BYTES",
+    help="The largest request.  [default: 4 MiB]",
+)
+@click.option(
+    "--drain-seconds",
+    type=click.FloatRange(0),
+    help="How long a shutdown waits for runs.  [default: 25]",
+)
+@_HOSTING
+def serve(**options: Any) -> None:
+    """Serve an agent, a team or a graph: a playground, an HTTP API and OpenAI's chat API.
+
+    Runs outlive their clients, and go on after a restart.
+    """
+    from troth.cli._serving import serve_target
+
+    serve_target(**options)
+
+
+@click.command()
+@click.argument(
+    "spec", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Where to write the page; - is stdout.  [default: troth-builder.html]",
+)
+@click.option("--serve", "is_served", is_flag=True, help="Serve it, so that it can run the graph.")
+@_PORT
+def builder(spec: Path | None, output: str | None, is_served: bool, port: int) -> None:
+    """Draw a graph, and export it as YAML or Python. It is one page that works offline."""
+    from troth.cli._building import serve_builder, write_builder
+
+    if is_served and output is not None:
+        raise click.UsageError("Give --output or --serve, and not both.")
+    if is_served:
+        serve_builder(spec, port)
+    else:
+        write_builder(spec, output or "troth-builder.html")
+
+
+COMMANDS = (serve, builder)

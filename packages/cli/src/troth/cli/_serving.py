@@ -1,0 +1,40 @@
+"""`troth serve`."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from troth.cli._loading import load
+from troth.cli._terminal import tell
+from troth.core import workflow
+from troth.serve import Limits, Spec, create_app, run_server
+
+
+def serve_target(
+    *, target: str, deps: str | None, host: str, port: int, token: str | None, **options: Any
+) -> None:
+    names = ("runs", "body_bytes", "drain_seconds")
+    limits = Limits(**{name: most for name in names if (most := options.pop(name)) is not None})
+    with loaded(target) as served:
+        app = create_app(served, deps=deps and load(deps), token=token, limits=limits, **options)
+
+        def announce(url: str) -> None:
+            tell(f"Serving {workflow(served).name} at {url}", bold=True)
+            needs = " Clients need the token." if token else ""
+            tell(f"Open that for the playground. OpenAI clients use its /v1.{needs} Ctrl-C stops.")
+
+        show_warnings()
+        run_server(app, host=host, port=port, on_ready=announce)
+
+
+@contextlib.contextmanager
+def loaded(target: str) -> Iterator[Any]:
+    found = load(target)
+    with found if isinstance(found, Spec) else contextlib.nullcontext():
+        yield found
+
+
+def show_warnings() -> None:
+    """Unless the served code has set up logging of its own."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -1,0 +1,172 @@
+"""The routes through which OpenAI clients and chat front ends reach the agent."""
+
+import contextlib
+import math
+import time
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from starlette.responses import Response
+
+from troth.core import Agent, Middleware
+from troth.serve._errors import Refused
+from troth.serve._server import chat_shapes as chat
+from troth.serve._server.chat_input import chat_input
+from troth.serve._server.operations import Call, operation
+from troth.serve._server.replies import error_reply, json_reply
+from troth.serve._server.requests import idempotency_key
+from troth.serve._server.run_routes import KEY_HEADER
+from troth.serve._server.streams import data_frame
+from troth.serve._service import reading, shapes
+from troth.serve._service.events import BEFORE_ALL, Event
+from troth.serve._service.following import follow
+from troth.serve._service.notices import failure_notice, pause_notice
+from troth.serve._specs import Spec
+
+
+@operation("GET /v1/models", {200: chat.ChatModels})
+async def list_models(call: Call) -> Response:
+    """List the served agent as an OpenAI model."""
+    return json_reply(chat.ChatModels("list", [_model(call)]))
+
+
+@operation("GET /v1/models/{id}", {200: chat.ChatModel})
+async def read_model(call: Call) -> Response:
+    """Read the served agent as an OpenAI model."""
+    if call.id != (model := _model(call)).id:
+        raise Refused(404, "model_not_found", f"The only model here is {model.id!r}.")
+    return json_reply(model)
+
+
+@operation(
+    "POST /v1/chat/completions",
+    {200: chat.ChatCompletion},
+    body=chat.ChatRequest,
+    headers=KEY_HEADER,
+    streams_too=True,
+)
+async def complete_chat(call: Call) -> Response:
+    """Run the agent on an OpenAI chat. A run that pauses says so in its answer."""
+    if call.body.stream:
+        call.site.streams.check_room()
+    input = await chat_input(call.service, call.body)
+    run_id, _ = await call.service.start(input, key=idempotency_key(call.request))
+    headers = {"troth-run-id": run_id}
+    if call.body.stream:
+        return call.site.streams.reply(_chunks(call, run_id), **headers)
+    run = await reading.run(call.service, run_id, wait=math.inf)
+    try:
+        answer = chat.ChatAnswer("assistant", _final_text(call, run))
+    except Refused as refusal:
+        # OpenAI's clients retry by themselves, which would pay for the whole run again.
+        return error_reply(refusal, headers | {"x-should-retry": "false"})
+    completion = chat.ChatCompletion(
+        id=f"chatcmpl-{run_id}",
+        object="chat.completion",
+        created=int(run.created_at.timestamp()),
+        model=run.workflow,
+        choices=[chat.ChatChoice(0, answer, "stop")],
+        usage=_usage(run),
+        troth=chat.ChatRun(run.id, run.status, run.pending),
+    )
+    return json_reply(completion, headers=headers)
+
+
+async def _chunks(call: Call, run_id: str) -> AsyncGenerator[bytes]:
+    head = {
+        "id": f"chatcmpl-{run_id}",
+        "object": "chat.completion.chunk",
+        "created": int(time.time()),
+        "model": call.service.workflow.name,
+    }
+
+    def chunk(finish: str | None = None, more: dict[str, Any] | None = None, **delta: str) -> bytes:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return data_frame({**head, "choices": [choice], **(more or {})})
+
+    yield chunk(role="assistant", content="")
+    said = _Said()
+    if _says_only_its_answer(call.service.target):
+        async with contextlib.aclosing(follow(call.service, run_id, BEFORE_ALL)) as batches:
+            async for batch in batches:
+                if text := "".join(map(said.more, batch)):
+                    yield chunk(content=text)
+    run = await reading.run(call.service, run_id, wait=math.inf)
+    if rest := said.rest_of(_final_text(call, run)):
+        yield chunk(content=rest)
+    yield chunk("stop", {"troth": chat.ChatRun(run.id, run.status, run.pending)})
+    if call.body.stream_options and call.body.stream_options.include_usage:
+        yield data_frame({**head, "choices": [], "usage": _usage(run)})
+    yield b"data: [DONE]\n\n"
+
+
+class _Said:
+    """What a stream has said of the agent's own messages. It cannot take any of it back."""
+
+    def __init__(self) -> None:
+        self._key: str | None = None
+        self._pieces: list[str] = []
+        self._inner_calls: set[str] = set()
+
+    def more(self, event: Event) -> str:
+        data = event.data
+        if event.type == "call_started" and data["kind"] == "tool":
+            self._inner_calls.add(data["key"])
+        elif event.type.startswith("call_"):
+            self._inner_calls.discard(data["key"])
+        # While a tool runs, whoever speaks is an agent that it called.
+        if event.type not in ("text", "message") or self._inner_calls or not data["text"]:
+            return ""
+        if data["key"] != self._key:
+            self._key = data["key"]
+            return self._begin(data["text"])
+        if event.type == "message":
+            return self.rest_of(data["text"])
+        self._pieces.append(data["text"])
+        return str(data["text"])
+
+    def rest_of(self, whole: str) -> str:
+        if not whole.startswith(said := "".join(self._pieces)):
+            return self._begin(whole)
+        self._pieces = [whole]
+        return whole[len(said) :]
+
+    def _begin(self, text: str) -> str:
+        gap = "\n\n" if self._pieces else ""
+        self._pieces = [text]
+        return gap + text
+
+
+def _says_only_its_answer(target: object) -> bool:
+    """A team's members, a graph's nodes and an answer that a gate sends back are not the answer."""
+    agent = target.runnable if isinstance(target, Spec) else target
+    if not isinstance(agent, Agent):
+        return False
+    every = [*agent.middleware, *(item for tool in agent.tools for item in tool.middleware)]
+    return all(type(item).on_answer is Middleware.on_answer for item in every)
+
+
+def _final_text(call: Call, run: shapes.Run) -> str:
+    if run.status == "done":
+        return run.text or ""
+    if run.status == "paused":
+        root = call.request.url.replace(
+            path=call.request.scope.get("root_path", "") + "/", query=""
+        )
+        return pause_notice(run, f"It can be given at {root}")
+    if run.status in ("running", "interrupted"):
+        message = f"The server is shutting down. Run {run.id} goes on when it is back."
+        raise Refused(503, "shutting_down", message)
+    raise Refused(502 if run.status == "failed" else 422, f"run_{run.status}", failure_notice(run))
+
+
+def _usage(run: shapes.Run) -> chat.ChatUsage:
+    taken, given = run.usage.input_tokens, run.usage.output_tokens
+    return chat.ChatUsage(taken, given, taken + given)
+
+
+def _model(call: Call) -> chat.ChatModel:
+    return chat.ChatModel(call.service.workflow.name, "model", 0, "troth")
+
+
+OPERATIONS = (list_models, read_model, complete_chat)

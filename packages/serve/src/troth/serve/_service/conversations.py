@@ -1,0 +1,82 @@
+"""Which conversations a served agent has, and their runs. Core keeps only their messages."""
+
+import time
+
+import msgspec
+
+from troth.core.errors import FormatTooNew, StoreDamaged
+from troth.core.stores import Store
+from troth.serve._errors import Refused
+from troth.serve._service import shapes, views
+
+FORMAT = 1
+_TITLE_LENGTH = 80
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A stored format."""
+
+    format: int
+    id: str
+    title: str
+    updated_at: float
+    runs: tuple[str, ...]
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class Conversations:
+    def __init__(self, store: Store, workflow: str) -> None:
+        self._store, self._space = store, f"served conversations:{workflow}"
+
+    async def note(self, id: str, run_id: str, input: object) -> None:
+        """Call it before the run moves, so that a crash cannot leave the run out."""
+        title = " ".join(views.answer_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
+
+        def with_run(stored: bytes | None) -> bytes:
+            old = _decoded(stored) if stored else Entry(FORMAT, id, title, 0, ())
+            runs = old.runs if run_id in old.runs else (*old.runs, run_id)
+            return msgspec.json.encode(Entry(FORMAT, id, old.title, time.time(), runs))
+
+        await self._store.update(self._space, id, with_run, expires_at=None)
+
+    async def entry(self, id: str) -> Entry:
+        if (stored := await self._store.get(self._space, id)) is None:
+            raise _not_found(id)
+        return _decoded(stored)
+
+    async def page(self, limit: int, before: str | None) -> shapes.ConversationPage:
+        entries = map(_decoded, await self._store.scan(self._space))
+        latest = sorted(entries, key=lambda entry: entry.updated_at, reverse=True)
+        if before is not None:
+            if before not in (ids := [entry.id for entry in latest]):
+                raise _not_found(before)
+            del latest[: ids.index(before) + 1]
+        shown = [
+            shapes.ConversationInfo(entry.id, entry.title, views.moment(entry.updated_at))
+            for entry in latest[:limit]
+        ]
+        return shapes.ConversationPage(shown, shown[-1].id if len(latest) > limit else None)
+
+    async def forget(self, id: str) -> None:
+        await self._store.put(self._space, id, b"", expires_at=0.0)  # A store has no other delete.
+
+
+def _decoded(stored: bytes) -> Entry:
+    try:
+        if (found := msgspec.json.decode(stored, type=_Header).format) > FORMAT:
+            raise FormatTooNew(
+                f"The list of conversations is in format {found}, and this troth-serve reads up "
+                f"to format {FORMAT}. Upgrade troth-serve to open it."
+            )
+        return msgspec.json.decode(stored, type=Entry)
+    except msgspec.DecodeError as error:
+        message = f"The list of conversations is unreadable: {error}. Restore a backup."
+        raise StoreDamaged(message) from error
+
+
+def _not_found(id: str) -> Refused:
+    message = f"There is no conversation {id[:200]!r}. GET /conversations lists them."
+    return Refused(404, "conversation_not_found", message)

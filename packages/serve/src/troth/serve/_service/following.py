@@ -1,0 +1,65 @@
+"""Follows a run's events: from memory while it is under way here, and else from the store."""
+
+import contextlib
+import time
+from collections.abc import AsyncGenerator
+
+from troth.core.errors import RunNotFound
+from troth.core.journal import Journal
+from troth.serve._service.events import Event, EventId, events_of, stopped_data
+from troth.serve._service.feed import BATCH
+from troth.serve._service.reading import POLL_SECONDS, output_of
+from troth.serve._service.service import Service
+
+# A server that waits for its connections to close must not wait on a paused run for ever.
+_HOLD_SECONDS = 30.0
+
+
+async def follow(service: Service, run_id: str, after: EventId) -> AsyncGenerator[list[Event]]:
+    """The events after that one, up to the run's next stop. It ends early if the server does."""
+    with contextlib.suppress(RunNotFound):  # It was deleted meanwhile.
+        while True:
+            if (live := service.live.get(run_id)) is not None:
+                async for batch in live.feed.read(after):
+                    after = batch[-1].id
+                    yield await _with_output(service, run_id, batch)
+                if live.feed.has_stopped:
+                    return
+                continue
+            journal = await service.journal(run_id)
+            events = [event for event in events_of(journal) if event.id > after]
+            for start in range(0, len(events), BATCH):
+                yield await _with_output(service, run_id, events[start : start + BATCH])
+            after = events[-1].id if events else after
+            if journal.stopped is not None and (
+                journal.stopped.status != "paused" or any(e.type == "stopped" for e in events)
+            ):
+                return
+            if not await _has_moved(service, journal):
+                return
+
+
+def has_ended(service: Service, journal: Journal, after: EventId) -> bool:
+    """Whether there is nothing after that event, and nothing is expected."""
+    if journal.stopped is None or journal.stopped.status == "paused":
+        return False
+    return service.live.get(journal.run_id) is None and after >= (len(journal.records) - 1, 0)
+
+
+async def _has_moved(service: Service, journal: Journal) -> bool:
+    deadline = time.monotonic() + _HOLD_SECONDS
+    while not service.live.is_drained and (journal.stopped is None or time.monotonic() < deadline):
+        await service.live.watch(journal.run_id, POLL_SECONDS)
+        if service.live.get(journal.run_id) is not None:
+            return True
+        if await service.store.read(journal.run_id, len(journal.records)):
+            return True
+    return False
+
+
+async def _with_output(service: Service, run_id: str, batch: list[Event]) -> list[Event]:
+    last = batch[-1]
+    if last.type != "stopped" or last.data["status"] != "done" or last.data["text"] is not None:
+        return batch
+    journal = await service.journal(run_id)
+    return [*batch[:-1], Event(last.id, stopped_data(journal, await output_of(service, journal)))]

@@ -1,0 +1,124 @@
+"""Reads a service's runs, wherever they are being advanced."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from troth.core.errors import DefinitionError, RunBusy, RunNotFound, TrothError
+from troth.core.journal import Journal, Status
+from troth.core.models import AssistantMessage, UserMessage
+from troth.core.stores import RunInfo
+from troth.serve._service import shapes, views
+from troth.serve._service.live import within
+from troth.serve._service.service import Service, no_such_run
+
+POLL_SECONDS = 0.5  # For what another process does. What this one does is noticed at once.
+_PAGE = 500
+_MOST_SCANNED = 20_000  # For one page, in a store that is full of other workflows' runs.
+_REBUILD_TRIES = 50
+
+
+async def run(service: Service, run_id: str, *, wait: float = 0) -> shapes.Run:
+    """The run, once it has stopped or that many seconds have passed."""
+    deadline = time.monotonic() + wait
+    while True:
+        if wait and (live := service.live.get(run_id)) is not None:
+            await within(deadline - time.monotonic(), live.ended)
+        journal = await service.journal(run_id)
+        left = deadline - time.monotonic()
+        is_over = journal.stopped is not None and service.live.get(run_id) is None
+        if is_over or left <= 0 or service.live.is_drained:
+            return await view(service, journal)
+        await service.live.watch(run_id, min(left, POLL_SECONDS))
+
+
+async def view(service: Service, journal: Journal, listed: Status | None = None) -> shapes.Run:
+    if journal.stopped is not None:
+        return views.run_view(journal, journal.stopped.status, await output_of(service, journal))
+    if listed != "interrupted" and (listed or not await _is_interrupted(service, journal.run_id)):
+        return views.run_view(journal, "running", None)
+    return views.run_view(journal, "interrupted", None)
+
+
+async def output_of(service: Service, journal: Journal) -> Any:
+    """A graph's large final state is not stored twice, and is rebuilt from its nodes' updates."""
+    if journal.stopped is None or not journal.stopped.output_omitted:
+        return journal.stopped and journal.stopped.output
+    for _ in range(_REBUILD_TRIES):
+        try:
+            flow = service.workflow_of(journal.run_id)
+            result = await service.runner.resume(flow, journal.run_id)
+            return flow.output.store(result.output, "The output")[0]
+        except RunBusy:
+            await asyncio.sleep(0.02)  # Another reader is at it.
+        except TrothError:
+            break  # The graph has changed since. The rest of the run can still be shown.
+    return None
+
+
+async def runs(
+    service: Service, *, status: Status | None, limit: int, before: str | None
+) -> shapes.RunPage:
+    found, next = await _page(service, status, limit, before)
+    shown = []
+    for info in found:
+        with contextlib.suppress(RunNotFound):  # It was deleted meanwhile.
+            shown.append(await view(service, await service.journal(info.id), info.status))
+    return shapes.RunPage(shown, next)
+
+
+async def questions(service: Service, *, limit: int, before: str | None) -> shapes.QuestionPage:
+    page = await runs(service, status="paused", limit=limit, before=before)
+    return shapes.QuestionPage([asked for run in page.runs for asked in run.pending], page.next)
+
+
+async def conversation(service: Service, id: str) -> shapes.Conversation:
+    shown, said = [], []
+    for run_id in (await service.conversations.entry(id)).runs:
+        with contextlib.suppress(RunNotFound):
+            shown.append(await view(service, await service.journal(run_id)))
+    for message in await service.runner.conversation(id):
+        if isinstance(message, UserMessage):
+            said.append(shapes.Said("user", message.text))
+        elif isinstance(message, AssistantMessage) and message.text:
+            said.append(shapes.Said("assistant", message.text))
+    return shapes.Conversation(id, shown, said)
+
+
+async def listed(
+    service: Service, status: Status | None, before: str | None = None
+) -> AsyncIterator[RunInfo]:
+    """The store's runs, newest first, of any workflow."""
+    while True:
+        try:
+            page = await service.runner.list(status=status, limit=_PAGE, before=before)
+        except (RunNotFound, DefinitionError):
+            raise no_such_run(before or "") from None
+        for info in page:
+            yield info
+        if len(page) < _PAGE:
+            return
+        before = page[-1].id
+
+
+async def _page(
+    service: Service, status: Status | None, limit: int, before: str | None
+) -> tuple[list[RunInfo], str | None]:
+    found: list[RunInfo] = []
+    scanned = 0
+    async for info in listed(service, status, before):
+        if info.workflow == service.workflow.name:
+            if len(found) == limit:
+                return found, found[-1].id
+            found.append(info)
+        if (scanned := scanned + 1) == _MOST_SCANNED:
+            return found, info.id
+    return found, None
+
+
+async def _is_interrupted(service: Service, run_id: str) -> bool:
+    if service.live.get(run_id) is not None:
+        return False
+    return run_id in [info.id async for info in listed(service, "interrupted")]

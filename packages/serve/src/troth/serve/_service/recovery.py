@@ -1,0 +1,81 @@
+"""Goes on with the runs that a server left unfinished, by a crash or a shutdown."""
+
+import asyncio
+import logging
+from typing import NoReturn
+
+from troth.core.errors import RunBusy, RunNotFound, StoreError, TrothError
+from troth.core.journal import CallFinished, Journal, RunResumed, RunStopped, Status
+from troth.serve._errors import Refused
+from troth.serve._service.reading import listed
+from troth.serve._service.service import RUN_PREFIX, Service
+
+_SWEEP_SECONDS = 30.0  # Another server on the same store may die at any time.
+_FULL_SECONDS = 0.5
+_MOST_FRUITLESS = 3
+_LOG = logging.getLogger("troth.serve")
+
+
+class Recovery:
+    """It takes only runs that a server started: one that a person interrupted stays so."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._left_alone: set[str] = set()
+
+    async def keep_sweeping(self) -> NoReturn:
+        # A paused run may have been given its last answer while no server was up.
+        statuses: list[Status] = ["interrupted", "paused"]
+        while True:
+            try:
+                for status in statuses:
+                    await self._sweep(status)
+                statuses = ["interrupted"]
+            except TrothError as error:
+                _LOG.warning("Unfinished runs could not be listed: %s", error)
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _sweep(self, status: Status) -> None:
+        name = self._service.workflow.name
+        found = [info.id async for info in listed(self._service, status) if info.workflow == name]
+        for run_id in reversed(found):
+            if run_id.startswith(RUN_PREFIX) and run_id not in self._left_alone:
+                while not await self._has_dealt_with(run_id):
+                    await asyncio.sleep(_FULL_SECONDS)
+
+    async def _has_dealt_with(self, run_id: str) -> bool:
+        try:
+            journal = await self._service.journal(run_id)
+            if _fruitless_resumes(journal) >= _MOST_FRUITLESS:
+                # It may be what brings the server down.
+                self._leave(run_id, f"its last {_MOST_FRUITLESS} resumes finished no call")
+            elif journal.stopped is None or _is_answered(journal):
+                await self._service.resume(journal)
+        except Refused as refusal:
+            return refusal.status != 429
+        except (RunBusy, RunNotFound):
+            pass  # Someone else got there first.
+        except StoreError as error:
+            _LOG.warning("Run %s could not be resumed yet: %s", run_id, error)
+        except TrothError as error:
+            self._leave(run_id, str(error))
+        return True
+
+    def _leave(self, run_id: str, reason: str) -> None:
+        self._left_alone.add(run_id)
+        _LOG.warning("Run %s is left for you to resume or cancel: %s", run_id, reason)
+
+
+def _is_answered(journal: Journal) -> bool:
+    return (
+        journal.stopped is not None and journal.stopped.status == "paused" and not journal.pending
+    )
+
+
+def _fruitless_resumes(journal: Journal) -> int:
+    count = 0
+    for record in reversed(journal.records):
+        if isinstance(record, CallFinished | RunStopped):
+            break
+        count += isinstance(record, RunResumed)
+    return count

@@ -1,0 +1,82 @@
+"""A journal, put as clients see it."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from troth.core.journal import Asked, Failure, Journal, Status, mask_secrets
+from troth.serve._service import shapes
+
+
+def run_view(journal: Journal, status: Status, output: Any) -> shapes.Run:
+    stopped = journal.stopped
+    return shapes.Run(
+        id=journal.run_id,
+        workflow=journal.workflow,
+        status=status,
+        created_at=moment(journal.started.at),
+        updated_at=moment(journal.records[-1].at),
+        conversation=journal.started.conversation,
+        input=journal.started.input,
+        output=output,
+        text=answer_text(output) if status == "done" else None,
+        error=error_view(stopped.failure if stopped else None),
+        pending=open_questions(journal) if status == "paused" else [],
+        usage=usage_view(journal),
+        seconds=round(journal.seconds, 6),
+    )
+
+
+def open_questions(journal: Journal) -> list[shapes.Question]:
+    asked = {record.question.id: record for record in journal.records if isinstance(record, Asked)}
+    return [question_view(journal, asked[question.id]) for question in journal.pending]
+
+
+def question_view(journal: Journal, asked: Asked) -> shapes.Question:
+    """The payload is never masked or cut: an answer is given to all of it."""
+    question = asked.question
+    return shapes.Question(
+        **{name: getattr(question, name) for name in question.__struct_fields__},
+        run_id=journal.run_id,
+        conversation=journal.started.conversation,
+        asked_at=moment(asked.at),
+    )
+
+
+def usage_view(journal: Journal) -> shapes.Usage:
+    usage = journal.usage
+    return shapes.Usage(usage.requests, usage.input_tokens, usage.output_tokens, usage.cost)
+
+
+def error_view(failure: Failure | None) -> shapes.RunError | None:
+    if failure is None:
+        return None
+    return shapes.RunError(failure.type_name, mask_secrets(failure.message))
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def answer_text(output: Any) -> str:
+    """What a stored output, or input, comes to in a chat.
+
+    >>> answer_text({"input": "Hi", "output": "Hello."})
+    'Hello.'
+    """
+    match output:
+        case str():
+            return output
+        case {"type": "troth.team_result", "answer": answer, "caveats": list(caveats)}:
+            return "\n\n".join([_as_text(answer), *(f"[{caveat}]" for caveat in caveats)])
+        case {"output": answer}:
+            return _as_text(answer)
+        case {"messages": [*_, {"role": _, "text": str(text)}]}:
+            return text
+        case [*_, {"role": "user", "text": str(text)}] | {"role": "user", "text": str(text)}:
+            return text
+    return _as_text(output)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
