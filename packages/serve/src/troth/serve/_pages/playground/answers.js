@@ -48,12 +48,15 @@ function describeApproval({ prompt, payload }) {
   return { prompt: named, shown: payload.arguments };
 }
 
-const describeUnknownOutcome = ({ payload }) => ({
-  prompt: `Did ${payload.name} take effect?`,
-  help: "The call was cut off, so it may or may not have done its work. Find out before you answer. "
-    + "If it happened, give its result, and it is not repeated. If it did not, run it again. "
-    + "Failing the call raises an error in its place.",
-  shown: { input: payload.input, idempotency_key: payload.idempotency_key },
+const UNKNOWN_OUTCOME_HELP = `The call was cut off, so it may or may not have done its work. Find out first.
+- **It happened:** give its result, and it is not repeated.
+- **Run it again:** if it did not happen.
+- **Fail the call:** raise an error in its place.`;
+
+const describeUnknownOutcome = ({ payload: { name, input, idempotency_key: key } }) => ({
+  prompt: `Did ${name} take effect?`,
+  help: UNKNOWN_OUTCOME_HELP,
+  shown: { ...(isRecord(input) ? input : { input }), "idempotency key": key },
 });
 
 function approvalOutcome(answer) {

@@ -83,7 +83,8 @@ class Composer {
       this.save();
       show();
     } catch (error) {
-      this.fault.textContent = `Not sent. ${error.message}`;
+      const advice = "Send it again when the server is back: it will run only once.";
+      this.fault.textContent = isOutage(error) ? `${error.message} ${advice}` : `Not sent. ${error.message}`;
     } finally {
       this.sending = false;
     }

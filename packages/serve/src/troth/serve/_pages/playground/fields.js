@@ -10,6 +10,14 @@ function typedJson(text, what) {
   }
 }
 
+function jsonOrText(text) {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
+
 function resolved(schema, root) {
   const [, group, name] = schema?.$ref?.split("/") ?? [];
   return { ...root?.[group]?.[name], ...schema };
@@ -40,6 +48,9 @@ function controlFor(name, schema, value) {
       return parseJson(text);
     };
     return { control: el("input", { value: pretty(value), autocomplete: "off" }), parse };
+  }
+  if (!Object.keys(schema).length && value === undefined) {
+    return { control: el("textarea", { placeholder: "Text, or JSON" }), parse: jsonOrText };
   }
   const isText = schema.type === "string";
   const text = isText && typeof value === "string" ? value : pretty(value) ?? "";

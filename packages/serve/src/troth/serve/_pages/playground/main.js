@@ -23,7 +23,7 @@ function decoded(part) {
 function viewAt(address, signal) {
   const [path, query] = address.split("?");
   const [, name, rest = ""] = path.split("/");
-  const scrolled = (sheet) => el("div", { class: "scroller" }, sheet);
+  const scrolled = (sheet) => el("div", { class: "scroller", tabindex: -1 }, sheet);
   if (name === "inbox") return ["inbox", scrolled(inboxView(signal))];
   if (name === "runs" && rest) return ["runs", scrolled(new RunPage(decoded(rest), signal).element)];
   if (name === "runs") return ["runs", scrolled(historyView(new URLSearchParams(query), signal))];
@@ -44,7 +44,7 @@ function route() {
   }
   // On a touch screen, focus in the box would cover the chat with a keyboard.
   const box = matchMedia("(hover: hover)").matches && view.querySelector(".composer textarea");
-  (box || byId(focused) || byId("view")).focus();
+  (box || byId(focused) || view).focus();
 }
 
 async function start() {

@@ -3,23 +3,39 @@ class QuestionCard {
   constructor(question, context = null) {
     this.question = question;
     this.kind = QUESTION_KINDS[question.kind] ?? QUESTION_KINDS.question;
-    this.state = "open";
     const { prompt, help, shown } = this.kind.describe(question);
     const hasPayload = shown != null && !(isRecord(shown) && !Object.keys(shown).length);
-    this.badge = badge("wait", this.kind.label);
-    this.detail = el("span", { class: "detail quiet" }, question.agent && revealed(`from ${question.agent}`));
+    this.badge = el("span");
+    this.detail = el("span", { class: "detail quiet" });
     this.controls = el("fieldset", { class: "controls" });
     this.fault = faultLine();
     this.body = el("div", { class: "body" },
       question.note && el("p", { class: "notice wait" }, revealed(question.note)),
-      help && el("p", { class: "quiet" }, help),
+      help && el("div", { class: "help quiet" }, markdown(help)),
       hasPayload && el("div", { class: "data" }, valueView(shown)),
       this.controls,
       this.fault);
-    this.element = el("section", { class: "question open", "aria-label": prompt, tabindex: -1 },
+    this.element = el("section", { class: "question", "aria-label": prompt, tabindex: -1 },
       el("header", {}, this.badge, el("h3", {}, revealed(prompt)), this.detail), this.body, context);
     this.element.addEventListener("input", () => (this.typedIn = true));
     this.offer(this.kind.ways(question));
+    this.open();
+  }
+
+  // Also for a question that was out of sight while its run went on with another answer.
+  open() {
+    const { agent } = this.question;
+    this.mark("open", "wait", this.kind.label, agent && agent !== served.name && `from ${agent}`);
+    this.body.hidden = false;
+  }
+
+  mark(state, tone, label, detail) {
+    this.state = state;
+    this.element.classList.toggle("open", state === "open");
+    this.badge.className = `badge ${tone}`;
+    this.badge.textContent = label;
+    fill(this.detail, detail && revealed(detail));
+    for (const control of this.controls.querySelectorAll("button")) control.disabled = state !== "open";
   }
 
   offer(ways) {
@@ -32,9 +48,11 @@ class QuestionCard {
       };
       // Made once, so that going back keeps what was typed.
       const form = way.form && this.form(way, back);
-      const choose = () => {
-        if (!form) return this.send(() => way.answer);
+      const choose = (event) => {
+        // The second half of a double click could land on the next question's button.
+        if (!form) return event.detail < 2 && this.send(() => way.answer);
         this.show(form);
+        form.scrollIntoView({ block: "nearest" });
         form.querySelector("input, textarea, select").focus();
       };
       const chosen = button(revealed(way.label), choose, !form && way.look);
@@ -56,7 +74,7 @@ class QuestionCard {
     };
     const onkeydown = (event) => {
       if (event.isComposing) return;
-      if (event.key === "Escape") back?.();
+      if (event.key === "Escape" && this.state === "open") back?.();
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) onsubmit(event);
     };
     const submit = el("button", { class: way.look ?? "primary" }, way.submit);
@@ -65,7 +83,7 @@ class QuestionCard {
   }
 
   async send(readAnswer) {
-    if (this.sending) return;
+    if (this.sending || this.state !== "open") return;
     this.sending = true;
     this.fault.textContent = "";
     this.controls.setAttribute("aria-busy", "true");
@@ -85,46 +103,36 @@ class QuestionCard {
   }
 
   answered(answer) {
-    if (this.state === "answered") return;
-    this.close(...this.kind.outcome(answer));
-    this.state = "answered";
+    if (this.state !== "answered") this.close("answered", ...this.kind.outcome(answer));
   }
 
-  // It was answered elsewhere, or its run has ended.
+  // It was answered elsewhere, or its run has moved on.
   withdraw() {
-    if (this.state !== "open" || this.sending) return;
-    this.close("plain", "No longer open");
-    this.state = "withdrawn";
+    if (this.state === "open" && !this.sending) this.close("withdrawn", "plain", "No longer open");
   }
 
-  close(tone, label, detail) {
-    this.element.classList.remove("open");
-    this.badge.className = `badge ${tone}`;
-    this.badge.textContent = label;
-    fill(this.detail, detail && revealed(detail));
-    if (this.typedIn && !this.sending) {
-      // Someone else was first. What was typed stays, so that it can be copied.
-      for (const control of this.controls.querySelectorAll("button, select")) control.disabled = true;
-      return;
-    }
-    if (this.body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
-    this.body.hidden = true;
+  close(...marking) {
+    // If someone else was first, what was typed stays, so that it can be copied.
+    const stays = this.typedIn && !this.sending;
+    if (!stays && this.body.contains(document.activeElement)) this.element.focus({ preventScroll: true });
+    this.mark(...marking);
+    this.body.hidden = !stays;
   }
 }
 
 // Cards for the questions that polling finds. A card is never redrawn or moved, so typing is safe.
 function questionList(parent, contextOf = () => null) {
   const cards = new Map();
-  return (questions) => {
+  return (questions, { areAll = true } = {}) => {
     const open = new Map(questions.map((one) => [JSON.stringify([one.run_id, one.id, one.note]), one]));
-    for (const [key, card] of cards) if (!open.has(key)) card.withdraw();
+    for (const [key, card] of cards) if (areAll && !open.has(key)) card.withdraw();
     for (const [key, question] of open) {
       const known = cards.get(key);
-      if (known && known.state !== "withdrawn") continue;
+      const isAskedAgain = known?.state === "answered" && known.question.asked_at !== question.asked_at;
+      if (known?.state === "withdrawn") known.open();
+      if (known && !isAskedAgain) continue;
       cards.set(key, new QuestionCard(question, contextOf(question)));
-      // New ones go last, so that no Approve button moves under the pointer.
-      if (known) known.element.replaceWith(cards.get(key).element);
-      else parent.append(cards.get(key).element);
+      parent.append(cards.get(key).element); // Last, so that it pushes no button from under the pointer.
     }
   };
 }

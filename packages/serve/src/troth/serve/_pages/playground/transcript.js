@@ -79,7 +79,7 @@ class Transcript {
 
   ask(question) {
     const known = this.questions.get(question.id);
-    if (known?.state === "open" && known.question.note === question.note) return;
+    if (known && known.state !== "answered" && known.question.note === question.note) return known.open();
     known?.element.remove();
     this.questions.set(question.id, new QuestionCard(question));
     this.element.append(this.questions.get(question.id).element);
