@@ -74,4 +74,38 @@ def builder(spec: Path | None, output: str | None, is_served: bool, port: int) -
         write_builder(spec, output or "troth-builder.html")
 
 
-COMMANDS = (serve, builder)
+@click.command()
+@_TARGET
+@_HOSTING
+def mcp(**options: Any) -> None:
+    """Offer an agent, a team or a graph as an MCP tool, on standard input and output."""
+    from troth.cli._serving import offer_over_mcp
+
+    offer_over_mcp(**options)
+
+
+@click.command(epilog="Exit status: 0 every turn was done, 1 one ended otherwise, 3 one is paused.")
+@_TARGET
+@click.option("--conversation", metavar="ID", help="Go on with this one. The default is a new one.")
+@_HOSTING
+def chat(**options: Any) -> None:
+    """Talk to an agent or a team, a line at a time. Ctrl-D ends it.
+
+    Its questions and approvals are asked as they come. For a graph, each line is a run's input.
+    """
+    from troth.cli._chatting import chat_with
+
+    raise SystemExit(chat_with(**options))
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a spec, for an editor to check and complete one with."""
+    import json
+
+    from troth.serve import spec_schema
+
+    click.echo(json.dumps(spec_schema(), indent=2))
+
+
+COMMANDS = (serve, builder, mcp, chat, schema)

@@ -1,4 +1,4 @@
-"""`troth serve`."""
+"""`troth serve` and `troth mcp`."""
 
 import contextlib
 import logging
@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from troth.cli._loading import load
+from troth.cli._process import own_stdout
 from troth.cli._terminal import tell
 from troth.core import workflow
-from troth.serve import Limits, Spec, create_app, run_server
+from troth.serve import Limits, Spec, create_app, run_mcp_server, run_server
 
 
 def serve_target(
@@ -26,6 +27,14 @@ def serve_target(
 
         show_warnings()
         run_server(app, host=host, port=port, on_ready=announce)
+
+
+def offer_over_mcp(*, target: str, deps: str | None, store: str) -> None:
+    with contextlib.ExitStack() as stack:
+        with own_stdout(True):
+            served, loaded_deps = stack.enter_context(loaded(target)), deps and load(deps)
+        show_warnings()
+        run_mcp_server(served, store=store, deps=loaded_deps)
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """Agents from YAML, served over HTTP and MCP, with a playground and a graph builder."""
 
 from troth.serve._errors import ServeError, SpecError
+from troth.serve._mcp.stdio import run_mcp_server
 from troth.serve._pages.assembling import builder_page
 from troth.serve._server.app import create_app
 from troth.serve._server.listening import run_server
 from troth.serve._service.limits import Limits
+from troth.serve._service.views import answer_text
 from troth.serve._specs import Spec, load_spec, spec_schema
 
 __all__ = [
@@ -12,9 +14,11 @@ __all__ = [
     "ServeError",
     "Spec",
     "SpecError",
+    "answer_text",
     "builder_page",
     "create_app",
     "load_spec",
+    "run_mcp_server",
     "run_server",
     "spec_schema",
 ]

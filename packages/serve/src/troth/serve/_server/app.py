@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-import os
 from collections.abc import AsyncIterator, Iterable
 from typing import Any, Literal
 
@@ -27,7 +26,7 @@ from troth.serve._server.requests import read_body, read_query
 from troth.serve._server.streams import Streams
 from troth.serve._service.limits import Limits
 from troth.serve._service.recovery import Recovery
-from troth.serve._service.service import Service
+from troth.serve._service.service import DEFAULT_STORE, Service
 
 
 @operation("GET /openapi.json", {200: dict[str, Any]})
@@ -49,7 +48,7 @@ _OPERATIONS = (
 def create_app(
     target: Any,
     *,
-    store: str | Store = "sqlite:///.troth/runs.db",
+    store: str | Store = DEFAULT_STORE,
     deps: Any = None,
     token: str | Literal[False] | None = None,
     hosts: Iterable[str] = (),
@@ -72,8 +71,6 @@ def create_app(
         drafts: Also run any spec that the builder sends. A spec can run any code on this
             machine, so it needs a token.
     """
-    if isinstance(target, str | os.PathLike):
-        raise ServeError(f"create_app takes an object, such as `load_spec({str(target)!r})`.")
     access, limits = Access(token, hosts, origins), limits or Limits()
     if drafts and not access.needs_token:
         raise ServeError("A draft can run any code on this machine, so `drafts` needs a `token`.")

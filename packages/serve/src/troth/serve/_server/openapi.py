@@ -9,10 +9,13 @@ from typing import Any
 import msgspec
 
 from troth.serve._server.operations import Operation, Site
-from troth.serve._server.replies import ErrorReply
+from troth.serve._server.streams import MEDIA_TYPE
+from troth.serve._service.shapes import ErrorReply
 
 Json = dict[str, Any]
 _TEXT = {"type": "string"}
+_EVENT = {"type": "object", "properties": dict.fromkeys(["id", "event", "data"], _TEXT)}
+_REFERENCE = "#/components/schemas/{name}"
 
 
 def openapi_document(operations: Sequence[Operation], site: Site, root_path: str) -> Json:
@@ -37,9 +40,6 @@ def openapi_document(operations: Sequence[Operation], site: Site, root_path: str
     }
 
 
-_REFERENCE = "#/components/schemas/{name}"
-
-
 def _shapes_of(operation: Operation) -> list[Any]:
     given = [operation.body, *operation.replies.values()]
     return [shape for shape in given if shape is not None and not isinstance(shape, str)]
@@ -48,7 +48,7 @@ def _shapes_of(operation: Operation) -> list[Any]:
 def _described(operation: Operation, schemas: dict[Any, Json]) -> Json:
     def content(shape: Any) -> Json:
         if isinstance(shape, str):
-            return {"content": {shape: {"schema": _TEXT}}}
+            return {"content": {shape: {"schema": _EVENT if shape == MEDIA_TYPE else _TEXT}}}
         return (
             {} if shape is None else {"content": {"application/json": {"schema": schemas[shape]}}}
         )
@@ -58,7 +58,7 @@ def _described(operation: Operation, schemas: dict[Any, Json]) -> Json:
         for status, shape in operation.replies.items()
     }
     if operation.streams_too:
-        replies["200"]["content"] |= content("text/event-stream")["content"]
+        replies["200"]["content"] |= content(MEDIA_TYPE)["content"]
     described = {
         "operationId": operation.handler.__name__,
         "summary": inspect.getdoc(operation.handler) or "",

@@ -61,7 +61,7 @@ async def describe_agent(call: Call) -> Response:
     drawn = spec if flow.nodes else None
     served = Served(
         name=flow.name,
-        description=str(getattr(target, "description", "")),
+        description=call.service.description,
         kind="graph" if flow.nodes else "agent" if flow.converses else "function",
         converses=flow.converses,
         takes_text=takes_text(flow),

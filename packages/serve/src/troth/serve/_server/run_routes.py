@@ -21,7 +21,6 @@ from troth.serve._service.events import BEFORE_ALL, EventId
 from troth.serve._service.following import follow, has_ended
 
 KEY_HEADER = {"Idempotency-Key": "A repeat with the same key and body starts no second run."}
-_CONVERSATION_ID = "^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$(?!\n)"
 
 
 class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,7 +31,7 @@ class NewRun(_Strict, frozen=True):
     """`input` is an agent's prompt, a graph's first state or a function's argument."""
 
     input: Any = None
-    conversation: Annotated[str, Meta(pattern=_CONVERSATION_ID)] | None = None
+    conversation: shapes.ConversationId | None = None
     draft: Annotated[str, Meta(description="A spec, for `troth builder --serve`.")] | None = None
 
 
@@ -119,8 +118,11 @@ async def answer_run(call: Call) -> Response:
 async def resume_run(call: Call) -> Response:
     """Go on with a run that failed, met a limit or was interrupted. Finished calls are kept."""
     journal = await call.service.journal(call.id)
-    if journal.stopped is None or journal.stopped.status not in ("done", "cancelled"):
-        await call.service.resume(journal, retry=call.body.retry)
+    status = journal.stopped and journal.stopped.status
+    if status not in ("done", "cancelled"):
+        # A client cannot raise a budget, but whoever runs the server may have raised it since.
+        budget = call.service.workflow_of(call.id).budget if status == "limit" else None
+        await call.service.resume(journal, retry=call.body.retry, budget=budget)
     return await _the_run(call)
 
 

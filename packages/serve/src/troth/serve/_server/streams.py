@@ -9,7 +9,8 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from troth.serve._errors import Refused
-from troth.serve._server.replies import COMMON_HEADERS, as_refusal, error_body
+from troth.serve._server.replies import COMMON_HEADERS
+from troth.serve._service.faults import as_refusal, fault_of
 
 MEDIA_TYPE = "text/event-stream"
 _PING_SECONDS = 15.0  # Proxies close a connection that is silent for long.
@@ -81,7 +82,7 @@ class _EventStream(Response):
                 except StopAsyncIteration:
                     return
                 except Exception as error:  # noqa: BLE001 - the status is sent, so it is an event
-                    body = {"type": "error", "error": error_body(as_refusal(error)).error}
+                    body = {"type": "error", "error": fault_of(as_refusal(error))}
                     await _write(send, b"event: error\n" + data_frame(body))
                     return
                 await _write(send, chunk)

@@ -22,19 +22,23 @@ from troth.core.errors import (
 from troth.core.journal import Journal
 from troth.core.kernel import Workflow
 from troth.core.stores import Store, open_store
-from troth.serve._errors import Refused
+from troth.serve._errors import Refused, ServeError
 from troth.serve._service.conversations import Conversations
 from troth.serve._service.drafts import DRAFT_PREFIX, Drafts
 from troth.serve._service.limits import Limits
 from troth.serve._service.live import Listener, LiveRun, LiveRuns, within
 
+DEFAULT_STORE = "sqlite:///.troth/runs.db"
 RUN_PREFIX = "run_"
 _BUSY_SECONDS = 30.0
 
 
 class Service:
     def __init__(self, target: Any, store: str | Store, deps: Any, limits: Limits) -> None:
+        if isinstance(target, str | os.PathLike):
+            raise ServeError(f"A server takes an object, such as `load_spec({str(target)!r})`.")
         self.target, self.workflow, self.limits = target, workflow(target), limits
+        self.description = str(getattr(target, "description", ""))
         self._owns_store = isinstance(store, str)
         self.store = open_store(store) if isinstance(store, str) else store
         self.runner = Runner(self.store)

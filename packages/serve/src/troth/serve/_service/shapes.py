@@ -1,11 +1,14 @@
 """What clients are told. The names and fields are the API's: they are added to, never changed."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from troth.core.journal import Status
+
+# It stands in a URL's path. In Python, `$` alone would let a last line break through.
+ConversationId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$(?!\n)")]
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -118,3 +121,16 @@ class Verdict(Struct, frozen=True):
     outcome: Literal["VERIFIED", "PARTIAL", "BLOCKED"] | None
     rules: list[RuleResult] = []
     note: str | None = None
+
+
+class Fault(Struct, frozen=True):
+    """`code` is for programs, and stays the same. `message` gives the cause and the fix."""
+
+    code: str
+    message: str
+
+
+class ErrorReply(Struct, frozen=True):
+    """What every status from 400 up comes with."""
+
+    error: Fault

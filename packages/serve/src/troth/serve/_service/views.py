@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from troth.core import beta
 from troth.core.journal import Asked, Failure, Journal, Status, mask_secrets
 from troth.serve._service import shapes
 
@@ -58,8 +59,11 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
+@beta
 def answer_text(output: Any) -> str:
-    """What a stored output, or input, comes to in a chat.
+    """What a run's output, given as JSON data, comes to in a chat.
+
+    That is a team's answer with its caveats, a graph's `output` or last message, or else JSON.
 
     >>> answer_text({"input": "Hi", "output": "Hello."})
     'Hello.'
