@@ -29,10 +29,10 @@ EXPORTS = {
         EvidenceAttached Failure Journal Question Record RunResumed
         RunStarted RunStopped Status TextDelta ValueRecorded mask_secrets
         recorded_request""",
-    "troth.core.kernel": """CallSpec Codec RunContext SharedValues Workflow block_on call
+    "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow block_on call
         check_count check_seconds choices_hint displayable enter_wal fail_until_retried held_back
-        JsonShape is_document load_module
-        load_object log record_value run_generator sync_view tool_chain with_approval""",
+        is_document load_module load_object log record_value run_generator sync_view tool_chain
+        with_approval""",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",

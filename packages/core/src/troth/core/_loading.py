@@ -36,7 +36,7 @@ def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default:
     if is_document(reference):
         return _from_document(os.path.join(folder, reference))
     source, _, name = reference.rpartition(":")
-    if is_document(source):
+    if is_document(source) and os.path.isfile(os.path.join(folder, source)):
         raise UsageError(f"A spec describes one thing. Write {source} without {':' + name!r}.")
     if not source or "/" in name or "\\" in name:  # The colon of a Windows drive.
         source, name = reference, default

@@ -91,14 +91,14 @@ class Runner:
 
         Args:
             deps: Clients and credentials for `current().deps`. They are never recorded.
-            budget: Replaces the workflow's own, if it has one.
+            budget: The limits that it leaves out are the workflow's own, if that has any.
             conversation: An id under which an agent keeps its messages from run to run.
             on_event: Called with each record once it is committed, and with each `TextDelta`.
         """
         flow = as_workflow(workflow)
         run_id = _checked_or_new_id(run_id)
-        budget = flow.budget if budget is None else budget
         _check_options(budget, on_event)
+        budget = flow.budget if budget is None else _on_top_of(flow.budget, budget)
         if conversation is not None:
             check_name("A conversation id", conversation)
             if not flow.converses:
@@ -145,6 +145,7 @@ class Runner:
         """
         flow = as_workflow(workflow)
         _check_options(budget, on_event)
+        budget = budget and _on_top_of(flow.budget, budget)
         _check_choice("diverged", diverged, ["reuse", "rerun", None])
         async with self._owning(run_id) as run:
             journal = run.journal
@@ -323,6 +324,12 @@ async def _ended(run: Run, flow: Workflow, input: Any, stopped: r.RunStopped) ->
     elif stopped.status == "done":
         output = flow.output.load(stopped.output, f"The output of run {run.id!r}")
     return Result(run_id=run.id, status=stopped.status, usage=run.journal.usage, output=output)
+
+
+def _on_top_of(own: Budget | None, given: Budget) -> Budget:
+    """So that a caller's timeout does not lift the workflow's limit on cost."""
+    pairs = ((name, getattr(given, name)) for name in Budget.__struct_fields__)
+    return Budget(**{n: getattr(own, n, None) if limit is None else limit for n, limit in pairs})
 
 
 def _checked_or_new_id(run_id: str | None) -> str:

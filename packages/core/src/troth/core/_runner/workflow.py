@@ -31,7 +31,7 @@ class Workflow:
             a large one need not be stored twice.
         converses: Whether it takes part in a conversation, if it is given one.
         nodes: The names of a graph's nodes, by which it knows another graph's run.
-        budget: That of each run which is started without one.
+        budget: Limits for each run, apart from those that its caller sets.
     """
 
     name: str
