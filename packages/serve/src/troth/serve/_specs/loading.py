@@ -33,7 +33,8 @@ def load_spec(path: str | os.PathLike[str], *, text: str | None = None) -> Spec:
     check(source, os.environ)
     resources = Resources()
     try:
-        return _built(source.root, resources)
+        with source.root.blamed():
+            return _built(source.root, resources)
     except BaseException:
         resources.close()
         raise
@@ -52,7 +53,7 @@ def _built(root: Part, resources: Resources) -> Spec:
     if "contract" in root:
         from troth.serve._specs.building.contracts import contract_of
 
-        contract = contract_of(root, name)
+        contract = contract_of(root["contract"], name)
     model = model_of(root["model"], resources) if "model" in root else None
     setting = Setting(resources=resources, model=model, version=version, contract=contract)
     runnable: Agent | TeamAgent | AgentGraph

@@ -76,7 +76,8 @@ def _checks(part: Part) -> Iterator[Middleware]:
         stages = part.others("max_rewrites")
         checks: dict[str, Any] = {s: [_check(one) for one in part[s].each()] for s in stages}
         with part.blamed():
-            yield tool_guard.Checks(**checks, **part.options("max_rewrites"))
+            guard = tool_guard.Checks(**checks, **part.options("max_rewrites"))
+        yield guard
 
 
 def _check(part: Part) -> Any:
@@ -102,4 +103,4 @@ def _gate(part: Part, name: str, setting: Setting) -> Iterator[Middleware]:
         from troth.serve._specs.building.contracts import contract_of, gate_of
 
         shared = None if part.route else setting.contract
-        yield gate_of(part["contract"], shared or contract_of(part, name))
+        yield gate_of(part["contract"], shared or contract_of(part["contract"], name))

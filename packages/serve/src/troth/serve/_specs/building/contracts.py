@@ -9,9 +9,9 @@ from troth.serve._specs.format.source import Part
 _LISTS = ("checks", "artifacts", "allowed_paths", "forbidden_paths", "advisory")
 
 
-def contract_of(agent: Part, name: str) -> ExecutionContract:
-    part = agent["contract"]
-    goal = part.get("goal") or agent.get("description", "").strip() or f"Do what {name} is asked"
+def contract_of(part: Part, name: str) -> ExecutionContract:
+    # Not the description, an edit of which during a pause would make this another contract.
+    goal = part.get("goal", f"Do what {name} is asked")
     with part.blamed():
         if "profile" not in part and part.value not in PROFILES:
             return _from_file(part.main("file"))

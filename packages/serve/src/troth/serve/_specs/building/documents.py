@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from troth.core import Tool
-from troth.rag import Index
+from troth.rag import Index, IndexReport
 from troth.serve._specs.building.models import embedder_of
 from troth.serve._specs.building.resources import Resources, wait_for
 from troth.serve._specs.format.source import Part
@@ -52,6 +52,6 @@ def _index_file(beside: Path, *settings: object) -> Path:
     return home / f"documents-{digest}.db"
 
 
-def _warn_of_failures(folder: Part, report: Any) -> None:
-    if report.failed:
-        folder.warn(f"Some files could not be indexed. {report}")
+def _warn_of_failures(folder: Part, report: IndexReport) -> None:
+    for id, cause in report.failed.items():
+        folder.warn(f"{id} could not be indexed. {cause}")

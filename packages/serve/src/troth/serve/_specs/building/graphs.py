@@ -156,8 +156,8 @@ def _add_router(node: _Node) -> None:
     ]
 
     def choose(state: State) -> Any:
-        open = (to for key, test, wanted, to in routes if holds(test, read(state, key), wanted))
-        return next(open, otherwise)
+        fitting = (to for key, test, wanted, to in routes if holds(test, read(state, key), wanted))
+        return next(fitting, otherwise)
 
     node.route(choose, [*(to for *_, to in routes), otherwise])
 

@@ -27,22 +27,23 @@ def toolkit_of(name: str, part: Part) -> Iterable[Tool]:
 
 
 def server_of(name: str, part: Part, resources: Resources) -> Iterable[Tool]:
-    options = part.others("only", "command", "cwd", "url", "prefix")
+    options = part.others("only", "command", "args", "cwd", "url", "prefix")
     options["prefix"] = name if part.get("prefix", True) else None
     with part.blamed():
         if "url" in part:
             server = MCP.http(part.get("url"), **options)
         else:
             cwd = part["cwd"].path if "cwd" in part else part.folder
-            program, *arguments = (word.text for word in part["command"].each())
-            is_path = "/" in program or "\\" in program
-            server = MCP.stdio(
-                part["command"].each()[0].path if is_path else program,
-                *arguments,
-                cwd=cwd,
-                **options,
-            )
+            server = MCP.stdio(*_command(part), cwd=cwd, **options)
         return _only(resources.enter(server), part)
+
+
+def _command(server: Part) -> list[str]:
+    program, *arguments = (*server["command"].each(), *server["args"].each())
+    if " " in program.text and not program.path.exists():
+        raise program.fault("A command is not split. Write it as a list: [python, server.py].")
+    is_path = "/" in program.text or "\\" in program.text
+    return [str(program.path) if is_path else program.text, *(word.text for word in arguments)]
 
 
 def _only(toolkit: Toolkit, part: Part) -> list[Tool]:

@@ -1,6 +1,7 @@
 """`tools`, `toolkits`, `mcp` and `documents`, gathered as one agent's tools."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from troth.core import Tool, tool
@@ -73,8 +74,9 @@ def _flattened(use: Part, found: Any) -> Iterator[Any]:
 def _with_options(entry: Part, found: list[Any]) -> list[Tool]:
     for key in entry.options("name", "description") if len(found) > 1 else ():
         raise entry[key].fault(f"This is for one tool, and `use` gives {len(found)}.")
-    options = entry.options("name", "description", "idempotent", "polling", "retry")
-    return [limited(tool(item, **options), entry) for item in found]
+    options = entry.options("name", "description", "retry")
+    marks = entry.options("idempotent", "polling")  # `tool` would only ever turn these on.
+    return [limited(replace(tool(item, **options), **marks), entry) for item in found]
 
 
 def limited(item: Tool, limits: Part) -> Tool:

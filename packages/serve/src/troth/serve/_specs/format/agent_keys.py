@@ -183,13 +183,14 @@ _TOOLKITS = k.record(
         ),
     ),
 )
+_WORD = {"description": "One word.", "type": ["string", "number"]}
 _MCP_SERVER = k.record(
     "A server, with `command` or `url`.",
-    command=k.listing(
-        "The program and then each argument. Nothing is split or expanded.",
-        {"description": "One word.", "type": ["string", "number"]},
-        minItems=1,
+    command=k.either(
+        k.word("The program, or a list of it and its arguments. Nothing is split or expanded."),
+        k.listing("", _WORD, minItems=1),
     ),
+    args=k.listing("The program's arguments.", _WORD),
     env=_ENV,
     cwd=k.word("The folder in which it starts. Default: the spec's."),
     url=k.word("A server that speaks Streamable HTTP."),
@@ -259,7 +260,7 @@ _CONTRACT = k.either(
         "",
         file=k.word("A contract file, in place of `profile` and its options."),
         profile=k.choice("The kind of work.", *PROFILES),
-        goal=k.word("What the run is for. Default: the description."),
+        goal=k.word("What the run is for, as people are told."),
         gate=k.flag("Whether a BLOCKED answer is sent back. Default: false, it only judges."),
         max_blocks=k.count("How often the gate sends an answer back. Default: 3.", 0),
         checks=k.some(k.word("Commands that must each pass after the last change.")),

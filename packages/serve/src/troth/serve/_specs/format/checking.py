@@ -8,8 +8,9 @@ from troth.core.kernel import choices_hint
 from troth.serve._specs.format import kinds, rules
 from troth.serve._specs.format.reading import scalar
 from troth.serve._specs.format.schema import FORMAT, NAME, SCHEMA
-from troth.serve._specs.format.source import Fault, Part, Route, Source
-from troth.serve._specs.format.variables import expand, written_secrets
+from troth.serve._specs.format.secrets import written_secrets
+from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Route, Source
+from troth.serve._specs.format.variables import expand
 
 _TYPES = {
     "string": "text",
@@ -20,6 +21,7 @@ _TYPES = {
     "object": "a mapping",
     "null": "null",
 }
+_NO_BREAK = "It holds a no-break space, as from a web page. Type its indent again."
 _BOUNDS = {"minimum": "{} or more", "exclusiveMinimum": "more than {}", "maximum": "{} at most"}
 # Words that people bring from elsewhere, and that no spelling would lead to ours.
 _SYNONYMS = {
@@ -29,7 +31,6 @@ _SYNONYMS = {
     "agents": "members",
     "mcp_servers": "mcp",
     "mcpServers": "mcp",
-    "args": "command",
     "output_schema": "output",
     "model": "use",
     "name": "use",
@@ -96,10 +97,11 @@ def _faults(source: Source, error: Any) -> Iterator[Fault]:
     known = schema.get("properties", {})
     match error.validator:
         case "additionalProperties":
-            for key in part.others(*known):
-                yield (*route, key), f"There is no such key. {_key_hint(key, known)}"
+            for number, key in enumerate(part.others(*known)):
+                hint = _key_hint(key, known) if number < MOST_SHOWN else ""
+                yield (*route, key), f"There is no such key. {hint}"
         case "required":
-            hints = {_key_hint(key, known) for key in part.others(*known)}
+            hints = {_key_hint(key, known) for key in list(part.others(*known))[:MOST_SHOWN]}
             for key in error.validator_value:
                 if key not in part and f"Did you mean {key!r}?" not in hints:
                     yield route, f"`{key}` is missing. {known[key]['description']}"
@@ -142,17 +144,26 @@ def _type_advice(part: Part, schema: kinds.Schema) -> str:
         return " If it is text, put it in quotes."
     if "boolean" in types and str(part.value).lower() in ("yes", "no", "on", "off", "none"):
         return " Only true and false are truths here."
+    if isinstance(part.value, str) and _fits_unquoted(part, types):
+        return " Remove its quotes."
     if "array" in types and isinstance(part.value, str):
         return " Write it as [first, second]."
     return ""
 
 
+def _fits_unquoted(part: Part, types: list[str]) -> bool:
+    fitting = {int: {"integer", "number"}, float: {"number"}, bool: {"boolean"}}
+    return not fitting.get(type(scalar(part.value)), set()).isdisjoint(types)
+
+
 def _key_hint(key: str, known: Mapping[str, Any]) -> str:
+    if "\xa0" in key:
+        return _NO_BREAK
     if _SYNONYMS.get(key) in known:
         return f"Did you mean {_SYNONYMS[key]!r}?"
-    for owner, schema in known.items():
+    for owner in known:
         inner = SCHEMA["$defs"][owner] if owner in ("model", "limits") else {}
-        if key in schema.get("properties", inner.get("properties", ())) and inner:
+        if key in inner.get("properties", ()):
             return f"Did you mean to put it under `{owner}`?"
     if key == "budget":
         return "A budget is the whole run's, and goes in the `limits` at the top."

@@ -14,6 +14,7 @@ from troth.serve._specs.format.source import Route, Source
 MOST_BYTES = 1_000_000
 DEEPEST = 32
 MOST_VALUES = 20_000
+_TOO_DEEP = f"This is nested more than {DEEPEST} deep. Flatten it."
 _WORDS = {
     spelling: value
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
@@ -22,6 +23,7 @@ _WORDS = {
 _WHOLE = re.compile(r"[-+]?[0-9]{1,300}")
 _OTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,64}|0o[0-7]{1,64}")
 _FRACTION = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_NO_BREAK_SPACE = re.compile("(^ *|[:-])\xa0")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -84,16 +86,23 @@ def _syntax_fault(source: Source, error: Any) -> SpecError:
     # An unclosed quote or bracket is noticed only further down.
     is_unclosed = re.search("quoted|flow|simple key", error.context or "")
     index = min((context if is_unclosed else problem).line, len(lines) - 1)
-    if re.match(r" *\t", lines[index]):
-        advice = "It is indented with a tab. Use spaces."
-    elif "${" in lines[index] and "flow" in (error.context or ""):
-        advice = 'Inside brackets or braces, a variable needs quotes, as in "${NAME}".'
-    else:
-        advice = (
-            "Check the indent and the brackets. Text with ': ' or a leading symbol needs quotes."
-        )
+    if "nesting depth" in (error.problem or ""):  # The scanner reads ahead of the tree.
+        return source.fault_at(index + 1, _TOO_DEEP)
     cause = ", ".join(filter(None, [error.context, error.problem]))
-    return source.fault_at(index + 1, f"This is not valid YAML ({cause}). {advice}")
+    advice = _advice(lines[index], lines[max(index - 1, 0)], error.context or "")
+    return source.fault_at(index + 1, f"{advice} This is not valid YAML ({cause}).")
+
+
+def _advice(line: str, before: str, context: str) -> str:
+    if re.match(r" *\t", line):
+        return "This line is indented with a tab. Use spaces."
+    if line.startswith("```"):
+        return "This line is a Markdown fence. Remove it, and the closing one."
+    if _NO_BREAK_SPACE.search(line) or _NO_BREAK_SPACE.search(before):
+        return "A no-break space, here or a line up, stands for a space. Type that again."
+    if "${" in line and "flow" in context:
+        return 'Inside brackets or braces, a variable needs quotes, as in "${NAME}".'
+    return "Check the indent and the brackets. Text with ': ' or a leading symbol needs quotes."
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +149,8 @@ class _Tree:
         written = event.value if kind == "ScalarEvent" else None
         self._count(event, 1 + len(written or "") // 1000)
         if written is not None:
+            if "\0" in written:
+                raise self._fault(event, "Text cannot hold a NUL. For a backslash, write two.")
             value = written if event.style or event.tag else scalar(written)
         elif kind == "SequenceStartEvent":
             value = [self._node(item, depth + 1) for item in self._until_end()]
@@ -181,9 +192,6 @@ class _Tree:
 
     def _fault(self, event: Any, message: str) -> SpecError:
         return self._source.fault_at(event.start_mark.line + 1, message)
-
-
-_TOO_DEEP = f"This is nested more than {DEEPEST} deep. Flatten it."
 
 
 def _flattened(node: _Node, route: Route, line: int, source: Source) -> Any:

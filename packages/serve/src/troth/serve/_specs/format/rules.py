@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from troth.core.kernel import choices_hint
 from troth.serve._specs.format.agent_keys import AGENT, TESTS
 from troth.serve._specs.format.schema import NAME, STRATEGIES
-from troth.serve._specs.format.source import Fault, Part, Route
+from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Route
 
 END = "end"
 BAD_NAME = "A name has letters, digits, '_' and '-', and starts with a letter or '_'."
@@ -68,7 +68,7 @@ def _model(model: Part) -> Iterator[Fault]:
 
 
 def _server(server: Part) -> Iterator[Fault]:
-    return _one_of(server, command=("env", "cwd"), url=("headers",))
+    return _one_of(server, command=("args", "env", "cwd"), url=("headers",))
 
 
 def _contract(contract: Part) -> Iterator[Fault]:
@@ -134,11 +134,13 @@ def _links(graph: Part, *, is_whole: bool, unsound: set[Route]) -> Iterator[Faul
     for name, node in nodes.items():
         if name.endswith("\n") and re.match(NAME, name):  # Which `$` lets through.
             yield node.route, BAD_NAME
-    links = [(graph["start"], list(nodes))] if isinstance(graph.get("start"), str) else []
-    links += [(link, [*nodes, END]) for node in nodes.values() for link in exits(node)]
+    targets = nodes | {END: graph}
+    links = [(graph["start"], nodes.keys())] if isinstance(graph.get("start"), str) else []
+    links += [(link, targets.keys()) for node in nodes.values() for link in exits(node)]
     lost = [(at, known) for at, known in links if at.value not in known and at.route not in unsound]
-    for link, known in lost[:50] if nodes else ():
-        yield link.route, f"There is no node {link.shown}. {choices_hint(link.value, known)}"
+    for number, (link, known) in enumerate(lost if nodes else ()):
+        hint = choices_hint(link.value, known) if number < MOST_SHOWN else ""
+        yield link.route, f"There is no node {link.shown}. {hint}"
     if lost or not is_whole:
         return
     reached, waiting = set(), [graph.get("start")]

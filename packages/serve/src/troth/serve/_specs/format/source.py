@@ -1,7 +1,7 @@
 """A spec's data with the place of each value, so that any fault can name its line."""
 
 import contextlib
-import re
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,8 +14,9 @@ from troth.serve._errors import SpecError
 
 Route = tuple[str | int, ...]
 Fault = tuple[Route, str]
-_MOST_SHOWN = 20
+MOST_SHOWN = 20  # Nor are hints sought for more, as each compares many spellings.
 _SHORTEST_SECRET = 4
+_TELLING_START = 16
 
 
 @dataclass(eq=False, repr=False)
@@ -49,10 +50,10 @@ class Source:
         ordered = sorted(dict.fromkeys(faults), key=lambda fault: self.line_of(fault[0]))
         lines = [
             f"{self.path}:{self.line_of(route)}: {_label(route)}{self.scrubbed(message)}"
-            for route, message in ordered[:_MOST_SHOWN]
+            for route, message in ordered[:MOST_SHOWN]
         ]
-        if len(ordered) > _MOST_SHOWN:
-            lines.append(f"There are {len(ordered) - _MOST_SHOWN:,} more faults.")
+        if len(ordered) > MOST_SHOWN:
+            lines.append(f"There are {len(ordered) - MOST_SHOWN:,} more faults.")
         return "\n".join(lines)
 
     def refuse(self, faults: Iterable[Fault]) -> None:
@@ -61,16 +62,24 @@ class Source:
 
     def scrubbed(self, message: str) -> str:
         """With each variable's name in place of its value, which may be a secret."""
-        names = {
-            form: name
-            for value, name in self.variables.items()
-            for form in (value, value.strip(), value.lower(), repr(value)[1:-1])
-            if len(form) >= _SHORTEST_SECRET
-        }
-        if not names:
-            return message
-        pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        return re.sub(pattern, lambda found: f"${{{names[found[0]]}}}", message)
+        for value in sorted(self.variables, key=len, reverse=True):
+            for form in dict.fromkeys([value.strip(), value.strip().lower(), repr(value)[1:-1]]):
+                if len(form) >= _SHORTEST_SECRET:
+                    message = _replaced(message, form, f"${{{self.variables[value]}}}")
+        return message
+
+
+def _replaced(message: str, secret: str, name: str) -> str:
+    """Also where the message has cut the secret short."""
+    start, rest = secret[:_TELLING_START], secret[_TELLING_START:]
+    kept = []
+    while True:
+        before, found, message = message.partition(start)
+        kept.append(before)
+        if not found:
+            return name.join(kept)
+        differ = (n for n, (a, b) in enumerate(zip(message, rest, strict=False)) if a != b)
+        message = message[next(differ, len(rest)) :]
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -135,15 +144,14 @@ class Part:
     @property
     def path(self) -> Path:
         """The value as a path from the spec's folder."""
-        return self.folder / Path(self.value).expanduser()
+        return Path(self.folder, os.path.expanduser(self.value))
 
     def fault(self, message: str) -> SpecError:
         return SpecError(self.source.report([(self.route, message)]))
 
     def warn(self, message: str) -> None:
-        text = self.source.report([(self.route, message)]).partition(": ")[2]
-        line = self.source.line_of(self.route)
-        warnings.warn_explicit(text, UserWarning, str(self.source.path), line, "troth.serve")
+        # Not as a warning at the spec's own line, which Python would print, secret and all.
+        warnings.warn(self.source.report([(self.route, message)]), stacklevel=1)
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:

@@ -1,19 +1,15 @@
-"""`${NAME}` from the environment, and secrets that should have come from there."""
+"""`${NAME}` from the environment."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from troth.core.journal import mask_secrets
 from troth.core.kernel import choices_hint
-from troth.serve._specs.format.source import Fault, Part, Source
+from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Source
 
 _VARIABLE = re.compile(
     r"(?P<escaped>\$\$\{)|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\})?", re.ASCII
 )
-_SCHEME = re.compile(r"(?i)^\s*(bearer|basic|token)\s")
-_SHORTEST_SECRET = 8  # A local server's key is a placeholder such as `none`.
-_CONNECTIONS = {"model", "executor", "embedder", "mcp", "toolkits"}
 
 
 def expand(source: Source, environment: Mapping[str, str]) -> list[Fault]:
@@ -41,7 +37,7 @@ def expand(source: Source, environment: Mapping[str, str]) -> list[Fault]:
             source.variables[environment[name]] = name
             return environment[name]
         else:
-            hint = choices_hint(name, environment)
+            hint = choices_hint(name, environment) if len(faults) < MOST_SHOWN else ""
             hint = f" {hint}" if hint.startswith("Did you mean") else ""
             fault = f"The variable {name} is not set.{hint} Set it, or write ${{{name}:-DEFAULT}}."
         faults.append((part.route, fault))
@@ -51,22 +47,6 @@ def expand(source: Source, environment: Mapping[str, str]) -> list[Fault]:
     return faults
 
 
-def written_secrets(source: Source) -> Iterator[Fault]:
-    """Secrets in the settings of a connection. A spec is shared, committed and served."""
-    for route, written in source.written.items():
-        if _CONNECTIONS.isdisjoint(route) or "options" in route or "arguments" in route:
-            continue
-        literal = _VARIABLE.sub(lambda found: found["default"] or "", written)
-        key, bare = str(route[-1]), _SCHEME.sub("", literal).strip()
-        is_named = key == "api_key" or route[-2:-1] in (("headers",), ("env",))
-        is_named |= route[-3:-2] == ("headers",)
-        advice = 'Put it in the environment, and write "${NAME}" here.'
-        if "${" not in written and mask_secrets(literal) != literal:
-            yield route, f"This looks like a secret. {advice}"
-        elif is_named and len(bare) >= _SHORTEST_SECRET and _is_secret(key, bare):
-            no_key = ' For a server that needs no key, write "".' if key == "api_key" else ""
-            yield route, f"A secret does not belong in a spec. {advice}{no_key}"
-
-
-def _is_secret(name: str, value: str) -> bool:
-    return bool(mask_secrets({name: value}, by_shape=True) != {name: value})
+def without_variables(written: str) -> str:
+    """What the file itself holds of a value: its literal parts and its defaults."""
+    return _VARIABLE.sub(lambda found: found["default"] or "", written)

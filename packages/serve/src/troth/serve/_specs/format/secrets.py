@@ -1,0 +1,35 @@
+"""Finds secrets in the settings of connections. A spec is shared, committed and served."""
+
+import re
+from collections.abc import Iterator
+
+from troth.core.journal import mask_secrets
+from troth.serve._specs.format.source import Fault, Part, Route, Source
+from troth.serve._specs.format.variables import without_variables
+
+_CONNECTIONS = {"model", "executor", "embedder", "mcp", "toolkits"}
+_SCHEME = re.compile(r"(?i)^\s*(bearer|basic|token)\s")
+_PLACEHOLDER = 7  # The longest key that is taken for one, as a local server's `none` is.
+_TOKEN = re.compile(r"(?!/)\S{20,}")
+_ADVICE = 'Put it in the environment, and write "${NAME}" here.'
+
+
+def written_secrets(source: Source) -> Iterator[Fault]:
+    """What is surely a secret is a fault. What may be one gets a warning."""
+    for route, written in source.written.items():
+        if _CONNECTIONS.isdisjoint(route) or "options" in route or "arguments" in route:
+            continue
+        bare = _SCHEME.sub("", without_variables(written)).strip()
+        is_named = len(bare) > _PLACEHOLDER and _has_a_secrets_name(route, bare)
+        has_the_form = "${" not in written and mask_secrets(bare) != bare
+        if has_the_form or (is_named and _TOKEN.fullmatch(bare)):
+            yield route, f"A secret does not belong in a spec. {_ADVICE}"
+        elif is_named:
+            Part(source, route, written).warn(f"This may be a secret. {_ADVICE}")
+
+
+def _has_a_secrets_name(route: Route, value: str) -> bool:
+    if route[-1] != "api_key" and {"headers", "env"}.isdisjoint(route[-3:-1]):
+        return False
+    pair = {str(route[-1]): value}
+    return bool(mask_secrets(pair, by_shape=True) != pair)
