@@ -43,14 +43,14 @@ def main() -> None:
 
 
 @main.command(epilog=_EXIT_STATUS)
-@click.argument("target", metavar="FILE.py:OBJECT")
+@click.argument("target", metavar="SPEC|FILE.py:OBJECT")
 @click.argument("text", metavar="[INPUT]", required=False)
 @click.option("--input-file", type=click.File("rb"), help="Read INPUT from a file; - is stdin.")
 @click.option("--run-id", help="The new run's id. The default is random.")
 @click.option("--conversation", metavar="ID", help="Continue this conversation with an agent.")
 @_running
 def run(text: str | None, input_file: Any, **options: Any) -> None:
-    """Start a run of a graph, an agent, a team or a function.
+    """Start a run of a spec, a graph, an agent, a team or a function.
 
     INPUT is JSON, or else text. On a terminal, open questions are asked. Elsewhere the run
     stays paused, and the command that answers them is printed.
@@ -64,7 +64,7 @@ def run(text: str | None, input_file: Any, **options: Any) -> None:
 
 
 @main.command(epilog=_EXIT_STATUS)
-@click.argument("target", metavar="FILE.py:OBJECT")
+@click.argument("target", metavar="SPEC|FILE.py:OBJECT")
 @click.argument("run_id")
 @click.option("--answer", "answers", metavar="ID=ANSWER", multiple=True, help="JSON, or text.")
 @click.option("--retry", is_flag=True, help="Run the calls that made the run fail again.")
@@ -121,7 +121,7 @@ def show(**options: Any) -> None:
 def trace(**options: Any) -> None:
     """Write a run as one page: a waterfall of its calls. --json gives the span tree.
 
-    The page shows a verdict if the run's Gate recorded a contract, or if you give one.
+    The page shows a verdict if the run recorded a contract, or if you give one.
     """
     from troth.cli._trace import write_trace
 

@@ -37,7 +37,9 @@ _evaluating = all_of(
 )
 @click.option("--no-traces", is_flag=True, help="Save an HTML report without its traces.")
 @click.option("--baseline", type=_FILE, help="An earlier JSON report, to test for a regression.")
-@click.option("--target", metavar="FILE.py:OBJECT", help="Test this instead of the suite's own.")
+@click.option(
+    "--target", metavar="SPEC|FILE.py:OBJECT", help="Test this instead of the suite's own."
+)
 @click.option("--case", "ids", metavar="ID", multiple=True, help="Only this case.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only the cases with this tag.")
 @click.option("--repeats", type=click.IntRange(1), help="Trials for each case.")

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from troth.cli._loading import load, showing_faults
+from troth.cli._loading import closed_at_the_end, load, showing_faults
 from troth.cli._process import own_stdout, program, status_after, termination_as_interrupt
 from troth.cli._terminal import BadInput, printable, tell
 from troth.core.journal import mask_secrets
@@ -91,12 +91,21 @@ def closing(model: Model | None) -> Iterator[None]:
 def load_suite(source: str, **overrides: Any) -> Suite:
     if source.lower().endswith((".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv")):
         with showing_faults():
-            return Suite.load(source, **overrides)
+            suite = Suite.load(source, **overrides)
+        if "target" not in overrides and _is_spec(suite.target):
+            closed_at_the_end(suite.target)
+        return suite
     if ":" not in source and not source.lower().endswith(".py"):
         raise BadInput(f"{source!r} is no suite. Name a YAML file, or FILE.py:OBJECT.")
     if not isinstance(suite := load(source, "suite"), Suite):
         raise BadInput(f"{source} is a {type(suite).__name__}, and not a `troth.evals.Suite`.")
     return dataclasses.replace(suite, **overrides)
+
+
+def _is_spec(target: Any) -> bool:
+    """Without importing `troth.serve`, which only a spec needs."""
+    serve = sys.modules.get("troth.serve")
+    return serve is not None and isinstance(target, serve.Spec)
 
 
 def _chosen(

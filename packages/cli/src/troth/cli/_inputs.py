@@ -52,7 +52,8 @@ def parse_input(workflow: Workflow, text: str | None) -> Any:
         fault = str(error)
     except ValueError as error:
         fault = f"The input is not valid JSON: {error}."
-        if text.lstrip().startswith(("{", "[")) and _takes(workflow, 0):
+        is_untyped = text.lstrip().startswith(("{", "[")) and _takes(workflow, 0)
+        if is_untyped or (text.lstrip().startswith("{") and _takes(workflow, {"any key": 0})):
             # Untyped, so nothing else would notice that this was meant as JSON.
             raise BadInput(f"{fault} To pass it as text, write it as a JSON string.") from None
     if not _takes(workflow, text):

@@ -5,14 +5,22 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
+import click
+
 from troth.cli._terminal import BadInput, in_flags, printable
 from troth.core.errors import TrothError, UsageError
-from troth.core.kernel import load_object
+from troth.core.kernel import is_document, load_object
 
 
 def load(target: str, default: str = "") -> Any:
+    """A spec is closed when the command ends. A module's object is that module's to close."""
     with showing_faults():
-        return load_object(target, default=default)
+        found = load_object(target, default=default)
+    return closed_at_the_end(found) if is_document(target) else found
+
+
+def closed_at_the_end(spec: Any) -> Any:
+    return click.get_current_context().with_resource(spec)
 
 
 @contextlib.contextmanager

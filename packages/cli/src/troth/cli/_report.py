@@ -13,7 +13,7 @@ from troth.cli._questions import question_lines
 from troth.cli._terminal import as_text, brief, coloured, printable, tell
 from troth.core import Result
 from troth.core.errors import Diverged
-from troth.core.journal import CallStarted, RunStarted, RunStopped, TextDelta, mask_secrets
+from troth.core.journal import CallStarted, Journal, RunStarted, RunStopped, TextDelta, mask_secrets
 from troth.core.kernel import Codec, Workflow
 from troth.core.models import Usage
 from troth.core.teams import TeamResult
@@ -76,6 +76,14 @@ def report(
     if next_command is not None:
         click.echo(f"To go on:\n  {printable(next_command)}", err=not result.pending)
     return _EXIT_STATUS.get(result.status, 1)
+
+
+def report_verdict(journal: Journal, contract: Any) -> None:
+    """The outcome, with the rules unless all hold. It does not change the exit status."""
+    from troth.contract_verifier import verify
+
+    verdict = verify(journal, contract)
+    tell(f"Verdict: {verdict.outcome if verdict else mask_secrets(str(verdict))}")
 
 
 def _warn(team: TeamResult | None) -> None:

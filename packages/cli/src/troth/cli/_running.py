@@ -15,11 +15,11 @@ from troth.cli._inputs import parse_answers, parse_input
 from troth.cli._loading import describe, load
 from troth.cli._process import own_stdout, program, status_after, termination_as_interrupt
 from troth.cli._questions import ask_on_terminal
-from troth.cli._report import Progress, report
+from troth.cli._report import Progress, report, report_verdict
 from troth.cli._terminal import tell
 from troth.core import Budget, Result, Runner, workflow
 from troth.core.journal import mask_secrets
-from troth.core.kernel import Workflow
+from troth.core.kernel import Workflow, is_document
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +30,7 @@ class _Session:
     shared: dict[str, Any]  # What `run` and every `resume` are given.
     command: Callable[..., str]  # Gives the resume command, with more options.
     as_json: bool
+    contract: Any  # A spec's.
 
     def resume(self, **options: Any) -> Result:
         return self.runner.resume_sync(self.workflow, self.run_id, **self.shared, **options)
@@ -49,7 +50,10 @@ class _Session:
             return 1
         journal = self.runner.journal_sync(self.run_id)
         result = dataclasses.replace(result, pending=journal.pending if result.pending else ())
-        return report(result, self.workflow, self.command, as_json=self.as_json)
+        status = report(result, self.workflow, self.command, as_json=self.as_json)
+        if self.contract is not None and result.status == "done":
+            report_verdict(journal, self.contract)
+        return status
 
     def _all_answered(self, result: Result) -> bool:
         if self.as_json or not (sys.stdin and sys.stdin.isatty()):
@@ -99,7 +103,8 @@ def _session(
     run_id: str, *, target: str, store: str, deps: str | None, as_json: bool
 ) -> Iterator[_Session]:
     with own_stdout(as_json):
-        flow, loaded_deps = workflow(load(target)), deps and load(deps)
+        found = load(target)
+        flow, loaded_deps = workflow(found), deps and load(deps)
     source = click.get_current_context().get_parameter_source("store")
     kept = ["--store", mask_secrets(store)] if source is ParameterSource.COMMANDLINE else []
     kept += ["--deps", deps] if deps else []
@@ -112,4 +117,5 @@ def _session(
 
     with Runner(store) as runner:
         shared = {"deps": loaded_deps, "on_event": Progress()}
-        yield _Session(runner, flow, run_id, shared, command, as_json)
+        contract = getattr(found, "contract", None) if is_document(target) else None
+        yield _Session(runner, flow, run_id, shared, command, as_json, contract)

@@ -99,11 +99,12 @@ class ContractVerdict(Evaluator):
     """The contract verifier finds the run VERIFIED.
 
     Attributes:
-        contract: An `ExecutionContract`, a mapping of its fields, or the path of its file.
+        contract: An `ExecutionContract`, a mapping of its fields, or the path of its file. By
+            default, the one that the run recorded, as a spec or a `Gate` has it do.
         allow_partial: PARTIAL passes too.
     """
 
-    contract: "ExecutionContract | Mapping[str, Any] | str | os.PathLike[str]"
+    contract: "ExecutionContract | Mapping[str, Any] | str | os.PathLike[str] | None" = None
     _: KW_ONLY
     allow_partial: bool = False
 
@@ -117,11 +118,11 @@ class ContractVerdict(Evaluator):
         return f"ContractVerdict(contract={contract}, allow_partial={self.allow_partial})"
 
     @functools.cached_property
-    def _loaded(self) -> "ExecutionContract":
+    def _loaded(self) -> "ExecutionContract | None":
         from troth.contract_verifier import ExecutionContract, VerifierError
 
         try:
-            if isinstance(self.contract, ExecutionContract):
+            if isinstance(self.contract, ExecutionContract | None):
                 return self.contract
             if isinstance(self.contract, Mapping):
                 fields: dict[str, Any] = {"goal": "Do what the case asks", **self.contract}

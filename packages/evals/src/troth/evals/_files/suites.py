@@ -60,6 +60,11 @@ def _document(file: Path) -> Mapping[str, Any]:
         raise EvalError(f"{file} is no suite, which ends in .yaml or .json and names its `cases`.")
     if not isinstance(document := only_document(file, "suite"), Mapping):
         raise EvalError(f"{file} is no suite. Give it the keys `target`, `cases` and `evaluators`.")
+    if "cases" not in map(word, document) and {"model", "graph"} & document.keys():
+        raise EvalError(
+            f"{file} is a spec, and no suite. To test it, write a suite with the lines "
+            f"`target: {file.name}`, `cases: cases.jsonl` and `evaluators: [contains]`."
+        )
     return document
 
 
