@@ -184,7 +184,7 @@ async def test_the_inbox_edits_and_rejects_and_polling_keeps_what_is_typed(playg
 
 async def test_typing_survives_while_the_run_goes_on_with_another_answer(playground):
     ui = playground()
-    await ui.start_elsewhere("Refund both.")
+    run = await ui.start_elsewhere("Refund both.")
     await ui.open("#/inbox")
     slow, other = (ui.page.locator(".question", has_text=f"order{number}") for number in (7, 8))
     await expect(other).to_contain_text("For “Refund both.”")
@@ -193,6 +193,8 @@ async def test_typing_survives_while_the_run_goes_on_with_another_answer(playgro
     await ui.click("Approve", slow)
     await expect(other).to_contain_text("No longer open")
     ui.release()
+    await ui.api("GET", f"runs/{run['id']}?wait=20")
+    await ui.next_poll()
     await expect(other).to_contain_text("Needs approval")
     await ui.click("Reject", other)
     await expect(other).to_contain_text("RejectedRun refund?Not ours.")
@@ -322,6 +324,11 @@ async def test_a_token_is_asked_for_and_a_team_names_its_members(playground):
     await page.reload()
     await expect(ui.turns.locator(".message")).to_have_text(["I found no faults.", "It is sound."])
     await expect(ui.turns.locator(".call")).to_have_text([re.compile("reader.*I found no faults.")])
+
+    await page.evaluate("sessionStorage.clear()")
+    await page.goto("about:blank")
+    await ui.open(f"#token={token}")
+    await expect(page.get_by_role("link", name="Check the contract.")).to_be_visible()
     assert token not in page.url
 
 

@@ -55,7 +55,8 @@ class BlockReader {
 
   paragraph() {
     const lines = this.takeWhile((line) => line.trim() && !this.blockHere());
-    return inline("p", lines.map((line) => line.trim()).join("\n"), { dir: "auto" });
+    // `dir` comes last, or the browser would work it out again for each child.
+    return Object.assign(inline("p", lines.map((line) => line.trim()).join("\n")), { dir: "auto" });
   }
 
   code() {
