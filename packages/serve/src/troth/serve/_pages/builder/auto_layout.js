@@ -4,7 +4,10 @@ function autoLayout(spec) {
   const { order, parents } = withoutLoops(successors);
   const depths = new Map();
   for (const id of order) {
-    depths.set(id, Math.max(id === START ? 0 : 1, ...parents.get(id).map((parent) => depths.get(parent) + 1)));
+    depths.set(
+      id,
+      Math.max(id === START ? 0 : 1, ...parents.get(id).map((parent) => depths.get(parent) + 1)),
+    );
   }
   depths.set(END, Math.max(0, ...order.filter((id) => id !== END).map((id) => depths.get(id))) + 1);
   const layout = new Map();
@@ -51,23 +54,27 @@ function wishedX(id, parents, successors, layout) {
 // Pushes a row's nodes apart, and then back so that they are as far from their wishes on each side.
 function spreadOut(spec, wishes) {
   let [edge, pushed] = [-Infinity, 0];
-  const row = wishes.sort((a, b) => a.x - b.x).map(({ id, x: wish }) => {
-    const half = sizeOf(spec, id).width / 2 + 25;
-    const x = Math.max(wish, edge + half);
-    [edge, pushed] = [x + half, pushed + x - wish];
-    return { id, x };
-  });
+  const row = wishes
+    .sort((a, b) => a.x - b.x)
+    .map(({ id, x: wish }) => {
+      const half = sizeOf(spec, id).width / 2 + 25;
+      const x = Math.max(wish, edge + half);
+      [edge, pushed] = [x + half, pushed + x - wish];
+      return { id, x };
+    });
   return row.map(({ id, x }) => ({ id, x: x - pushed / row.length }));
 }
 
 // Keeps the positions that a spec has, and finds free ones for the rest.
 function completeLayout(spec) {
   const given = isMap(layoutOf(spec)) ? layoutOf(spec) : new Map();
-  const isPosition = (at) => Array.isArray(at) && at.length === 2 && at.every((n) => isNumber(n) && Math.abs(Number(n)) < 1e6);
+  const isPosition = (at) =>
+    Array.isArray(at) && at.length === 2 && at.every((n) => isNumber(n) && Math.abs(Number(n)) < 1e6);
   const [layout, missing] = [autoLayout(spec), idsOf(spec).filter((id) => !isPosition(given.get(id)))];
   graphOf(spec).set("layout", layout);
   if (missing.length === layout.size) return;
   const wishes = new Map(layout);
-  for (const id of layout.keys()) layout.set(id, missing.includes(id) ? [0, -1e7] : given.get(id).map(Number));
+  for (const id of layout.keys())
+    layout.set(id, missing.includes(id) ? [0, -1e7] : given.get(id).map(Number));
   for (const id of missing) layout.set(id, freePosition(spec, wishes.get(id)));
 }

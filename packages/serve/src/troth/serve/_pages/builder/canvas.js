@@ -1,5 +1,6 @@
 // Draws the nodes and edges. A node keeps its element, so that it keeps the focus too.
 const nodeElements = new Map();
+const drawnLooks = new WeakMap();
 
 // What the latest run did: each node's state, and the ids of the edges that it took.
 const lights = { nodes: new Map(), edges: new Set(), isLive: false };
@@ -30,34 +31,51 @@ function drawCanvas() {
 
 function drawNode(id, element) {
   const [kind, box, state] = [kindOf(editor.spec, id), boxOf(editor.spec, id), lights.nodes.get(id)];
-  const faults = editor.faults.filter((fault) => fault.node === id);
+  const faults = nodesOf(editor.spec).size ? editor.faults.filter((fault) => fault.node === id) : [];
   const node = nodesOf(editor.spec).get(id);
   const isSelected = editor.selection.node === id;
   element.className = `node ${node ? kind : "terminal plain"} ${isSelected ? "selected" : ""}`;
   element.dataset.state = state ?? "";
   element.dataset.fault = faults[0]?.level ?? "";
-  const label = [node ? `${KINDS.get(kind).title} ${id}` : titleOf(id), state, faults.length && counted(faults.length, "problem")];
+  const label = [
+    node ? `${KINDS.get(kind).title} ${id}` : titleOf(id),
+    state,
+    faults.length && counted(faults.length, "problem"),
+  ];
   element.setAttribute("aria-label", label.filter(Boolean).join(", "));
   element.setAttribute("aria-description", waysOutText(id));
   element.setAttribute("aria-pressed", isSelected);
   for (const side of ["left", "top", "width", "height"]) element.style[side] = `${box[side]}px`;
-  element.replaceChildren(...[
-    node ? nodeFace(id, node) : el("strong", {}, titleOf(id)),
-    el("div", { class: "ports" }, portsOf(editor.spec, id).map(portElement)),
-    faults.length > 0 && el("span", { class: "flag", title: faults.map((fault) => fault.message).join("\n") }, "!"),
-    node && state && el("span", { class: "state" }, state),
-  ].filter(Boolean));
+  // While one node is dragged, the others' contents stay as they are.
+  const ports = portsOf(editor.spec, id).map((port) => [port.id, targetsOf(port).length]);
+  const looks = JSON.stringify([kind, node && summaryOf(node), ports, faults, state]);
+  if (drawnLooks.get(element) === looks) return;
+  drawnLooks.set(element, looks);
+  element.replaceChildren(
+    ...[
+      node ? nodeFace(id, node) : el("strong", {}, titleOf(id)),
+      el("div", { class: "ports" }, portsOf(editor.spec, id).map(portElement)),
+      faults.length > 0 &&
+        el("span", { class: "flag", title: faults.map((fault) => fault.message).join("\n") }, "!"),
+      node && state && el("span", { class: "state" }, state),
+    ].filter(Boolean),
+  );
 }
 
 function waysOutText(id) {
-  const ways = edgesFrom(editor.spec, id).map(({ port, to }) => `${port.label ?? port.title}: ${titleOf(to)}`);
+  const ways = edgesFrom(editor.spec, id).map(
+    ({ port, to }) => `${port.label ?? port.title}: ${titleOf(to)}`,
+  );
   return ways.join(". ");
 }
 
 function nodeFace(name, node) {
-  return el("div", { class: "face" },
+  return el(
+    "div",
+    { class: "face" },
     el("span", { class: "tile" }, icon(node.get("type"))),
-    el("div", {}, el("strong", { title: name }, name), el("small", {}, summaryOf(node))));
+    el("div", {}, el("strong", { title: name }, name), el("small", {}, summaryOf(node))),
+  );
 }
 
 function summaryOf(node) {
@@ -70,26 +88,47 @@ function summaryOf(node) {
 
 function portElement(port) {
   const isUsed = targetsOf(port).length > 0;
-  return el("span", { class: "slot" }, port.mark,
-    el("span", { class: `port ${isUsed ? "used" : ""}`, "data-port": port.id, title: `${port.title}: drag to a node` }));
+  return el(
+    "span",
+    { class: "slot" },
+    port.mark,
+    el("span", {
+      class: `port ${isUsed ? "used" : ""}`,
+      "data-port": port.id,
+      title: `${port.title}: drag to a node`,
+    }),
+  );
 }
 
 function edgeClasses(edge) {
-  const states = { implied: edge.implied, selected: edge.id === editor.selection.edge, taken: lights.edges.has(edge.id) };
-  return Object.keys(states).filter((name) => states[name]).join(" ");
+  const states = {
+    implied: edge.implied,
+    selected: edge.id === editor.selection.edge,
+    taken: lights.edges.has(edge.id),
+  };
+  return Object.keys(states)
+    .filter((name) => states[name])
+    .join(" ");
 }
 
 function edgeElement(edge) {
   const { x, top } = boxOf(editor.spec, edge.to);
-  return svg("g", { class: `edge ${edgeClasses(edge)}`, "data-edge": edge.id },
+  return svg(
+    "g",
+    { class: `edge ${edgeClasses(edge)}`, "data-edge": edge.id },
     svg("path", { class: "reach", d: edge.path }),
     svg("path", { class: "line", d: edge.path }),
-    svg("path", { class: "head", d: `M${x - 4.5},${top - 9} h9 l-4.5,8 z` }));
+    svg("path", { class: "head", d: `M${x - 4.5},${top - 9} h9 l-4.5,8 z` }),
+  );
 }
 
 function labelElement(edge) {
   const text = edge.port.label;
-  const label = el("span", { class: `edge-label ${edgeClasses(edge)}`, "data-edge": edge.id, title: text }, text);
+  const label = el(
+    "span",
+    { class: `edge-label ${edgeClasses(edge)}`, "data-edge": edge.id, title: text },
+    text,
+  );
   Object.assign(label.style, { left: `${edge.label.x}px`, top: `${edge.label.y}px` });
   return label;
 }

@@ -40,7 +40,8 @@ function deleteSelection() {
 function connectNodes(from, portId, to) {
   editor.change((spec) => connect(spec, from, portId, to));
   focusNode(from);
-  if (portId === "new-route") focusField(`route-${nodesOf(editor.spec).get(from).get("routes").length}-value`);
+  if (portId === "new-route")
+    focusField(`route-${nodesOf(editor.spec).get(from).get("routes").length}-value`);
   announce(`Connected ${titleOf(from)} to ${titleOf(to)}.`);
 }
 

@@ -23,7 +23,8 @@ function orShowFault(text, attempt) {
   }
 }
 
-const fileStem = (name) => (isText(name) && name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "")) || "graph";
+const fileStem = (name) =>
+  (isText(name) && name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "")) || "graph";
 
 function showImportFault(error, text, offer = null) {
   if (!(error instanceof ImportFault)) throw error;
@@ -65,7 +66,10 @@ function listenForImports() {
     if (target.files.length) importFile(target.files[0]);
     target.value = "";
   });
-  addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(
+    "dragover",
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
   addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
@@ -77,21 +81,26 @@ function listenForImports() {
   });
 }
 
+const shellWord = (text) => (/^\w[\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
 function yamlExport() {
   const errors = errorsOf(editor.faults).length;
   const notes = [
     errors && `It has ${counted(errors, "error")}, so it will not run yet.`,
     editor.hadComments && "The comments of the imported file are not kept.",
   ];
-  return { text: editor.text, file: editor.file, command: `troth serve ${editor.file}`, notes };
+  return { text: editor.text, file: editor.file, command: `troth serve ${shellWord(editor.file)}`, notes };
 }
 
 function pythonExport() {
-  const errors = errorsOf(editor.faults).map((fault) => `${titleOf(fault.node) ?? "Graph"}: ${fault.message}`);
+  const errors = errorsOf(editor.faults).map(
+    (fault) => `${titleOf(fault.node) ?? "Graph"}: ${fault.message}`,
+  );
   if (errors.length) return { notes: ["Put these right first:", ...errors] };
   const file = pythonFileName(editor.spec, fileStem(editor.file.replace(/\.\w+$/, "")));
   const { text, refused } = writePython(editor.spec, file);
-  if (refused.length) return { notes: ["The Python export cannot express these. Export YAML, or remove them:", ...refused] };
+  if (refused.length)
+    return { notes: ["The Python export cannot express these. Export YAML, or remove them:", ...refused] };
   return { text, file, command: runCommand(file), notes: [] };
 }
 
@@ -104,7 +113,10 @@ function showExport(form) {
   byId("export-text").textContent = exported.text ?? "";
   byId("export-command").textContent = exported.command ?? "";
   byId("export-copy").textContent = "Copy";
-  byId("export-text").hidden = byId("export-copy").disabled = byId("export-download").disabled = !exported.text;
+  byId("export-text").hidden =
+    byId("export-copy").disabled =
+    byId("export-download").disabled =
+      !exported.text;
   if (!byId("export-dialog").open) byId("export-dialog").showModal();
 }
 
@@ -126,7 +138,8 @@ function downloadExport() {
 
 function listenForExports() {
   byId("export").addEventListener("click", () => showExport("yaml"));
-  for (const form of ["yaml", "python"]) byId(`export-${form}`).addEventListener("click", () => showExport(form));
+  for (const form of ["yaml", "python"])
+    byId(`export-${form}`).addEventListener("click", () => showExport(form));
   byId("export-copy").addEventListener("click", copyExport);
   byId("export-download").addEventListener("click", downloadExport);
 }

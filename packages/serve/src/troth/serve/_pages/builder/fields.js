@@ -4,22 +4,35 @@ let fieldCount = 0;
 function labelled(label, control, hint) {
   control.id = `field-${++fieldCount}`;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return el("div", { class: "field" },
-    el("label", { for: control.id }, label), control, hint && el("small", { id: `${control.id}-hint` }, hint));
+  return el(
+    "div",
+    { class: "field" },
+    el("label", { for: control.id }, label),
+    control,
+    hint && el("small", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 // `write` changes the spec. It may instead return why the text is refused, which leaves the spec as it is.
 function textControl(field, value, write, { rows, code = true, ...attributes } = {}) {
   const control = el(rows ? "textarea" : "input", {
-    "data-field": field, class: code && "code", rows, spellcheck: String(!code),
-    autocomplete: "off", autocapitalize: code && "off", ...attributes,
+    "data-field": field,
+    class: code && "code",
+    rows,
+    spellcheck: String(!code),
+    autocomplete: "off",
+    autocapitalize: code && "off",
+    ...attributes,
   });
   control.value = value == null ? "" : isText(value) ? value : flowYaml(value);
   control.addEventListener("input", () => {
-    editor.change(() => {
-      const refusal = write(control.value);
-      control.setCustomValidity(isText(refusal) ? refusal : "");
-    }, { burst: control, keepsForm: true });
+    editor.change(
+      () => {
+        const refusal = write(control.value);
+        control.setCustomValidity(isText(refusal) ? refusal : "");
+      },
+      { burst: control, keepsForm: true },
+    );
   });
   return control;
 }
@@ -29,14 +42,22 @@ function textField(label, map, key, { hint, ...options } = {}) {
   return labelled(label, textControl(key, map.get(key), write, options), hint);
 }
 
-const commaSeparated = (text) => text.split(",").map((part) => part.trim()).filter(Boolean);
+const commaSeparated = (text) =>
+  text
+    .split(",")
+    .map((part) => part.trim())
+    .filter(Boolean);
 
 function keysField(label, map, key, { hint, ...options }) {
   const write = (text) => {
     const keys = commaSeparated(text);
     setOrDrop(map, key, keys.length === 1 ? keys[0] : keys);
   };
-  return labelled(label, textControl(key, listOf(map.get(key)).map(valueText).join(", "), write, options), hint);
+  return labelled(
+    label,
+    textControl(key, listOf(map.get(key)).map(valueText).join(", "), write, options),
+    hint,
+  );
 }
 
 function selectControl(field, choices, chosen, write, attributes = {}) {
@@ -61,12 +82,14 @@ function valueText(value) {
 }
 
 function jsonText(value) {
-  if (isMap(value)) return `{${[...value].map(([key, item]) => `${quotedText(key)}: ${jsonText(item)}`).join(", ")}}`;
+  if (isMap(value))
+    return `{${[...value].map(([key, item]) => `${quotedText(key)}: ${jsonText(item)}`).join(", ")}}`;
   if (Array.isArray(value)) return `[${value.map(jsonText).join(", ")}]`;
   return isText(value) ? quotedText(value) : flowYaml(value);
 }
 
-const typedList = (text) => (Array.isArray(typedValue(text)) ? typedValue(text) : commaSeparated(text).map(typedValue));
+const typedList = (text) =>
+  Array.isArray(typedValue(text)) ? typedValue(text) : commaSeparated(text).map(typedValue);
 
 function listText(list) {
   const plain = list.map(valueText).join(", ");
@@ -76,7 +99,10 @@ function listText(list) {
 function targetControl(from, port, attributes) {
   const [target = ""] = targetsOf(port);
   const choices = idsOf(editor.spec).filter((id) => id === target || mayConnect(editor.spec, from, id));
-  const options = [["", port.ends ? "End (by default)" : "Not connected"], ...choices.map((id) => [id, titleOf(id)])];
+  const options = [
+    ["", port.ends ? "End (by default)" : "Not connected"],
+    ...choices.map((id) => [id, titleOf(id)]),
+  ];
   if (target && !choices.includes(target)) options.push([target, `${target} (unknown)`]);
   const write = (to) => (to ? connect(editor.spec, from, port.id, to) : disconnect(port, target));
   return selectControl(port.id, options, target, write, attributes);
@@ -85,13 +111,24 @@ function targetControl(from, port, attributes) {
 function portField(from, portId) {
   const port = portOf(editor.spec, from, portId);
   if (!port.many) return labelled(port.title, targetControl(from, port));
-  const choices = new Set([...idsOf(editor.spec).filter((id) => mayConnect(editor.spec, from, id)), ...targetsOf(port)]);
-  const boxes = [...choices].map((to, index) => el("label", { class: "check" },
-    el("input", {
-      type: "checkbox", checked: targetsOf(port).includes(to), "data-field": index ? `${port.id} ${to}` : port.id,
-      onchange: ({ target }) => editor.change((spec) => (
-        target.checked ? connect(spec, from, port.id, to) : disconnect(port, to))),
-    }), titleOf(to)));
+  const choices = new Set([
+    ...idsOf(editor.spec).filter((id) => mayConnect(editor.spec, from, id)),
+    ...targetsOf(port),
+  ]);
+  const boxes = [...choices].map((to, index) =>
+    el(
+      "label",
+      { class: "check" },
+      el("input", {
+        type: "checkbox",
+        checked: targetsOf(port).includes(to),
+        "data-field": index ? `${port.id} ${to}` : port.id,
+        onchange: ({ target }) =>
+          editor.change((spec) => (target.checked ? connect(spec, from, port.id, to) : disconnect(port, to))),
+      }),
+      titleOf(to),
+    ),
+  );
   return group(port.title, boxes.length ? boxes : el("small", {}, "Add more nodes to choose from."));
 }
 
@@ -108,7 +145,8 @@ function addButton(text, field, add) {
 
 // A model is a name alone, or a mapping once it has more to say.
 function modelFields(holder, placeholder) {
-  const settings = () => (isMap(holder.get("model")) ? holder.get("model") : mapOf({ use: holder.get("model") }));
+  const settings = () =>
+    isMap(holder.get("model")) ? holder.get("model") : mapOf({ use: holder.get("model") });
   const write = (change) => (text) => {
     const model = settings();
     change(model, text.trim());
@@ -120,18 +158,40 @@ function modelFields(holder, placeholder) {
     for (const key of ["use", "python"]) model.delete(key);
     model.set(/\.py:|^\w+(\.\w+)+:/.test(text) ? "python" : "use", text);
   };
-  const setting = (label, key, options, hint) => labelled(
-    label, textControl(key, settings().get(key), write((model, text) => model.set(key, text)), options), hint);
-  const name = textControl("model", settings().get("use") ?? settings().get("python"), write(setName), { placeholder });
+  const setting = (label, key, options, hint) =>
+    labelled(
+      label,
+      textControl(
+        key,
+        settings().get(key),
+        write((model, text) => model.set(key, text)),
+        options,
+      ),
+      hint,
+    );
+  const name = textControl("model", settings().get("use") ?? settings().get("python"), write(setName), {
+    placeholder,
+  });
   return [
     labelled("Model", name),
-    folded("Server and key", settings().has("base_url") || settings().has("api_key"),
+    folded(
+      "Server and key",
+      settings().has("base_url") || settings().has("api_key"),
       setting("Base URL", "base_url", { placeholder: "http://127.0.0.1:8000/v1" }),
-      setting("API key", "api_key", { placeholder: "${MY_KEY}" }, "Name a variable, so the file holds no secret.")),
+      setting(
+        "API key",
+        "api_key",
+        { placeholder: "${MY_KEY}" },
+        "Name a variable, so the file holds no secret.",
+      ),
+    ),
   ];
 }
 
 const folded = (title, open, ...children) => el("details", { open }, el("summary", {}, title), ...children);
+
+// Import checks the form of these, and the drawing relies on it.
+const SHAPING_KEYS = ["next", "targets", "rejected", "otherwise", "routes", "arguments"];
 
 // The keys of `map` that have no field of their own, as YAML.
 function otherKeysField(label, field, map, known, placeholder) {
@@ -142,6 +202,8 @@ function otherKeysField(label, field, map, known, placeholder) {
       if (!isMap(given)) return 'Write "key: value" lines.';
       const taken = [...given.keys()].find((key) => known.includes(key));
       if (taken) return `"${taken}" has a field of its own.`;
+      const foreign = SHAPING_KEYS.find((key) => given.has(key));
+      if (foreign) return `"${foreign}" does not belong here.`;
       for (const key of others().keys()) map.delete(key);
       for (const [key, value] of given) map.set(key, value);
     } catch (error) {
@@ -149,6 +211,11 @@ function otherKeysField(label, field, map, known, placeholder) {
       return error.message;
     }
   };
-  const control = textControl(field, writeYaml(others()), write, { rows: 4, placeholder, "aria-label": label, wrap: "off" });
+  const control = textControl(field, writeYaml(others()), write, {
+    rows: 4,
+    placeholder,
+    "aria-label": label,
+    wrap: "off",
+  });
   return folded(label, others().size > 0, el("div", { class: "field" }, control));
 }

@@ -1,7 +1,7 @@
 // Where nodes, ports and edges are drawn. A position is a node's top centre, and the flow goes down.
 const GRID = 10;
 const CLEARANCE = 22;
-const LONG_EDGE = 140;
+const LONG_EDGE = 120;
 const snapped = (length) => Math.round(length / GRID) * GRID;
 
 function sizeOf(spec, id) {
@@ -22,12 +22,18 @@ function portPoint(spec, id, portId) {
 }
 
 function overlaps(box, { left, right, top, bottom }, margin) {
-  return box.left - margin < right && left < box.right + margin && box.top - margin < bottom && top < box.bottom + margin;
+  return (
+    box.left - margin < right &&
+    left < box.right + margin &&
+    box.top - margin < bottom &&
+    top < box.bottom + margin
+  );
 }
 
 function freePosition(spec, [x, y]) {
   const boxes = idsOf(spec).map((id) => boxOf(spec, id));
-  const isTaken = (at) => boxes.some((box) => overlaps(box, { left: at - 100, right: at + 100, top: y, bottom: y + 84 }, 10));
+  const isTaken = (at) =>
+    boxes.some((box) => overlaps(box, { left: at - 100, right: at + 100, top: y, bottom: y + 84 }, 10));
   let step = 0;
   const across = () => x + Math.ceil(step / 2) * (step % 2 ? 240 : -240);
   while (isTaken(across())) step += 1;
@@ -51,10 +57,13 @@ function roundedPath(points) {
     const share = Math.min(most, length / 2) / length;
     return `${corner.x + (other.x - corner.x) * share},${corner.y + (other.y - corner.y) * share}`;
   };
-  return points.map((point, index) => {
-    if (index === 0 || index === points.length - 1) return `${index ? "L" : "M"}${point.x},${point.y}`;
-    return `L${towards(point, points[index - 1], 14)} Q${point.x},${point.y} ${towards(point, points[index + 1], 14)}`;
-  }).join(" ");
+  return points
+    .map((point, index) => {
+      if (index === 0 || index === points.length - 1) return `${index ? "L" : "M"}${point.x},${point.y}`;
+      const [into, outOf] = [-1, 1].map((step) => towards(point, points[index + step], 14));
+      return `L${into} Q${point.x},${point.y} ${outOf}`;
+    })
+    .join(" ");
 }
 
 // For an edge that is long, goes back or would cross a node: along the nearest lane that is free.
@@ -66,9 +75,16 @@ function detour(from, to, boxes, lanes) {
   const cost = (x) => Math.abs(x - from.x) * 1.01 + Math.abs(x - to.x);
   const [x] = [from.x, to.x, ...obstacles.flatMap((box) => [box.left - CLEARANCE, box.right + CLEARANCE])]
     .sort((a, b) => cost(a) - cost(b))
-    .filter((lane) => obstacles.every((box) => lane <= box.left - CLEARANCE + 4 || lane >= box.right + CLEARANCE - 4));
+    .filter((lane) =>
+      obstacles.every((box) => lane <= box.left - CLEARANCE + 4 || lane >= box.right + CLEARANCE - 4),
+    );
   lanes.push({ ...span, left: x, right: x, fromY: x === from.x ? null : from.y });
-  const corners = [{ x: from.x, y: leaves }, { x, y: leaves }, { x, y: arrives }, { x: to.x, y: arrives }];
+  const corners = [
+    { x: from.x, y: leaves },
+    { x, y: leaves },
+    { x, y: arrives },
+    { x: to.x, y: arrives },
+  ];
   const along = (share) => ({ x, y: leaves + (arrives - leaves) * share });
   const first = arrives > leaves ? { x, y: leaves + 12 } : along(0.5);
   const labelSpots = [first, ...[0.25, 0.5, 0.75, 0.1, 0.9].map(along), { x: (x + from.x) / 2, y: leaves }];
@@ -90,14 +106,18 @@ function routeEdges(spec) {
   const reached = reachableFrom(successorsOf(spec), START);
   const [nodes, lanes] = [[...boxes.values()], []];
   const taken = [...nodes];
-  const drawn = edgesOf(spec).filter((edge) => isKnown(spec, edge.to) && (!edge.implied || reached.has(edge.from)));
+  const drawn = edgesOf(spec).filter(
+    (edge) => isKnown(spec, edge.to) && (!edge.implied || reached.has(edge.from)),
+  );
   const edges = drawn.map((edge) => {
     const from = portPoint(spec, edge.from, edge.port.id);
     const to = { x: boxes.get(edge.to).x, y: boxes.get(edge.to).top - 8 };
     const direct = curve(from, to);
-    const crosses = () => Array.from({ length: 23 }, (_, index) => direct.at((index + 1) / 24)).some(({ x, y }) => (
-      y > from.y + 8 && nodes.some((box) => overlaps(box, { left: x, right: x, top: y, bottom: y }, 6))
-    ));
+    const crosses = () =>
+      Array.from({ length: 23 }, (_, index) => direct.at((index + 1) / 24)).some(
+        ({ x, y }) =>
+          y > from.y + 8 && nodes.some((box) => overlaps(box, { left: x, right: x, top: y, bottom: y }, 6)),
+      );
     const isShort = to.y >= from.y && to.y - from.y < LONG_EDGE;
     const { path, labelSpots } = !isShort || crosses() ? detour(from, to, nodes, lanes) : direct;
     return { ...edge, path, label: edge.port.label && placedLabel(edge.port.label, labelSpots, taken) };

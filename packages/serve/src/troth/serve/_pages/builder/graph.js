@@ -6,27 +6,46 @@ const MAX_NODES = 300;
 const GRAPH_KEYS = ["start", "max_steps", "merge", "nodes", "layout"];
 
 // `keys` are those that the inspector has fields for, in the order in which they are written.
-const KINDS = new Map(Object.entries({
-  agent: {
-    title: "Agent", about: "Asks a model", writes: "output",
-    keys: ["type", "instructions", "model", "tools", "reads", "writes", "next"],
-  },
-  tool: {
-    title: "Tool", about: "Calls a function", writes: "output",
-    keys: ["type", "use", "arguments", "writes", "next"],
-  },
-  router: { title: "Router", about: "Picks one way", keys: ["type", "routes", "otherwise", "use", "targets"] },
-  parallel: { title: "Parallel", about: "Runs all ways", keys: ["type", "next"] },
-  approval: {
-    title: "Approval", about: "Asks a person", writes: "approved",
-    keys: ["type", "prompt", "shows", "writes", "next", "rejected"],
-  },
-}));
+const KINDS = new Map(
+  Object.entries({
+    agent: {
+      title: "Agent",
+      about: "Asks a model",
+      writes: "output",
+      keys: ["type", "instructions", "model", "tools", "reads", "writes", "next"],
+    },
+    tool: {
+      title: "Tool",
+      about: "Calls a function",
+      writes: "output",
+      keys: ["type", "use", "arguments", "writes", "next"],
+    },
+    router: {
+      title: "Router",
+      about: "Picks one way",
+      keys: ["type", "routes", "otherwise", "use", "targets"],
+    },
+    parallel: { title: "Parallel", about: "Runs all ways", keys: ["type", "next"] },
+    approval: {
+      title: "Approval",
+      about: "Asks a person",
+      writes: "approved",
+      keys: ["type", "prompt", "shows", "writes", "next", "rejected"],
+    },
+  }),
+);
 
-const OPERATORS = new Map(Object.entries({
-  equals: "is", not_equals: "is not", in: "is one of", contains: "contains",
-  greater_than: "is above", less_than: "is below", exists: "exists",
-}));
+const OPERATORS = new Map(
+  Object.entries({
+    equals: "is",
+    not_equals: "is not",
+    in: "is one of",
+    contains: "contains",
+    greater_than: "is above",
+    less_than: "is below",
+    exists: "exists",
+  }),
+);
 
 const mapOf = (object) => new Map(Object.entries(object));
 const graphOf = (spec) => spec.get("graph");
@@ -64,7 +83,10 @@ function specYaml(spec, { layout = true } = {}) {
   sortKeys(copy, ["name", "description", "model", "*", "graph"]);
   sortKeys(graphOf(copy), ["start", "*", "nodes", "layout"]);
   for (const node of nodesOf(copy).values()) {
-    sortKeys(node, KINDS.get(node.get("type")).keys.flatMap((key) => (key === "reads" ? ["*", key] : key)));
+    sortKeys(
+      node,
+      KINDS.get(node.get("type")).keys.flatMap((key) => (key === "reads" ? ["*", key] : key)),
+    );
   }
   if (!layout) graphOf(copy).delete("layout");
   return writeYaml(copy);
@@ -98,8 +120,12 @@ function portsOf(spec, id) {
       if (node.has("use")) return [port("targets", "Targets", { many: true })];
       return [
         ...listOf(node.get("routes")).map((route, index) => ({
-          id: `route-${index + 1}`, title: `Route ${index + 1}`, holder: route, key: "to",
-          mark: String(index + 1), label: conditionText(route.get("when")),
+          id: `route-${index + 1}`,
+          title: `Route ${index + 1}`,
+          holder: route,
+          key: "to",
+          mark: String(index + 1),
+          label: conditionText(route.get("when")),
         })),
         { id: "new-route", title: "A new route", mark: "+", holder: new Map(), key: "to" },
         port("otherwise", "Otherwise", { mark: "else", label: "otherwise", ends: true }),
@@ -115,9 +141,13 @@ const targetsOf = (port) => listOf(port.holder.get(port.key)).map(targetId);
 function edgesFrom(spec, from) {
   return portsOf(spec, from).flatMap((port) => {
     const implied = port.ends && !targetsOf(port).length;
-    return [...new Set(implied ? [END] : targetsOf(port))].map((to) => (
-      { id: `${from} ${port.id} ${to}`, from, port, to, implied }
-    ));
+    return [...new Set(implied ? [END] : targetsOf(port))].map((to) => ({
+      id: `${from} ${port.id} ${to}`,
+      from,
+      port,
+      to,
+      implied,
+    }));
   });
 }
 
@@ -125,7 +155,10 @@ const edgesOf = (spec) => idsOf(spec).flatMap((id) => edgesFrom(spec, id));
 const isKnown = (spec, id) => id === END || nodesOf(spec).has(id);
 
 function successorsOf(spec) {
-  const known = (id) => edgesFrom(spec, id).map((edge) => edge.to).filter((to) => isKnown(spec, to));
+  const known = (id) =>
+    edgesFrom(spec, id)
+      .map((edge) => edge.to)
+      .filter((to) => isKnown(spec, to));
   return new Map(idsOf(spec).map((id) => [id, [...new Set(known(id))]]));
 }
 
@@ -148,7 +181,9 @@ function connect(spec, from, portId, to) {
 }
 
 function disconnect(port, to) {
-  const others = targetsOf(port).filter((target) => target !== to).map(targetName);
+  const others = targetsOf(port)
+    .filter((target) => target !== to)
+    .map(targetName);
   setOrDrop(port.holder, port.key, port.many ? others : null);
 }
 
@@ -157,7 +192,9 @@ function addRoute(spec, name) {
   const routes = listOf(nodesOf(spec).get(name).get("routes"));
   const before = nodesOf(spec).get(edgesOf(spec).find((edge) => edge.to === name)?.from);
   const key = routes.at(-1)?.get("when")?.get("key") ?? (before && writtenKey(before)) ?? "input";
-  nodesOf(spec).get(name).set("routes", [...routes, mapOf({ when: mapOf({ key, contains: "" }) })]);
+  nodesOf(spec)
+    .get(name)
+    .set("routes", [...routes, mapOf({ when: mapOf({ key, contains: "" }) })]);
   return portOf(spec, name, `route-${routes.length + 1}`);
 }
 
@@ -188,6 +225,9 @@ function renameNode(spec, old, name, incoming) {
     holder.set(key, many ? listOf(holder.get(key)).map(renamed) : renamed(holder.get(key)));
   }
   for (const part of ["nodes", "layout"]) {
-    graphOf(spec).set(part, new Map([...graphOf(spec).get(part)].map(([key, value]) => [renamed(key), value])));
+    graphOf(spec).set(
+      part,
+      new Map([...graphOf(spec).get(part)].map(([key, value]) => [renamed(key), value])),
+    );
   }
 }

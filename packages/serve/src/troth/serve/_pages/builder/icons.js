@@ -20,9 +20,17 @@ function svg(tag, attributes = {}, ...children) {
 }
 
 function icon(name) {
-  return svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
+  return svg(
+    "svg",
+    { class: "icon", viewBox: "0 0 16 16", "aria-hidden": true },
+    svg("path", { d: ICONS[name] }),
+  );
 }
 
 function iconButton(name, label, onclick, more = {}) {
-  return el("button", { class: "bare square", "aria-label": label, title: label, onclick, ...more }, icon(name));
+  return el(
+    "button",
+    { class: "bare square", "aria-label": label, title: label, onclick, ...more },
+    icon(name),
+  );
 }

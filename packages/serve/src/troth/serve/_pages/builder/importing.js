@@ -20,7 +20,8 @@ function readSpec(text) {
   expectTargets(graph, "start", false);
   if (graph.get("merge") != null) expectMap(graph, "merge");
   const nodes = expectMap(graph, "nodes");
-  if (nodes.size > MAX_NODES) refuseKey(graph, "nodes", `has ${nodes.size}, and the builder holds ${MAX_NODES}.`);
+  if (nodes.size > MAX_NODES)
+    refuseKey(graph, "nodes", `has ${nodes.size}, and the builder holds ${MAX_NODES}.`);
   for (const name of nodes.keys()) checkNodeShape(nodes, name);
   completeLayout(spec);
   return { spec, hadComments: hasComments };
@@ -32,7 +33,9 @@ function refuseKey(map, key, fault) {
 
 function expectMap(map, key) {
   if (map.get(key) == null) map.set(key, new Map());
-  return isMap(map.get(key)) ? map.get(key) : refuseKey(map, key, 'must be a mapping, of "key: value" lines.');
+  return isMap(map.get(key))
+    ? map.get(key)
+    : refuseKey(map, key, 'must be a mapping, of "key: value" lines.');
 }
 
 function expectTargets(map, key, many) {
@@ -40,16 +43,25 @@ function expectTargets(map, key, many) {
   const isName = (name) => isText(name) && !name.startsWith("@");
   if (value == null) return map.delete(key);
   if (many ? listOf(value).every(isName) : isName(value)) return map.set(key, many ? listOf(value) : value);
-  refuseKey(map, key, many ? "must be a list of nodes' names." : "must be one node's name. For several, use a parallel node.");
+  refuseKey(
+    map,
+    key,
+    many ? "must be a list of nodes' names." : "must be one node's name. For several, use a parallel node.",
+  );
 }
 
 function checkNodeShape(nodes, name) {
-  if (nameFault(name)) refuseKey(nodes, name, `cannot name a node. ${nameFault(name).replace(`"${name}"`, "It")}`);
+  if (nameFault(name))
+    refuseKey(nodes, name, `cannot name a node. ${nameFault(name).replace(`"${name}"`, "It")}`);
   const node = expectMap(nodes, name);
   const kinds = [...KINDS.keys()];
   if (node.get("type") == null) refuseKey(nodes, name, `needs a type: ${kinds.join(", ")}.`);
   if (!KINDS.has(node.get("type"))) {
-    refuseKey(node, "type", `must be one of ${kinds.join(", ")}.${didYouMean(String(node.get("type")), kinds)}`);
+    refuseKey(
+      node,
+      "type",
+      `must be one of ${kinds.join(", ")}.${didYouMean(String(node.get("type")), kinds)}`,
+    );
   }
   expectTargets(node, "next", node.get("type") === "parallel");
   expectTargets(node, "targets", true);
@@ -57,7 +69,8 @@ function checkNodeShape(nodes, name) {
   expectTargets(node, "otherwise", false);
   if (node.get("arguments") != null) expectMap(node, "arguments");
   const routes = node.get("routes") ?? [];
-  if (!Array.isArray(routes) || !routes.every(isMap)) refuseKey(node, "routes", 'must be a list of "when" and "to".');
+  if (!Array.isArray(routes) || !routes.every(isMap))
+    refuseKey(node, "routes", 'must be a list of "when" and "to".');
   for (const route of routes) {
     expectMap(route, "when");
     expectTargets(route, "to", false);
@@ -78,7 +91,8 @@ function asOneNodeGraph(agent) {
     setOrDrop(node, "limits", limits);
   }
   // The spec's contract judges the run, and only a gate stands on an agent.
-  if (isMap(contract)) top.set("contract", new Map([...contract].filter(([key]) => !GATE_KEYS.includes(key))));
+  if (isMap(contract))
+    top.set("contract", new Map([...contract].filter(([key]) => !GATE_KEYS.includes(key))));
   else if (contract) top.set("contract", contract);
   if (!isMap(contract) || !contract.get("gate")) node.delete("contract");
   top.set("graph", mapOf({ start: name, nodes: new Map([[name, node]]) }));
@@ -86,7 +100,9 @@ function asOneNodeGraph(agent) {
 }
 
 function didYouMean(word, choices) {
-  const distances = choices.map((choice) => editDistance(word.slice(0, 60).toLowerCase(), choice.slice(0, 60).toLowerCase()));
+  const distances = choices.map((choice) =>
+    editDistance(word.slice(0, 60).toLowerCase(), choice.slice(0, 60).toLowerCase()),
+  );
   const least = Math.min(...distances);
   return least <= Math.max(1, word.length / 3) ? ` Did you mean "${choices[distances.indexOf(least)]}"?` : "";
 }

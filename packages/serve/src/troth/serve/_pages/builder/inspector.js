@@ -1,5 +1,6 @@
 // The side panel: the form of what is selected, and the list of problems.
-const fieldElement = (field) => byId("form").querySelector(field ? `[data-field="${CSS.escape(field)}"]` : "[data-field]");
+const fieldElement = (field) =>
+  byId("form").querySelector(field ? `[data-field="${CSS.escape(field)}"]` : "[data-field]");
 
 function showPanel(name) {
   for (const panel of ["edit", "run"]) {
@@ -62,7 +63,9 @@ function selectionForm() {
 
 function markFields() {
   for (const old of byId("form").querySelectorAll(".fault")) old.remove();
-  const faults = editor.faults.filter((fault) => fault.node === editor.selection.node && !editor.selection.edge);
+  const faults = editor.faults.filter(
+    (fault) => fault.node === editor.selection.node && !editor.selection.edge,
+  );
   for (const control of byId("form").querySelectorAll("[data-field]")) {
     const fault = control.validationMessage
       ? { level: "error", message: `Not applied. ${control.validationMessage}` }
@@ -78,14 +81,34 @@ const errorsOf = (faults) => faults.filter((fault) => fault.level === "error");
 
 function drawProblems() {
   const errors = errorsOf(editor.faults).length;
-  const counts = [[errors, "error", "bad"], [editor.faults.length - errors, "warning", "wait"]];
-  const badges = counts.filter(([count]) => count).map(([count, noun, tone]) => (
-    el("span", { class: `badge ${tone}` }, counted(count, noun))
-  ));
-  byId("problem-count").replaceChildren(...(badges.length ? badges : [el("span", { class: "badge good" }, "None")]));
-  byId("problem-list").replaceChildren(...editor.faults.map((fault) => el("li", {},
-    el("button", { class: `bare ${fault.level === "error" ? "bad" : "wait"}`, "data-level": fault.level, onclick: () => goToFault(fault) },
-      el("strong", {}, `${titleOf(fault.node) ?? "Graph"}: `), fault.message))));
+  const counts = [
+    [errors, "error", "bad"],
+    [editor.faults.length - errors, "warning", "wait"],
+  ];
+  const badges = counts
+    .filter(([count]) => count)
+    .map(([count, noun, tone]) => el("span", { class: `badge ${tone}` }, counted(count, noun)));
+  byId("problem-count").replaceChildren(
+    ...(badges.length ? badges : [el("span", { class: "badge good" }, "None")]),
+  );
+  byId("problem-list").replaceChildren(
+    ...editor.faults.map((fault) =>
+      el(
+        "li",
+        {},
+        el(
+          "button",
+          {
+            class: `bare ${fault.level === "error" ? "bad" : "wait"}`,
+            "data-level": fault.level,
+            onclick: () => goToFault(fault),
+          },
+          el("strong", {}, `${titleOf(fault.node) ?? "Graph"}: `),
+          fault.message,
+        ),
+      ),
+    ),
+  );
 }
 
 function goToFault({ node, field, fix = { node, field } }) {

@@ -75,9 +75,16 @@ function finishConnecting(event) {
 
 function listenToKeys() {
   byId("canvas").addEventListener("keydown", onCanvasKey);
-  byId("canvas").addEventListener("focusin", ({ target: { dataset: { node } } }) => {
-    if (node && node !== editor.selection.node) focusNode(node);
-  });
+  byId("canvas").addEventListener(
+    "focusin",
+    ({
+      target: {
+        dataset: { node },
+      },
+    }) => {
+      if (node && node !== editor.selection.node) focusNode(node);
+    },
+  );
   document.addEventListener("keydown", onPageKey);
   byId("connect-confirm").addEventListener("click", finishConnecting);
   byId("connect-dialog").addEventListener("keydown", (event) => {

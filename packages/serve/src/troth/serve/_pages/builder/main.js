@@ -9,7 +9,8 @@ function drawToolbar() {
 function listenToButtons() {
   byId("history").append(
     iconButton("undo", "Undo", () => editor.undo(), { id: "undo" }),
-    iconButton("redo", "Redo", () => editor.redo(), { id: "redo" }));
+    iconButton("redo", "Redo", () => editor.redo(), { id: "redo" }),
+  );
   byId("zoom-level").before(iconButton("minus", "Zoom out", () => viewport.zoomBy(0.8)));
   byId("zoom-level").after(iconButton("plus", "Zoom in", () => viewport.zoomBy(1.25)));
   byId("fit").addEventListener("click", () => viewport.fit());
@@ -34,7 +35,8 @@ async function firstSpec() {
 async function main() {
   editor.text = specYaml(editor.spec);
   editor.listeners.push(drawCanvas, drawInspector, drawProblems, drawToolbar);
-  for (const listen of [listenToButtons, listenToPointers, listenToKeys, listenForImports, listenForExports]) listen();
+  for (const listen of [listenToButtons, listenToPointers, listenToKeys, listenForImports, listenForExports])
+    listen();
   editor.changed(false);
   viewport.fit();
   const first = await firstSpec();

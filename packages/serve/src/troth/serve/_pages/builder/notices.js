@@ -8,10 +8,13 @@ function notify(message, { action, onAction, dismissal = "Dismiss", onClose = ()
     onAction();
     close();
   };
-  const notice = el("div", { class: "notice wait" },
+  const notice = el(
+    "div",
+    { class: "notice wait" },
     el("span", {}, message),
     action && el("button", { onclick: act }, action),
-    el("button", { class: "bare", onclick: close }, dismissal));
+    el("button", { class: "bare", onclick: close }, dismissal),
+  );
   [...byId("notices").children].find((old) => old.firstChild.textContent === message)?.remove();
   byId("notices").append(notice);
 }

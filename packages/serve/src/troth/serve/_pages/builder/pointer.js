@@ -5,8 +5,10 @@ let endGesture = () => {};
 
 function followPointer(down, surface, gesture) {
   const listening = new AbortController();
-  const on = (type, handle) => surface.addEventListener(
-    type, (event) => event.pointerId === down.pointerId && handle(event), { signal: listening.signal });
+  const on = (type, handle) =>
+    surface.addEventListener(type, (event) => event.pointerId === down.pointerId && handle(event), {
+      signal: listening.signal,
+    });
   let moved = false;
   endGesture();
   endGesture = () => {
@@ -26,7 +28,8 @@ function followPointer(down, surface, gesture) {
   on("pointercancel", () => endGesture());
 }
 
-const elementAt = (event, selector) => document.elementFromPoint(event.clientX, event.clientY)?.closest(selector);
+const elementAt = (event, selector) =>
+  document.elementFromPoint(event.clientX, event.clientY)?.closest(selector);
 
 function panGesture(down, edge) {
   const { x, y } = viewport;
@@ -51,10 +54,14 @@ function connectGesture(from, portId) {
     const id = elementAt(event, "[data-node]")?.dataset.node;
     return id && mayConnect(editor.spec, from, id) ? id : null;
   };
-  const highlight = (target) => nodeElements.forEach((node, id) => node.classList.toggle("target", id === target));
+  const highlight = (target) =>
+    nodeElements.forEach((node, id) => node.classList.toggle("target", id === target));
   return {
     move(event) {
-      byId("wire").setAttribute("d", curve(portPoint(editor.spec, from, portId), viewport.pointAt(event)).path);
+      byId("wire").setAttribute(
+        "d",
+        curve(portPoint(editor.spec, from, portId), viewport.pointAt(event)).path,
+      );
       highlight(targetAt(event));
     },
     end() {
@@ -70,7 +77,11 @@ function paletteGesture(kind) {
   return {
     move(event) {
       document.body.append(ghost);
-      Object.assign(ghost.style, { left: `${event.clientX}px`, top: `${event.clientY}px`, scale: viewport.scale });
+      Object.assign(ghost.style, {
+        left: `${event.clientX}px`,
+        top: `${event.clientY}px`,
+        scale: viewport.scale,
+      });
     },
     end: () => ghost.remove(),
     click: () => addKind(kind),
@@ -87,7 +98,9 @@ function onCanvasDown(down) {
   pointers.set(down.pointerId, down);
   byId("canvas").setPointerCapture(down.pointerId);
   if (pointers.size > 1) return endGesture();
-  const [id, port, edge] = ["node", "port", "edge"].map((part) => down.target.closest(`[data-${part}]`)?.dataset[part]);
+  const [id, port, edge] = ["node", "port", "edge"].map(
+    (part) => down.target.closest(`[data-${part}]`)?.dataset[part],
+  );
   if (!id || down.button === 1) {
     byId("canvas").focus({ preventScroll: true });
     return followPointer(down, byId("canvas"), panGesture(down, edge));
@@ -116,13 +129,18 @@ function onWheel(event) {
 }
 
 function paletteButton([kind, { title, about }], index) {
-  const button = el("button", {
-    class: `kind ${kind}`,
-    "aria-label": `Add ${kind}`,
-    "aria-keyshortcuts": index + 1,
-    onpointerdown: (down) => down.button === 0 && followPointer(down, button, paletteGesture(kind)),
-    onclick: (event) => !event.pointerType && addKind(kind), // A pointer's click is its gesture's.
-  }, el("span", { class: "tile" }, icon(kind)), el("span", {}, el("strong", {}, title), el("small", {}, about)));
+  const button = el(
+    "button",
+    {
+      class: `kind ${kind}`,
+      "aria-label": `Add ${kind}`,
+      "aria-keyshortcuts": index + 1,
+      onpointerdown: (down) => down.button === 0 && followPointer(down, button, paletteGesture(kind)),
+      onclick: (event) => event.detail === 0 && addKind(kind), // A pointer's click is its gesture's.
+    },
+    el("span", { class: "tile" }, icon(kind)),
+    el("span", {}, el("strong", {}, title), el("small", {}, about)),
+  );
   return button;
 }
 

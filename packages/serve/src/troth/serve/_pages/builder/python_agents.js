@@ -4,10 +4,26 @@ const AGENT_COUNTS = ["max_turns", "max_repairs", "max_parallel_tools"];
 function modelInPython(py, model, where) {
   const settings = isMap(model) ? model : mapOf({ use: model });
   if (settings.has("python")) return py.reference(settings.get("python"));
-  const known = ["use", "base_url", "api_key", "headers", "retries", "timeout", "options", "temperature", "max_tokens", "price"];
+  const known = [
+    "use",
+    "base_url",
+    "api_key",
+    "headers",
+    "retries",
+    "timeout",
+    "options",
+    "temperature",
+    "max_tokens",
+    "price",
+  ];
   py.refuseOthers(settings, known, `${where}model.`);
-  const options = new Map([...mapAt(py, settings, "options", `${where}model.`)].map(([key, value]) => [key, py.value(value)]));
-  for (const [key, type] of [["temperature", "float"], ["max_tokens", "int"]]) {
+  const options = new Map(
+    [...mapAt(py, settings, "options", `${where}model.`)].map(([key, value]) => [key, py.value(value)]),
+  );
+  for (const [key, type] of [
+    ["temperature", "float"],
+    ["max_tokens", "int"],
+  ]) {
     if (settings.has(key)) options.set(key, py.number(settings.get(key), type));
   }
   const price = mapAt(py, settings, "price", `${where}model.`);
@@ -17,7 +33,13 @@ function modelInPython(py, model, where) {
     ...namedFrom(settings, ["base_url", "api_key", "headers"], (value) => py.value(value)),
     retries: py.number(settings.get("retries"), "int"),
     timeout: py.number(settings.get("timeout"), "float"),
-    price: price.size ? py.call("Price", [], namedFrom(price, rates, (rate) => py.number(rate, "float"))) : undefined,
+    price: price.size
+      ? py.call(
+          "Price",
+          [],
+          namedFrom(price, rates, (rate) => py.number(rate, "float")),
+        )
+      : undefined,
     options: options.size ? pyDict([...options]) : undefined,
   });
 }
@@ -60,10 +82,14 @@ function toolInPython(py, entry, where) {
   if (!isWord(use)) return py.refuse(where);
   if (!/:[^/\\]+$/.test(use)) {
     if (settings.size > 1) return py.refuse(`${where}: options for all of ${use}`);
-    return { head: "*", value: py.call("load_tools", [pyCall(`${py.use("HERE")}.joinpath`, [py.text(use)])]) };
+    return {
+      head: "*",
+      value: py.call("load_tools", [pyCall(`${py.use("HERE")}.joinpath`, [py.text(use)])]),
+    };
   }
   if (settings.size === 1) return py.reference(use);
-  for (const flag of ["idempotent", "polling"]) if (isText(settings.get(flag))) py.refuse(`${where}.${flag}, as text`);
+  for (const flag of ["idempotent", "polling"])
+    if (isText(settings.get(flag))) py.refuse(`${where}.${flag}, as text`);
   return py.call("tool", [py.reference(use)], {
     ...namedFrom(settings, plain, (value) => py.value(value)),
     retry: py.number(settings.get("retry"), "int"),
@@ -86,7 +112,8 @@ function policyInPython(py, approvals, where) {
   const actions = ["allow", "ask", "deny"];
   py.refuseOthers(approvals, [...actions, "default"], where);
   for (const action of actions) {
-    if (!listOf(approvals.get(action)).every(isText)) py.refuse(`${where}${action}, unless it only names tools`);
+    if (!listOf(approvals.get(action)).every(isText))
+      py.refuse(`${where}${action}, unless it only names tools`);
   }
   const rules = namedFrom(approvals, actions, (names) => py.value(names && listOf(names)));
   return py.call("Policy", [], { ...rules, default: py.value(approvals.get("default")) });

@@ -3,15 +3,19 @@ const BODY = "    ";
 
 function writePython(spec, file) {
   const py = new PythonModule();
-  py.refuseOthers(spec, SPEC_KEYS.filter((key) => !["limits", "contract"].includes(key)), "Graph: ");
+  py.refuseOthers(
+    spec,
+    SPEC_KEYS.filter((key) => !["limits", "contract"].includes(key)),
+    "Graph: ",
+  );
   let model;
   const sharedModel = () => {
     model ??= modelInPython(py, spec.get("model"), "Graph: ");
     return (model = isText(model) ? model : py.define("model", model));
   };
-  const parts = [...nodesOf(spec)].map(([name, node]) => (
-    PYTHON_NODES[node.get("type")](new PythonNode(py, spec, name), node, sharedModel)
-  ));
+  const parts = [...nodesOf(spec)].map(([name, node]) =>
+    PYTHON_NODES[node.get("type")](new PythonNode(py, spec, name), node, sharedModel),
+  );
   const wiring = [
     pyLines("graph = ", graphInPython(py, spec)),
     ...parts.map(({ name, body }) => pyLines("", pyCall("graph.add_node", [{ text: name }, body]))),
@@ -19,9 +23,13 @@ function writePython(spec, file) {
     pyLines("", pyCall("graph.add_edge", [py.use("START"), targetInPython(py, graphOf(spec).get("start"))])),
     ...parts.flatMap(({ links }) => links.map((link) => pyLines("", link))),
   ];
-  const examples = spec.has("examples") ? pyLines("EXAMPLES = ", py.value(listOf(spec.get("examples")))) : [];
-  const about = [`The graph ${spec.get("name")}.`, spec.get("description") ?? "", `Run it with: ${runCommand(file)}`];
-  const constants = [...py.helperTexts(true), ...examples].join("\n");
+  if (spec.has("examples")) py.setup.unshift(pyLines("EXAMPLES = ", py.value(listOf(spec.get("examples")))));
+  const about = [
+    `The graph ${spec.get("name")}.`,
+    spec.get("description") ?? "",
+    `Run it with: ${runCommand(file)}`,
+  ];
+  const constants = py.helperTexts(true).join("\n");
   const top = [pyDocstring(about), py.importText(), constants].filter(Boolean).join("\n\n");
   const setup = py.setup.map((lines) => lines.join("\n")).join("\n\n");
   const helpers = py.helperTexts(false);
@@ -33,7 +41,7 @@ function writePython(spec, file) {
   return { text: `${blocks.filter(Boolean).join("\n\n\n")}\n`, refused: [...new Set(py.refused)] };
 }
 
-const runCommand = (file) => `troth run ${file}:graph --input '{"input": "TEXT"}'`;
+const runCommand = (file) => `troth run ${file}:graph '{"input": "TEXT"}'`;
 
 // Not the name of a file that it imports, which saving it would overwrite.
 function pythonFileName(spec, stem) {
@@ -43,9 +51,12 @@ function pythonFileName(spec, stem) {
 
 function graphInPython(py, spec) {
   const [graph, version] = [graphOf(spec), spec.get("version")];
-  const merge = [...(graph.get("merge") ?? [])].map(([key, rule]) => (
-    [key, hasVariable(rule) ? py.refuse(`Graph: a variable in merge.${key}`) : `${py.use("MergePolicy")}.${rule.toUpperCase()}`]
-  ));
+  const merge = [...(graph.get("merge") ?? [])].map(([key, rule]) => [
+    key,
+    hasVariable(rule)
+      ? py.refuse(`Graph: a variable in merge.${key}`)
+      : `${py.use("MergePolicy")}.${rule.toUpperCase()}`,
+  ]);
   return py.call("AgentGraph", ["dict"], {
     name: py.value(spec.get("name")),
     version: version === undefined ? undefined : py.text(String(version)),
@@ -80,7 +91,10 @@ class PythonNode {
   // Runs `lines`, and writes `result` to the node's key.
   does(lines, result) {
     const update = pyDict([[this.key, this.rule === "append" ? pyList([result]) : result]]);
-    this.body = this.define("async def", `${this.name}_node`, [...lines, ...pyLines(`${BODY}return `, update)]);
+    this.body = this.define("async def", `${this.name}_node`, [
+      ...lines,
+      ...pyLines(`${BODY}return `, update),
+    ]);
     return this;
   }
 
@@ -103,7 +117,10 @@ class PythonNode {
   // `cases` are pairs of a test and its target. A test is an expression, with `not` if it is negated.
   routes(cases, otherwise) {
     const returns = (margin, target) => `${margin}return ${pyFlat(targetInPython(this.py, target ?? "end"))}`;
-    const lines = cases.flatMap(([test, to]) => [...pyLines(`${BODY}if `, test, ":"), returns(BODY + BODY, to)]);
+    const lines = cases.flatMap(([test, to]) => [
+      ...pyLines(`${BODY}if `, test, ":"),
+      returns(BODY + BODY, to),
+    ]);
     const choose = this.define("def", `after_${this.name}`, [...lines, returns(BODY, otherwise)]);
     const targets = new Set(edgesFrom(this.spec, this.name).map((edge) => edge.to));
     return this.router(choose, pyList([...targets].map((to) => targetInPython(this.py, to))));
@@ -120,23 +137,33 @@ const PYTHON_NODES = {
     const { py, name } = part;
     const agent = py.define(`${name}_agent`, agentInPython(py, name, node, sharedModel));
     const paths = listOf(node.get("reads") ?? "input");
-    if (paths.length > 1 && (new Set(paths).size < paths.length || paths.some((path) => path.includes("${")))) {
+    if (
+      paths.length > 1 &&
+      (new Set(paths).size < paths.length || paths.some((path) => path.includes("${")))
+    ) {
       py.refuse(`${name}: a variable or a repeated key in reads`);
     }
-    const prompt = paths.length === 1
-      ? py.call("as_text", [part.read(paths[0])])
-      : py.call("labelled", [pyDict(paths.map((path) => [path, part.read(path)]))]);
+    const prompt =
+      paths.length === 1
+        ? py.call("as_text", [part.read(paths[0])])
+        : py.call("labelled", [pyDict(paths.map((path) => [path, part.read(path)]))]);
     const lines = [...pyLines(`${BODY}prompt = `, prompt), `${BODY}answer = await ${agent}(prompt)`];
-    return part.does(lines, isText(node.get("output")) ? py.call("displayable", ["answer"]) : "answer").goesOn();
+    return part
+      .does(lines, isText(node.get("output")) ? py.call("displayable", ["answer"]) : "answer")
+      .goesOn();
   },
 
   tool(part, node) {
     const { py, name } = part;
     const called = py.define(`${name}_tool`, py.call("tool", [py.reference(node.get("use"))]));
-    const given = [...(node.get("arguments") ?? [])].map(([parameter, source]) => (
-      [parameter, isMap(source) ? py.value(source.get("value")) : part.read(source)]
-    ));
-    const lines = [...pyLines(`${BODY}arguments = `, pyDict(given)), `${BODY}result = await ${called}.attempt(arguments)`];
+    const given = [...(node.get("arguments") ?? [])].map(([parameter, source]) => [
+      parameter,
+      isMap(source) ? py.value(source.get("value")) : part.read(source),
+    ]);
+    const lines = [
+      ...pyLines(`${BODY}arguments = `, pyDict(given)),
+      `${BODY}result = await ${called}.attempt(arguments)`,
+    ];
     return part.does(lines, "result").goesOn();
   },
 
@@ -146,7 +173,10 @@ const PYTHON_NODES = {
       const targets = [...new Set(node.get("targets"))].map((target) => [target, targetInPython(py, target)]);
       return part.router(py.reference(node.get("use")), pyDict(targets));
     }
-    const cases = listOf(node.get("routes")).map((route) => [testInPython(part, route.get("when")), route.get("to")]);
+    const cases = listOf(node.get("routes")).map((route) => [
+      testInPython(part, route.get("when")),
+      route.get("to"),
+    ]);
     return part.routes(cases, node.get("otherwise"));
   },
 
@@ -174,10 +204,15 @@ function testInPython({ py, name }, when) {
     case "exists":
       if (isText(wanted)) return py.refuse(`${name}: a variable in exists`);
       return wanted ? test("exists") : not(test("exists"));
-    case "equals": return test("equals", py.value(wanted));
-    case "not_equals": return not(test("equals", py.value(wanted)));
-    case "in": return test("is_one_of", py.value(wanted));
-    case "contains": return test(isText(wanted) ? "contains" : "has_item", py.value(wanted));
-    default: return test(operator === "less_than" ? "is_below" : "is_above", py.number(wanted, "float"));
+    case "equals":
+      return test("equals", py.value(wanted));
+    case "not_equals":
+      return not(test("equals", py.value(wanted)));
+    case "in":
+      return test("is_one_of", py.value(wanted));
+    case "contains":
+      return test(isText(wanted) ? "contains" : "has_item", py.value(wanted));
+    default:
+      return test(operator === "less_than" ? "is_below" : "is_above", py.number(wanted, "float"));
   }
 }

@@ -1,9 +1,12 @@
 // The functions that an exported file may need. Each means what the loader means by the same key.
 // `uses` are other helpers, and the names that it imports.
-const PYTHON_HELPERS = new Map(Object.entries({
-  HERE: { uses: ["Path"], source: "HERE = Path(__file__).parent" },
-  ABSENT: { uses: [], source: "ABSENT = object()" },
-  find: { uses: ["ABSENT"], source: `
+const PYTHON_HELPERS = new Map(
+  Object.entries({
+    HERE: { uses: ["Path"], source: "HERE = Path(__file__).parent" },
+    ABSENT: { uses: [], source: "ABSENT = object()" },
+    find: {
+      uses: ["ABSENT"],
+      source: `
 def find(state, path):
     """The value at a dotted path, or ABSENT."""
     value = state
@@ -11,23 +14,38 @@ def find(state, path):
         if not isinstance(value, dict) or key not in value:
             return ABSENT
         value = value[key]
-    return value` },
-  as_text: { uses: ["json"], source: `
+    return value`,
+    },
+    as_text: {
+      uses: ["json"],
+      source: `
 def as_text(value):
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)` },
-  labelled: { uses: ["as_text"], source: `
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)`,
+    },
+    labelled: {
+      uses: ["as_text"],
+      source: `
 def labelled(values):
-    return "\\n\\n".join(f"{key}: {as_text(value)}" for key, value in values.items())` },
-  need: { uses: ["find"], source: `
+    return "\\n\\n".join(f"{key}: {as_text(value)}" for key, value in values.items())`,
+    },
+    need: {
+      uses: ["find"],
+      source: `
 def need(state, path):
     if (value := find(state, path)) is ABSENT:
         raise KeyError(path)
-    return value` },
-  present: { uses: ["find"], source: `
+    return value`,
+    },
+    present: {
+      uses: ["find"],
+      source: `
 def present(state, *paths):
     values = {path: find(state, path) for path in paths}
-    return {path: value for path, value in values.items() if value is not ABSENT}` },
-  same: { uses: [], source: `
+    return {path: value for path, value in values.items() if value is not ABSENT}`,
+    },
+    same: {
+      uses: [],
+      source: `
 def same(a, b, *, exactly=False):
     """Text is compared trimmed and in any letter case, and True is not 1."""
     if isinstance(a, str) and isinstance(b, str) and not exactly:
@@ -37,28 +55,46 @@ def same(a, b, *, exactly=False):
     if isinstance(a, list | dict):
         keys = a if isinstance(a, dict) else range(len(a))
         return all(same(a[key], b[key], exactly=True) for key in keys)
-    return isinstance(a, bool) == isinstance(b, bool)` },
-  exists: { uses: ["find"], source: `
+    return isinstance(a, bool) == isinstance(b, bool)`,
+    },
+    exists: {
+      uses: ["find"],
+      source: `
 def exists(state, path):
-    return find(state, path) is not ABSENT` },
-  equals: { uses: ["find", "same"], source: `
+    return find(state, path) is not ABSENT`,
+    },
+    equals: {
+      uses: ["find", "same"],
+      source: `
 def equals(state, path, wanted):
-    return same(find(state, path), wanted)` },
-  is_one_of: { uses: ["find", "same"], source: `
+    return same(find(state, path), wanted)`,
+    },
+    is_one_of: {
+      uses: ["find", "same"],
+      source: `
 def is_one_of(state, path, choices):
-    return any(same(find(state, path), choice) for choice in choices)` },
-  contains: { uses: ["find"], source: `
+    return any(same(find(state, path), choice) for choice in choices)`,
+    },
+    contains: {
+      uses: ["find"],
+      source: `
 def contains(state, path, text):
     """Whether text holds this text, or a list has it, in any letter case."""
     value, text = find(state, path), text.strip().casefold()
     if isinstance(value, list):
         return text in [v.strip().casefold() for v in value if isinstance(v, str)]
-    return isinstance(value, str) and text in value.strip().casefold()` },
-  has_item: { uses: ["find", "same"], source: `
+    return isinstance(value, str) and text in value.strip().casefold()`,
+    },
+    has_item: {
+      uses: ["find", "same"],
+      source: `
 def has_item(state, path, wanted):
     value = find(state, path)
-    return isinstance(value, list) and any(same(item, wanted) for item in value)` },
-  number: { uses: ["find", "math"], source: `
+    return isinstance(value, list) and any(same(item, wanted) for item in value)`,
+    },
+    number: {
+      uses: ["find", "math"],
+      source: `
 def number(state, path):
     """NaN, which is neither above nor below anything, for what is no number."""
     value = find(state, path)
@@ -66,26 +102,44 @@ def number(state, path):
         value = float(value) if isinstance(value, str) else value
     except ValueError:
         return math.nan
-    return value if type(value) in (int, float) else math.nan` },
-  is_above: { uses: ["number"], source: `
+    return value if type(value) in (int, float) else math.nan`,
+    },
+    is_above: {
+      uses: ["number"],
+      source: `
 def is_above(state, path, bound):
-    return number(state, path) > bound` },
-  is_below: { uses: ["number"], source: `
+    return number(state, path) > bound`,
+    },
+    is_below: {
+      uses: ["number"],
+      source: `
 def is_below(state, path, bound):
-    return number(state, path) < bound` },
-  approved_by: { uses: ["current"], source: `
+    return number(state, path) < bound`,
+    },
+    approved_by: {
+      uses: ["current"],
+      source: `
 def approved_by(node, key):
     """Reads the node's own write, as a merged key may hold another's."""
     calls = reversed(current().journal.calls.values())
     latest = next(call for call in calls if (call.kind, call.name) == ("node", node))
-    return latest.output[key] in (True, [True])` },
-  env_or: { uses: ["os"], source: `
+    return latest.output[key] in (True, [True])`,
+    },
+    env_or: {
+      uses: ["os"],
+      source: `
 def env_or(name, default):
-    return os.environ.get(name) or default` },
-  joined: { uses: [], source: `
+    return os.environ.get(name) or default`,
+    },
+    joined: {
+      uses: [],
+      source: `
 def joined(*parts):
-    return "".join(parts)` },
-  shaped_like: { uses: ["jsonschema", "JsonShape"], source: `
+    return "".join(parts)`,
+    },
+    shaped_like: {
+      uses: ["jsonschema", "JsonShape"],
+      source: `
 def shaped_like(schema):
     kind = jsonschema.validators.validator_for(schema)
     validator = kind(schema, format_checker=kind.FORMAT_CHECKER)
@@ -94,33 +148,45 @@ def shaped_like(schema):
         errors = validator.iter_errors(value)
         return "; ".join(f"at {e.json_path}, {e.message}" for e in errors) or None
 
-    return JsonShape(schema, misfit)` },
-  change_nothing: { uses: [], source: `
+    return JsonShape(schema, misfit)`,
+    },
+    change_nothing: {
+      uses: [],
+      source: `
 def change_nothing(state):
-    """For a node that only chooses or splits the way."""` },
-}));
+    """For a node that only chooses or splits the way."""`,
+    },
+  }),
+);
 
 // Where each name comes from. A module that is imported whole comes from "".
-const PYTHON_IMPORTS = new Map(Object.entries({
-  "": "json math os jsonschema",
-  pathlib: "Path",
-  "troth.core": "END START Agent AgentGraph MergePolicy ask current tool",
-  "troth.core.kernel": "JsonShape displayable load_object",
-  "troth.core.models": "Price",
-  "troth.providers": "connect",
-  "troth.tool_guard": "Policy Timeout default_guards",
-  "troth.toolkits": "load_tools",
-}).flatMap(([module, names]) => names.split(" ").map((name) => [name, module])));
+const PYTHON_IMPORTS = new Map(
+  Object.entries({
+    "": "json math os jsonschema",
+    pathlib: "Path",
+    "troth.core": "END START Agent AgentGraph MergePolicy ask current tool",
+    "troth.core.kernel": "JsonShape displayable load_object",
+    "troth.core.models": "Price",
+    "troth.providers": "connect",
+    "troth.tool_guard": "Policy Timeout default_guards",
+    "troth.toolkits": "load_tools",
+  }).flatMap(([module, names]) => names.split(" ").map((name) => [name, module])),
+);
 
-const PYTHON_KEYWORDS = new Set(`False None True and as assert async await break class continue def del elif else
-  except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/));
+const PYTHON_KEYWORDS = new Set(
+  `False None True and as assert async await break class continue def del
+  elif else except finally for from global if import in is lambda nonlocal not or pass raise return try
+  while with yield`.split(/\s+/),
+);
 
 // What the exported code itself calls or names.
-const PYTHON_RESERVED = `EXAMPLES KeyError ValueError all answer any arguments bool dict float graph int isinstance len
+const PYTHON_RESERVED =
+  `EXAMPLES KeyError ValueError all answer any arguments bool dict float graph int isinstance len
   list next object payload prompt range result reversed state str type`.split(/\s+/);
 
 // A user's file with one of these names cannot be imported by it.
-const PYTHON_STANDARD_MODULES = new Set(`abc aifc antigravity argparse array ast asynchat asyncio asyncore atexit
+const PYTHON_STANDARD_MODULES = new Set(
+  `abc aifc antigravity argparse array ast asynchat asyncio asyncore atexit
   audioop base64 bdb binascii bisect builtins bz2 cProfile calendar cgi cgitb chunk cmath cmd code codecs codeop
   collections colorsys compileall concurrent configparser contextlib contextvars copy copyreg crypt csv ctypes
   curses dataclasses datetime dbm decimal difflib dis doctest email encodings enum errno faulthandler fcntl
@@ -132,4 +198,5 @@ const PYTHON_STANDARD_MODULES = new Set(`abc aifc antigravity argparse array ast
   socketserver sqlite3 ssl stat statistics string struct subprocess symtable sys sysconfig syslog tarfile tempfile
   termios textwrap this threading time timeit token tokenize tomllib trace traceback tty turtle types typing
   unicodedata unittest urllib uuid venv warnings wave weakref webbrowser wsgiref xml xmlrpc zipfile zlib
-  zoneinfo`.split(/\s+/));
+  zoneinfo`.split(/\s+/),
+);

@@ -1,6 +1,11 @@
 // A Python file as it is being written: its names, imports, helpers, and what it cannot express.
 class PythonModule {
-  taken = new Set([...PYTHON_KEYWORDS, ...PYTHON_RESERVED, ...PYTHON_HELPERS.keys(), ...PYTHON_IMPORTS.keys()]);
+  taken = new Set([
+    ...PYTHON_KEYWORDS,
+    ...PYTHON_RESERVED,
+    ...PYTHON_HELPERS.keys(),
+    ...PYTHON_IMPORTS.keys(),
+  ]);
   used = new Set();
   imports = []; // Of {module, name, isFile}.
   references = new Map();
@@ -65,7 +70,7 @@ class PythonModule {
     }
     parts.at(-1).text += text.slice(from);
     const filled = parts.filter((part) => part.text !== "");
-    return filled.length > 1 ? this.call("joined", filled) : filled[0] ?? parts[0];
+    return filled.length > 1 ? this.call("joined", filled) : (filled[0] ?? parts[0]);
   }
 
   variable(name, fallback) {
@@ -101,13 +106,17 @@ class PythonModule {
       if (isFile) return 4;
       return PYTHON_STANDARD_MODULES.has(top) ? 0 : top === "troth" ? 1 : top === "jsonschema" ? 2 : 3;
     };
-    const sections = [0, 1, 2, 3, 4].map((section) => importLines(this.imports.filter((one) => sectionOf(one) === section)));
+    const sections = [0, 1, 2, 3, 4].map((section) =>
+      importLines(this.imports.filter((one) => sectionOf(one) === section)),
+    );
     const [standard, ...others] = sections.map((lines) => lines.join("\n"));
     return [standard, others.filter(Boolean).join("\n\n# isort: split\n")].filter(Boolean).join("\n\n");
   }
 
   helperTexts(isConstant) {
-    const wanted = [...PYTHON_HELPERS].filter(([name]) => this.used.has(name) && /^[A-Z]/.test(name) === isConstant);
+    const wanted = [...PYTHON_HELPERS].filter(
+      ([name]) => this.used.has(name) && /^[A-Z]/.test(name) === isConstant,
+    );
     return wanted.map(([, { source }]) => source.trim());
   }
 }
@@ -115,11 +124,20 @@ class PythonModule {
 function importLines(imports) {
   const padded = (name) => name.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0"));
   const sorted = (names, key) => [...new Set(names)].sort((a, b) => (key(a) < key(b) ? -1 : 1));
-  const byType = (name) => `${/^[^a-z]*[A-Z][^a-z]*$/.test(name) && name.length > 1 ? 0 : /^[A-Z]/.test(name) ? 1 : 2}${padded(name)}`;
-  return sorted(imports.map(({ module }) => module), padded).flatMap((module) => {
-    const names = sorted(imports.filter((one) => one.module === module).map(({ name }) => name), byType);
+  const byType = (name) =>
+    `${/^[^a-z]*[A-Z][^a-z]*$/.test(name) && name.length > 1 ? 0 : /^[A-Z]/.test(name) ? 1 : 2}${padded(name)}`;
+  return sorted(
+    imports.map(({ module }) => module),
+    padded,
+  ).flatMap((module) => {
+    const names = sorted(
+      imports.filter((one) => one.module === module).map(({ name }) => name),
+      byType,
+    );
     if (!module) return names.map((name) => `import ${name}`);
     const line = `from ${module} import ${names.join(", ")}`;
-    return line.length <= NARROW ? [line] : [`from ${module} import (`, ...names.map((name) => `    ${name},`), ")"];
+    return line.length <= NARROW
+      ? [line]
+      : [`from ${module} import (`, ...names.map((name) => `    ${name},`), ")"];
   });
 }

@@ -4,22 +4,37 @@ const [NARROW, WIDE] = [88, 100];
 
 const bracketed = (open, items, close) => ({ open, items, close });
 const pyList = (items) => bracketed("[", items, "]");
-const pyDict = (pairs) => bracketed("{", pairs.map(([key, value]) => ({ head: `${pyString(key)}: `, value })), "}");
+const pyDict = (pairs) =>
+  bracketed(
+    "{",
+    pairs.map(([key, value]) => ({ head: `${pyString(key)}: `, value })),
+    "}",
+  );
 
 function pyCall(name, positional = [], named = {}) {
   const given = Object.entries(named).filter(([, value]) => value !== undefined);
-  return bracketed(`${name}(`, [...positional, ...given.map(([key, value]) => ({ head: `${key}=`, value }))], ")");
+  return bracketed(
+    `${name}(`,
+    [...positional, ...given.map(([key, value]) => ({ head: `${key}=`, value }))],
+    ")",
+  );
 }
 
 function pyString(text, quote = text.split('"').length > text.split("'").length ? "'" : '"') {
   const unseen = (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const inside = quotedText(text).slice(1, -1).replace(/[\xa0\xad\u2000-\u200f\u202a-\u202f\u2060-\u2069]/g, unseen);
-  return quote === '"' ? `"${inside}"` : `'${inside.replace(/\\.|'/g, (part) => ({ '\\"': '"', "'": "\\'" })[part] ?? part)}'`;
+  const inside = quotedText(text)
+    .slice(1, -1)
+    .replace(/[\xa0\xad\u2000-\u200f\u202a-\u202f\u2060-\u2069]/g, unseen);
+  return quote === '"'
+    ? `"${inside}"`
+    : `'${inside.replace(/\\.|'/g, (part) => ({ '\\"': '"', "'": "\\'" })[part] ?? part)}'`;
 }
 
 function pyNumber(number) {
   if (isWhole(number)) return String(BigInt(String(number)));
-  return String(Number(number)).replace("e+", "e").replace(/^-?\d+$/, "$&.0");
+  return String(Number(number))
+    .replace("e+", "e")
+    .replace(/^-?\d+$/, "$&.0");
 }
 
 // East Asian letters and emoji take two columns.
@@ -65,7 +80,11 @@ function pyDocstring(paragraphs) {
     const line = paragraph.replace(new RegExp(`(?:\\s|${UNPRINTABLE.source})+`, "gu"), " ").trim();
     const most = columns(line) > line.length ? 40 : 76;
     const lines = line.match(new RegExp(`\\S.{0,${most}}(?= |$)|\\S{1,${most}}`, "gu")) ?? [];
-    return lines.join("\n").replaceAll("\\", "\\\\").replaceAll('""', '"\\"').replace(/(?<=\\")"/g, '\\"');
+    return lines
+      .join("\n")
+      .replaceAll("\\", "\\\\")
+      .replaceAll('""', '"\\"')
+      .replace(/(?<=\\")"/g, '\\"');
   });
   return `"""${wrapped.filter(Boolean).join("\n\n")}\n"""`;
 }

@@ -27,7 +27,12 @@ class RunProgress {
     }
     const step = this.steps.get(event.key);
     if (!step) return;
-    const states = { call_started: "running", call_waiting: "waiting", call_finished: "done", call_failed: "failed" };
+    const states = {
+      call_started: "running",
+      call_waiting: "waiting",
+      call_finished: "done",
+      call_failed: "failed",
+    };
     step.state = states[event.type];
     this.nodes.set(step.name, step.state);
     if (step.state === "done") this.leave(step.name, event.output);

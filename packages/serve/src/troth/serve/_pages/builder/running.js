@@ -1,5 +1,12 @@
 // The Run panel, which only a served builder has.
-const STATUS_TONES = { running: "model", paused: "wait", waiting: "wait", done: "good", cancelled: "plain", stopped: "plain" };
+const STATUS_TONES = {
+  running: "model",
+  paused: "wait",
+  waiting: "wait",
+  done: "good",
+  cancelled: "plain",
+  stopped: "plain",
+};
 const server = { agent: null, logic: null };
 let currentRun = null;
 
@@ -23,17 +30,25 @@ function askForToken() {
   byId("token-fault").textContent = api.token ? "The server refused that token." : "";
   byId("token").value = dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => {
-    if (dialog.returnValue) api.useToken(dialog.returnValue);
-    resolve(Boolean(dialog.returnValue));
-  }, { once: true }));
+  return new Promise((resolve) =>
+    dialog.addEventListener(
+      "close",
+      () => {
+        if (dialog.returnValue) api.useToken(dialog.returnValue);
+        resolve(Boolean(dialog.returnValue));
+      },
+      { once: true },
+    ),
+  );
 }
 
 function whyNotRunnable() {
   if (!server.agent) return "The server has not been reached. Reload the page to try again.";
   if (!server.agent.drafts && logicOf(editor.spec) !== server.logic) {
-    const command = `troth builder ${(server.logic && server.agent.file) || "SPEC"} --serve`;
-    const limit = server.logic ? "runs only the graph as it is saved, and yours differs" : "serves no graph spec";
+    const command = `troth builder ${shellWord((server.logic && server.agent.file) || "SPEC")} --serve`;
+    const limit = server.logic
+      ? "runs only the graph as it is saved, and yours differs"
+      : "serves no graph spec";
     return ["This server ", limit, ". To run your edits, use ", el("code", {}, command), "."];
   }
   const errors = server.agent.drafts && errorsOf(editor.faults).length;
@@ -48,22 +63,29 @@ function runInput() {
 async function startRun() {
   if (byId("run-start").disabled) return;
   currentRun?.following.abort();
-  const run = currentRun = {
-    progress: new RunProgress(structuredClone(editor.spec)), logic: logicOf(editor.spec),
-    following: new AbortController(), status: "running", questions: new Map(),
-  };
-  await attempt(run, async () => {
-    const body = { input: runInput(), ...(server.agent.drafts && { draft: editor.text }) };
-    run.id = (await request("POST", "runs", body)).id;
-    drawRun();
-    await api.follow(run.id, (event) => onRunEvent(run, event), {
-      signal: run.following.signal,
-      onConnection(isUp) {
-        run.fault = isUp ? null : "The connection was lost. Trying again…";
-        drawRun();
-      },
-    });
-  }, { status: "failed" });
+  const run = (currentRun = {
+    progress: new RunProgress(structuredClone(editor.spec)),
+    logic: logicOf(editor.spec),
+    following: new AbortController(),
+    status: "running",
+    questions: new Map(),
+  });
+  await attempt(
+    run,
+    async () => {
+      const body = { input: runInput(), ...(server.agent.drafts && { draft: editor.text }) };
+      run.id = (await request("POST", "runs", body)).id;
+      drawRun();
+      await api.follow(run.id, (event) => onRunEvent(run, event), {
+        signal: run.following.signal,
+        onConnection(isUp) {
+          run.fault = isUp ? null : "The connection was lost. Trying again…";
+          drawRun();
+        },
+      });
+    },
+    { status: "failed" },
+  );
 }
 
 async function attempt(run, action, onFault = {}) {
@@ -98,34 +120,60 @@ function onRunStopped(run, { status, error }) {
 }
 
 function questionCard(run, { id, prompt, payload, kind, schema }) {
-  const send = (answer) => attempt(run, () => request("POST", runPath(run, "/answers"), { answers: { [id]: answer } }));
-  const choices = schema?.enum ?? { approval: ["yes", "no"], outcome_unknown: ["retry", "fail"] }[kind];
+  const send = (answer) =>
+    attempt(run, () => request("POST", runPath(run, "/answers"), { answers: { [id]: answer } }));
+  const rulings = kind === "approval" || schema?.enum?.toSorted().join() === "no,yes" ? ["yes", "no"] : null;
+  const choices = rulings ?? schema?.enum ?? (kind === "outcome_unknown" ? ["retry", "fail"] : null);
   const titles = mapOf({ yes: "Approve", no: "Reject", retry: "Run it again", fail: "Fail it" });
   const typed = el("input", { "aria-label": "Answer" });
-  const sendTyped = () => send(schema?.type === "string" || typedValue(typed.value) === typed.value ? typed.value : parseJson(typed.value));
-  const controls = choices?.map((choice, index) => (
-    el("button", { class: !index && "primary", onclick: () => send(choice) }, titles.get(choice) ?? String(choice))
-  )) ?? [typed, el("button", { class: "primary", onclick: sendTyped }, "Answer")];
-  return el("div", { class: "question wait" },
-    el("strong", {}, prompt), payload !== null && valuesList(payload), el("div", { class: "row" }, controls));
+  const sendTyped = () =>
+    send(
+      schema?.type === "string" || typedValue(typed.value) === typed.value
+        ? typed.value
+        : parseJson(typed.value),
+    );
+  const controls = choices?.map((choice, index) =>
+    el(
+      "button",
+      { class: !index && "primary", onclick: () => send(choice) },
+      titles.get(choice) ?? String(choice),
+    ),
+  ) ?? [typed, el("button", { class: "primary", onclick: sendTyped }, "Answer")];
+  return el(
+    "div",
+    { class: "question wait" },
+    el("strong", {}, prompt),
+    payload !== null && valuesList(payload),
+    el("div", { class: "row" }, controls),
+  );
 }
 
 function valuesList(values) {
   const shown = (value) => (isText(value) ? value : JSON.stringify(value, null, 2));
   if (!JSON.stringify(values).startsWith("{")) return el("pre", {}, shown(values));
-  return el("dl", { class: "values" }, Object.entries(values).flatMap(([key, value]) => (
-    [el("dt", {}, key), el("dd", { class: !isText(value) && "code" }, shown(value))]
-  )));
+  return el(
+    "dl",
+    { class: "values" },
+    Object.entries(values).flatMap(([key, value]) => [
+      el("dt", {}, key),
+      el("dd", { class: !isText(value) && "code" }, shown(value)),
+    ]),
+  );
 }
 
 function stepItem({ name, state }) {
-  return el("li", {}, el("span", {}, name), el("span", { class: `badge ${STATUS_TONES[state] ?? "bad"}` }, state));
+  return el(
+    "li",
+    {},
+    el("span", {}, name),
+    el("span", { class: `badge ${STATUS_TONES[state] ?? "bad"}` }, state),
+  );
 }
 
 function drawRunControls() {
   const obstacle = whyNotRunnable();
   byId("run-obstacle").replaceChildren(...listOf(obstacle));
-  byId("run-start").disabled = Boolean(obstacle) || currentRun?.status === "running";
+  byId("run-start").disabled = Boolean(obstacle) || Boolean(currentRun && isUnderWay(currentRun));
   // The lights are of the graph that ran, and would mislead on any other.
   const fits = currentRun?.logic === logicOf(editor.spec);
   const { nodes, edges } = fits ? currentRun.progress : { nodes: new Map(), edges: new Set() };
@@ -143,7 +191,9 @@ function drawRun() {
   const [cards, shown] = [[...run.questions.values()], [...byId("run-questions").children]];
   for (const card of shown) if (!cards.includes(card)) card.remove();
   byId("run-questions").append(...cards.filter((card) => !shown.includes(card)));
-  byId("run-state").replaceChildren(...(run.state ? [el("h3", {}, "Final state"), valuesList(run.state)] : []));
+  byId("run-state").replaceChildren(
+    ...(run.state ? [el("h3", {}, "Final state"), valuesList(run.state)] : []),
+  );
   const steps = [...run.progress.steps.values()].map(stepItem);
   byId("run-steps").replaceChildren(...(steps.length ? [el("h3", {}, "Steps"), el("ol", {}, steps)] : []));
 }
@@ -159,8 +209,13 @@ async function connectToServer() {
     byId("run-input").focus();
   });
   byId("run-start").addEventListener("click", startRun);
-  byId("run-input").addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && startRun());
-  byId("run-cancel").addEventListener("click", () => attempt(currentRun, () => request("POST", runPath(currentRun, "/cancel"), {})));
+  byId("run-input").addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && startRun(),
+  );
+  byId("run-cancel").addEventListener("click", () =>
+    attempt(currentRun, () => request("POST", runPath(currentRun, "/cancel"), {})),
+  );
   byId("token-form").addEventListener("submit", (event) => {
     event.preventDefault();
     byId("token-dialog").close(byId("token").value.trim());

@@ -6,7 +6,10 @@ function readsOf(node) {
   return [
     ...["reads", "shows"].flatMap((field) => listOf(node.get(field)).map((path) => [field, path])),
     ...[...(node.get("arguments")?.values() ?? [])].map((path, index) => [`argument-${index + 1}`, path]),
-    ...listOf(node.get("routes")).map((route, index) => [`route-${index + 1}-key`, route.get("when").get("key")]),
+    ...listOf(node.get("routes")).map((route, index) => [
+      `route-${index + 1}-key`,
+      route.get("when").get("key"),
+    ]),
   ].filter(([, path]) => isWord(path) && !hasVariable(path));
 }
 
@@ -41,7 +44,8 @@ function* mergeConflicts(spec, successors) {
       if (!rival) continue;
       told.add(key);
       const fault = heads.includes(name) && heads.includes(rival) ? anError : aWarning;
-      const message = `${rival} writes "${key}" too, in parallel. Change a key, or set a merge rule on the graph.`;
+      const cure = "Change a key, or set a merge rule on the graph.";
+      const message = `${rival} writes "${key}" too, in parallel. ${cure}`;
       yield { node: name, ...fault("writes", message) };
     }
   }

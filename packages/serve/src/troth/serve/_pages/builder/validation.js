@@ -1,10 +1,33 @@
 // The loader's checks of a graph, as far as they need no Python. An error stops a run; a warning may not.
 // The settings inside keys that have no field here, such as `toolkits`, are left to the loader.
 const AGENT_KEYS = [
-  "description", "instructions", "output", "tool_choice", "middleware", "model", "tools", "toolkits", "mcp",
-  "documents", "limits", "approvals", "checks", "contract",
+  "description",
+  "instructions",
+  "output",
+  "tool_choice",
+  "middleware",
+  "model",
+  "tools",
+  "toolkits",
+  "mcp",
+  "documents",
+  "limits",
+  "approvals",
+  "checks",
+  "contract",
 ];
-const SPEC_KEYS = ["$schema", "format", "name", "version", "description", "examples", "model", "limits", "contract", "graph"];
+const SPEC_KEYS = [
+  "$schema",
+  "format",
+  "name",
+  "version",
+  "description",
+  "examples",
+  "model",
+  "limits",
+  "contract",
+  "graph",
+];
 const MERGE_RULES = ["append", "last_wins", "first_wins"];
 const VARIABLE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^{}]*))?\})?/g;
 
@@ -17,7 +40,12 @@ function faultsOf(spec) {
   const at = (node, faults) => [...faults].map((fault) => ({ node, ...fault }));
   const successors = successorsOf(spec);
   const faults = [
-    ...at(START, graphOf(spec).get("start") ? linkFaults(spec, START) : [anError("start", "Connect it to the first node.")]),
+    ...at(
+      START,
+      graphOf(spec).get("start")
+        ? linkFaults(spec, START)
+        : [anError("start", "Connect it to the first node.")],
+    ),
     ...at(undefined, graphFaults(spec)),
     ...[...nodesOf(spec)].flatMap(([name, node]) => at(name, nodeFaults(spec, name, node))),
     ...unreachableFaults(spec, successors),
@@ -29,16 +57,19 @@ function faultsOf(spec) {
 
 function* graphFaults(spec) {
   const [name, graph] = [spec.get("name"), graphOf(spec)];
-  if (!isWord(name) || name.length > 200 || UNPRINTABLE.test(name)) yield anError("name", "It needs a name, of one short line.");
+  if (!isWord(name) || name.length > 200 || UNPRINTABLE.test(name))
+    yield anError("name", "It needs a name, of one short line.");
   const steps = graph.get("max_steps") ?? 1;
   if (!hasVariable(steps) && !(isNumber(steps) && isWhole(steps) && steps > 0)) {
     yield anError("max_steps", "The most steps must be a whole number above 0.");
   }
   for (const [key, rule] of graph.get("merge") ?? []) {
-    if (!MERGE_RULES.includes(rule) && !hasVariable(rule)) yield anError(`merge ${key}`, `The rule for "${key}" must be one of ${MERGE_RULES.join(", ")}.`);
+    if (!MERGE_RULES.includes(rule) && !hasVariable(rule))
+      yield anError(`merge ${key}`, `The rule for "${key}" must be one of ${MERGE_RULES.join(", ")}.`);
   }
   for (const key of spec.keys()) {
-    if (AGENT_KEYS.includes(key) && !SPEC_KEYS.includes(key)) yield anError("others", `In a graph, "${key}" goes on an agent node.`);
+    if (AGENT_KEYS.includes(key) && !SPEC_KEYS.includes(key))
+      yield anError("others", `In a graph, "${key}" goes on an agent node.`);
   }
   yield* unknownKeys(spec, [...SPEC_KEYS, ...AGENT_KEYS], "others");
   yield* unknownKeys(graph, GRAPH_KEYS, "graph-others");
@@ -53,11 +84,14 @@ function* unknownKeys(map, known, field) {
 }
 
 function* textFaults(map, textKeys) {
-  const isBroken = (value) => (isCollection(value)
-    ? [...value.values()].some(isBroken)
-    : isText(value) && [...value.matchAll(VARIABLE)].some(([found]) => found === "${"));
+  const textsIn = (value) =>
+    isCollection(value) ? [...value.values()].flatMap(textsIn) : [value].filter(isText);
   for (const [key, value] of map) {
-    if (isBroken(value)) yield anError(key, "Write a variable as ${NAME} or ${NAME:-default}, and a literal ${ as $${.");
+    const texts = textsIn(value);
+    if (texts.some((text) => text.match(VARIABLE)?.includes("${"))) {
+      yield anError(key, "Write a variable as ${NAME} or ${NAME:-default}, and a literal ${ as $${.");
+    }
+    if (texts.some((text) => text.includes("\0"))) yield anError(key, "Text cannot hold a NUL. Remove it.");
     if (textKeys.includes(key) && !isText(value)) yield anError(key, `"${key}" must be text.`);
   }
 }
@@ -85,18 +119,22 @@ function* referenceFaults(reference, field) {
 
 function* keysFaults(node, field, least) {
   const keys = listOf(node.get(field));
-  if (node.has(field) && (keys.length < least || !keys.every(isWord))) yield anError(field, `"${field}" takes state keys.`);
+  if (node.has(field) && (keys.length < least || !keys.every(isWord)))
+    yield anError(field, `"${field}" takes state keys.`);
 }
 
 const KIND_CHECKS = {
-  * agent(spec, node) {
+  *agent(spec, node) {
     if (!node.has("model") && !spec.has("model")) {
-      yield { ...anError("model", "It has no model. Give it one, or give the graph one."), fix: { field: "model" } };
+      yield {
+        ...anError("model", "It has no model. Give it one, or give the graph one."),
+        fix: { field: "model" },
+      };
     }
     yield* modelFaults(node.get("model"));
     yield* keysFaults(node, "reads", 1);
   },
-  * tool(spec, node) {
+  *tool(spec, node) {
     yield* referenceFaults(node.get("use"), "use");
     for (const [index, [name, source]] of [...(node.get("arguments") ?? [])].entries()) {
       if (!name) yield anError(`argument-${index + 1}-name`, `Argument ${index + 1} needs a name.`);
@@ -104,20 +142,22 @@ const KIND_CHECKS = {
       yield anError(`argument-${index + 1}`, `The argument "${name}" needs a state key, or a fixed value.`);
     }
   },
-  * router(spec, node) {
+  *router(spec, node) {
     if (node.has("use")) {
       yield* referenceFaults(node.get("use"), "use");
-      if (!node.get("targets")?.length) yield anError("targets", "Connect it to each node that its function may choose.");
-    } else if (!node.get("routes")?.length) yield aWarning("routes", "It has no routes, so it always goes the same way.");
+      if (!node.get("targets")?.length)
+        yield anError("targets", "Connect it to each node that its function may choose.");
+    } else if (!node.get("routes")?.length)
+      yield aWarning("routes", "It has no routes, so it always goes the same way.");
     if (node.has("use") ? node.has("routes") || node.has("otherwise") : node.has("targets")) {
       yield anError("decides", "It mixes routes with a function's keys. Choose one way to decide.");
     }
     for (const [index, route] of listOf(node.get("routes")).entries()) yield* routeFaults(route, index + 1);
   },
-  * parallel(spec, node) {
+  *parallel(spec, node) {
     if (listOf(node.get("next")).length < 2) yield anError("next", "Connect it to two or more nodes.");
   },
-  * approval(spec, node) {
+  *approval(spec, node) {
     if (!node.get("prompt")) yield anError("prompt", "Write the question that it asks.");
     yield* keysFaults(node, "shows", 0);
   },
@@ -148,7 +188,8 @@ function* routeFaults(route, number) {
   if (hasVariable(value)) return;
   if (operator?.endsWith("_than") && !isNumber(value)) yield needs("a number");
   if (operator === "exists" && typeof value !== "boolean") yield needs("true or false");
-  if (operator === "contains" && value === "") yield aWarning(`${field}-value`, `${title} has no value, so any text fits.`);
+  if (operator === "contains" && value === "")
+    yield aWarning(`${field}-value`, `${title} has no value, so any text fits.`);
 }
 
 function* linkFaults(spec, id) {
@@ -166,5 +207,8 @@ function unreachableFaults(spec, successors) {
   if (!successors.get(START).length || edgesOf(spec).some((edge) => !isKnown(spec, edge.to))) return [];
   const reached = reachableFrom(successors, START);
   const lost = [...nodesOf(spec).keys()].filter((name) => !reached.has(name));
-  return lost.map((node) => ({ node, ...anError(null, "Nothing leads here from Start. Connect it, or delete it.") }));
+  return lost.map((node) => ({
+    node,
+    ...anError(null, "Nothing leads here from Start. Connect it, or delete it."),
+  }));
 }

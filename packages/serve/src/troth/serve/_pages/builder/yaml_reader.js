@@ -55,13 +55,17 @@ class YamlReader {
     if (this.sees(/\.\.\./y) && this.take(YAML.marker)) this.skip();
     if (this.take(/(?<![^\n])---(?=[ \t\n]*$)/y)) this.skip();
     if (this.sees(YAML.marker)) this.fail("a second document starts here. A spec is one document.");
-    if (this.at < this.text.length) this.fail("this does not line up with the lines above. Check its indent.");
+    if (this.at < this.text.length)
+      this.fail("this does not line up with the lines above. Check its indent.");
     return value;
   }
 
   line(at = this.at) {
     if (at < this.counted.at) this.counted = { at: 0, line: 1 };
-    this.counted = { at, line: this.counted.line + this.text.slice(this.counted.at, at).split("\n").length - 1 };
+    this.counted = {
+      at,
+      line: this.counted.line + this.text.slice(this.counted.at, at).split("\n").length - 1,
+    };
     return this.counted.line;
   }
 
@@ -122,7 +126,8 @@ class YamlReader {
     if (this.sees(YAML.anchor)) return this.anchored(() => this.blockValue(parent, { inline: true, ofKey }));
     if (this.sees(/[|>]/y)) return this.count(this.blockText(parent));
     const value = this.inlineValue(parent, YAML.blockWords);
-    if (this.sees(YAML.colon)) this.fail('a ": " cannot stand here. Check the indent, or put the text in quotes.');
+    if (this.sees(YAML.colon))
+      this.fail('a ": " cannot stand here. Check the indent, or put the text in quotes.');
     if (this.sees(/[ \t]*(?:#|\n|$)/y) === null) this.fail("there is more after the value. Quote all of it.");
     return value;
   }
@@ -142,6 +147,11 @@ class YamlReader {
       if (!isMap(value)) return value.map((item) => this.copy(item));
       return new Map([...value].map(([key, item]) => [key, this.copy(item)]));
     });
+  }
+
+  // Inside brackets, readers disagree on what a leading ? or : means.
+  seesPlain(words) {
+    return this.sees(YAML.plainStart) && !(words === YAML.flowWords && this.sees(/[?:]/y));
   }
 
   seesKey() {
@@ -164,7 +174,8 @@ class YamlReader {
   blockMap(indent) {
     const entries = [];
     do {
-      if (!this.seesKey()) this.fail('expected "key: value" here. Check the indent, the colon and its space.');
+      if (!this.seesKey())
+        this.fail('expected "key: value" here. Check the indent, the colon and its space.');
       const key = this.key(YAML.blockWords);
       this.take(YAML.colon);
       entries.push({ ...key, value: this.blockValue(indent, { inline: true, ofKey: true }) });
@@ -181,7 +192,7 @@ class YamlReader {
   key(words) {
     const line = this.line();
     if (this.sees(/["']/y)) return { line, name: this.quotedText() };
-    if (!this.sees(YAML.plainStart)) this.fail("a key must be plain or quoted text.");
+    if (!this.seesPlain(words)) this.fail("a key must be plain or quoted text.");
     const name = this.take(words);
     return { line, name, merges: name === "<<" };
   }
@@ -208,10 +219,12 @@ class YamlReader {
     if (this.sees(/\{/y)) return this.mapOf(this.flowItems("}", () => this.flowEntry()));
     if (this.sees(/["']/y)) return this.count(this.quotedText());
     const alias = this.take(YAML.alias)?.slice(1);
-    if (alias && !this.anchors.has(alias)) this.fail(`no anchor &${alias} is above. If it is text, quote it.`);
+    if (alias && !this.anchors.has(alias))
+      this.fail(`no anchor &${alias} is above. If it is text, quote it.`);
     if (alias) return this.copy(this.anchors.get(alias));
-    if (this.sees(/!/y)) this.fail("the builder reads no tags, such as !!str. Put the text in quotes instead.");
-    if (!this.sees(YAML.plainStart)) this.fail(`a value cannot start with "${this.text[this.at]}". Quote it.`);
+    if (this.sees(/!/y))
+      this.fail("the builder reads no tags, such as !!str. Put the text in quotes instead.");
+    if (!this.seesPlain(words)) this.fail(`a value cannot start with "${this.text[this.at]}". Quote it.`);
     return this.count(plainValue(this.plainText(parent, words)));
   }
 

@@ -15,10 +15,12 @@ function plainValue(text) {
   return String(Number(text)) === text ? Number(text) : new String(text);
 }
 
-const YAML_ESCAPES = new Map([..."0abt\tnvfre \"/\\N_LP"].map((letter, index) => [
-  letter,
-  "\0\x07\b\t\t\n\v\f\r\x1b \"/\\\x85\xa0\u2028\u2029"[index],
-]));
+const YAML_ESCAPES = new Map(
+  [...'0abt\tnvfre "/\\N_LP'].map((letter, index) => [
+    letter,
+    '\0\x07\b\t\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029'[index],
+  ]),
+);
 
 const foldedBreaks = (gap) => "\n".repeat(gap.split("\n").length - 2) || " ";
 const foldedBlanks = (gap) => (gap.includes("\n") ? foldedBreaks(gap) : gap);

@@ -26,7 +26,9 @@ const indented = (lines, by = "  ") => lines.map((line) => line && by + line);
 
 function suitsOneLine(key, value, line) {
   if (!isMap(value)) return !value.length || (line.length <= 80 && !value.some(isCollection));
-  return !value.size || (line.length <= 80 && (ONE_LINE_KEYS.has(key) || (value.size === 1 && value.has("value"))));
+  return (
+    !value.size || (line.length <= 80 && (ONE_LINE_KEYS.has(key) || (value.size === 1 && value.has("value"))))
+  );
 }
 
 function suitsBlock(text) {
@@ -39,7 +41,8 @@ function blockLines(head, text) {
 }
 
 function flowYaml(value, inFlow = true) {
-  if (isMap(value)) return `{${[...value].map(([key, item]) => `${flowYaml(key)}: ${flowYaml(item)}`).join(", ")}}`;
+  if (isMap(value))
+    return `{${[...value].map(([key, item]) => `${flowYaml(key)}: ${flowYaml(item)}`).join(", ")}}`;
   if (Array.isArray(value)) return `[${value.map((item) => flowYaml(item)).join(", ")}]`;
   if (isText(value)) return yamlText(value, inFlow);
   return String(value ?? null);
