@@ -119,6 +119,7 @@ async def test_a_failed_import_names_its_line_and_changes_nothing(page, tmp_path
         "a: [1,\nb: 2": 'Line 1: this "[" lacks',
         "a: Note: this": 'Line 1: a ": " cannot stand here',
         "a: !!python/name:os.system": "Line 1: the builder reads no tags",
+        "&a: 1": 'Line 1: a value cannot start with "&"',
         "a: 1\n---\nb: 2": "Line 2: a second document",
         "[" * 5000: "nested more than 32 deep",
         "a0: &a0 x\n" + laughs: "over 20,000 values",
