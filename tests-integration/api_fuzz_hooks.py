@@ -1,4 +1,4 @@
-"""Hooks for Schemathesis. Left alone, it would name only runs that do not exist."""
+"""Hooks for Schemathesis. Left alone, it would seldom get past the first check."""
 
 import itertools
 import json
@@ -13,8 +13,24 @@ _PROMPTS = itertools.cycle(["refund", None, "hello", "break", "refund"])
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
-    if "{id}" not in case.path or (prompt := next(_PROMPTS)) is None:
+    if (prompt := next(_PROMPTS)) is None:
         return
+    if "{id}" in case.path:
+        _name_a_real_one(case, prompt)
+    elif isinstance(case.body, dict):
+        _give_a_prompt(case)
+
+
+def _give_a_prompt(case):
+    if case.path == "/runs":
+        kept = {name: value for name, value in case.body.items() if name != "draft"}
+        case.body = kept | {"input": f"Say {case.body.get('input')}"}
+    elif isinstance(messages := case.body.get("messages"), list):
+        kept = {name: case.body[name] for name in ("model", "stream") if name in case.body}
+        case.body = kept | {"messages": [*messages, {"role": "user", "content": "Hello"}]}
+
+
+def _name_a_real_one(case, prompt):
     body = {"input": prompt, "conversation": os.urandom(4).hex()}
     run = _SERVER.post("/runs?wait=30", json=body).json()
     real = {"runs": run["id"], "conversations": run["conversation"], "v1": run["workflow"]}

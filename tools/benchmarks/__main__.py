@@ -32,6 +32,12 @@ def main() -> int:
 
         print(evals.report())
         return 0
+    if options.serve:
+        from benchmarks.serve import compare as serve
+
+        for part in serve.report():
+            print(part, end="\n\n", flush=True)
+        return 0
     if options.rag is not None:
         for part in rag.report(options.rag or rag.PARTS, options.chunks or rag.SIZES):
             print(part, end="\n\n", flush=True)
@@ -72,6 +78,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--verifier", action="store_true", help="measure the verifier instead")
     parser.add_argument("--guards", action="store_true", help="measure the tool guards instead")
     parser.add_argument("--evals", action="store_true", help="measure a large eval suite instead")
+    parser.add_argument("--serve", action="store_true", help="measure the HTTP server instead")
     parser.add_argument(
         "--providers",
         nargs="*",

@@ -60,6 +60,8 @@ async def test_models_and_a_plain_completion(connect, shop):
     assert (done.usage.total_tokens, done.troth["status"]) == (15, "done")
     assert shop.model.requests[0].instructions == "Be kind."
     assert "Be rude." in shop.model.requests[0].messages[0].text
+    await chat(api, "Hi", {"role": "tool", "tool_call_id": "1", "content": "Sunny."}, "And?")
+    assert shop.model.requests[1].messages[1].text.endswith("application ran:\nSunny.")
 
 
 async def test_a_stream_gives_each_piece_as_it_is_said_and_then_the_usage(connect):

@@ -2,12 +2,12 @@
 
 import asyncio
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
 from troth.contract_verifier import ExecutionContract, Gate
-from troth.core import START, AgentGraph, Runner, ask, parallel, step
+from troth.core import START, AgentGraph, Budget, Runner, ask, parallel, step, workflow
 
 
 async def test_a_run_is_started_read_listed_and_deleted(serve, shop):
@@ -191,6 +191,23 @@ async def test_a_run_has_a_trace_and_a_verdict(serve, shop):
         text = (await plain.get(f"{path}/{form}")).text
         assert "look_up" in text
         assert "hunter2" not in text
+
+
+async def test_a_contract_s_own_rules_are_judged_by_the_served_code(serve, shop):
+    rules = {"polite": lambda run: "please" in run.final_output}
+    client = await serve(shop.agent(Gate(ExecutionContract.text_answer("Help.", rules=rules))))
+    verdict = await client.read(f"/runs/{(await client.start('please'))['id']}/verdict")
+    assert [rule["status"] for rule in verdict["rules"] if rule["id"] == "polite"] == ["pass"]
+
+
+async def test_a_run_at_its_limit_goes_on_once_the_served_budget_is_raised(serve, shop):
+    def with_steps(steps):
+        return replace(workflow(shop.agent()), budget=Budget(steps=steps))
+
+    client = await serve(with_steps(1))
+    path = f"/runs/{(await client.start('look'))['id']}/resume?wait=30"
+    assert (await client.expect(200, "POST", path))["status"] == "limit"
+    assert (await (await serve(with_steps(9))).expect(200, "POST", path))["status"] == "done"
 
 
 async def test_input_is_checked_against_its_type_before_a_run_is_stored(serve):

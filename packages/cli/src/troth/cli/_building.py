@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from troth.cli._inputs import read_text
+from troth.cli._loading import load
 from troth.cli._saving import save
-from troth.cli._serving import loaded, show_warnings
+from troth.cli._serving import show_warnings
 from troth.cli._terminal import BadInput, printable, tell
 from troth.serve import builder_page, create_app, run_server
 
@@ -28,20 +29,13 @@ def write_builder(spec: Path | None, output: str) -> None:
     tell(f"Wrote {output}. Open it in a browser: {Path(output).resolve().as_uri()}")
 
 
-def serve_builder(spec: Path | None, port: int) -> None:
-    if spec is None:
-        _serve(draft, port)
-        return
-    with loaded(str(spec)) as served:
-        _serve(served, port)
-
-
 def draft(state: dict[str, object]) -> dict[str, object]:
     """Stands in for a spec: all that is run comes from the page."""
     return state
 
 
-def _serve(target: object, port: int) -> None:
+def serve_builder(spec: Path | None, port: int) -> None:
+    target = draft if spec is None else load(str(spec))
     # A draft can run any code, so other users of this machine are kept out too.
     token = secrets.token_urlsafe(24)
 

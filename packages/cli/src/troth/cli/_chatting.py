@@ -13,8 +13,8 @@ from troth.cli._inputs import parse_input
 from troth.cli._loading import describe, load
 from troth.cli._process import program, status_after, termination_as_interrupt
 from troth.cli._questions import ask_on_terminal
-from troth.cli._report import usage_text
-from troth.cli._serving import loaded
+from troth.cli._report import report_verdict, usage_text
+from troth.cli._running import repeated_options
 from troth.cli._terminal import BadInput, brief, printable, tell
 from troth.core import Agent, Result, Runner, workflow
 from troth.core.journal import CallStarted, TextDelta, mask_secrets
@@ -24,14 +24,14 @@ _LEAVING = ("/exit", "/quit")
 
 
 def chat_with(*, target: str, conversation: str | None, store: str, deps: str | None) -> int:
-    with loaded(target) as partner, Runner(store) as runner:
-        if conversation is not None and not workflow(partner).converses:
-            raise BadInput("Only an agent or a team keeps a conversation. Drop --conversation.")
-        options = ["--store", mask_secrets(store), *(["--deps", deps] if deps else [])]
+    partner = load(target)
+    if conversation is not None and not workflow(partner).converses:
+        raise BadInput("Only an agent or a team keeps a conversation. Drop --conversation.")
 
-        def command(name: str, *more: str) -> str:
-            return shlex.join([program(), name, target, *more, *options])
+    def command(name: str, *more: str) -> str:
+        return shlex.join([program(), name, target, *more, *repeated_options(store, deps)])
 
+    with Runner(store) as runner:
         chat = _Chat(runner, partner, conversation, deps and load(deps), command)
         try:
             with termination_as_interrupt():
@@ -56,6 +56,7 @@ class _Chat:
         # A team's lead speaks JSON, and a graph's nodes may speak at once.
         inner = partner.runnable if isinstance(partner, Spec) else partner
         self._screen = _Screen(streams=isinstance(inner, Agent) and sys.stdout.isatty())
+        self._contract = partner.contract if isinstance(partner, Spec) else None
         self._options = {"deps": deps, "on_event": self._screen}
         self._unfinished: str | None = None
         self._has_talked = conversation is not None
@@ -115,6 +116,8 @@ class _Chat:
             self._screen.end_line()
             tell(describe(result.error) if result.error else "It was cancelled.", fg="red")
         tell(", ".join(filter(None, [f"Run {result.run_id}", usage_text(result.usage)])), dim=True)
+        if self._contract is not None and result.status == "done":
+            report_verdict(self._runner.journal_sync(result.run_id), self._contract)
 
 
 class _Screen:

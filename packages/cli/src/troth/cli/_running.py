@@ -98,6 +98,13 @@ def _pop_limits(options: dict[str, Any]) -> dict[str, Any]:
     return {name: limit for name in _LIMITS if (limit := options.pop(name)) is not None}
 
 
+def repeated_options(store: str, deps: str | None) -> list[str]:
+    """Those that a later command needs, to go on where this one stops."""
+    source = click.get_current_context().get_parameter_source("store")
+    kept = ["--store", mask_secrets(store)] if source is ParameterSource.COMMANDLINE else []
+    return kept + (["--deps", deps] if deps else [])
+
+
 @contextlib.contextmanager
 def _session(
     run_id: str, *, target: str, store: str, deps: str | None, as_json: bool
@@ -105,9 +112,7 @@ def _session(
     with own_stdout(as_json):
         found = load(target)
         flow, loaded_deps = workflow(found), deps and load(deps)
-    source = click.get_current_context().get_parameter_source("store")
-    kept = ["--store", mask_secrets(store)] if source is ParameterSource.COMMANDLINE else []
-    kept += ["--deps", deps] if deps else []
+    kept = repeated_options(store, deps)
 
     def command(*more: str) -> str:
         names, options = [target, run_id], [*kept, *more]

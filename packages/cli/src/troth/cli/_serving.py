@@ -1,15 +1,13 @@
 """`troth serve` and `troth mcp`."""
 
-import contextlib
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 from troth.cli._loading import load
 from troth.cli._process import own_stdout
 from troth.cli._terminal import tell
 from troth.core import workflow
-from troth.serve import Limits, Spec, create_app, run_mcp_server, run_server
+from troth.serve import Limits, create_app, run_mcp_server, run_server
 
 
 def serve_target(
@@ -17,31 +15,23 @@ def serve_target(
 ) -> None:
     names = ("runs", "body_bytes", "drain_seconds")
     limits = Limits(**{name: most for name in names if (most := options.pop(name)) is not None})
-    with loaded(target) as served:
-        app = create_app(served, deps=deps and load(deps), token=token, limits=limits, **options)
+    served = load(target)
+    app = create_app(served, deps=deps and load(deps), token=token, limits=limits, **options)
 
-        def announce(url: str) -> None:
-            tell(f"Serving {workflow(served).name} at {url}", bold=True)
-            needs = " Clients need the token." if token else ""
-            tell(f"Open that for the playground. OpenAI clients use its /v1.{needs} Ctrl-C stops.")
+    def announce(url: str) -> None:
+        tell(f"Serving {workflow(served).name} at {url}", bold=True)
+        needs = " Clients need the token." if token else ""
+        tell(f"Open that for the playground. OpenAI clients use its /v1.{needs} Ctrl-C stops.")
 
-        show_warnings()
-        run_server(app, host=host, port=port, on_ready=announce)
+    show_warnings()
+    run_server(app, host=host, port=port, on_ready=announce)
 
 
 def offer_over_mcp(*, target: str, deps: str | None, store: str) -> None:
-    with contextlib.ExitStack() as stack:
-        with own_stdout(True):
-            served, loaded_deps = stack.enter_context(loaded(target)), deps and load(deps)
-        show_warnings()
-        run_mcp_server(served, store=store, deps=loaded_deps)
-
-
-@contextlib.contextmanager
-def loaded(target: str) -> Iterator[Any]:
-    found = load(target)
-    with found if isinstance(found, Spec) else contextlib.nullcontext():
-        yield found
+    with own_stdout(True):
+        served, loaded_deps = load(target), deps and load(deps)
+    show_warnings()
+    run_mcp_server(served, store=store, deps=loaded_deps)
 
 
 def show_warnings() -> None:

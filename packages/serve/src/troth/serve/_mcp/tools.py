@@ -1,6 +1,5 @@
 """The two MCP tools: one starts a run, and one fetches its result. Neither answers a question."""
 
-import asyncio
 import contextlib
 import re
 from importlib.metadata import version
@@ -125,7 +124,7 @@ class _Tools:
 
     async def _result(self, run: shapes.Run) -> types.CallToolResult:
         later = f"Then call {self._fetch} with the run_id {run.id}, and do not start it again."
-        verdict = await asyncio.to_thread(judging.verdict_view, await self._service.journal(run.id))
+        verdict = await judging.verdict_of(self._service, run.id)
         match run.status:
             case "done":
                 text = run.text or ""

@@ -62,8 +62,8 @@ def _message(given: ChatMessage) -> Message | None:
         case "system" | "developer" if text.strip():
             # The agent's own instructions are not a client's to replace.
             return UserMessage(f"A note from the application that I use:\n{text}")
-        case "tool" | "function":
-            raise _bad("The agent runs its own tools, so a chat has no tool messages. Drop them.")
+        case "tool" | "function" if text.strip():  # From before the chat came to this agent.
+            return UserMessage(f"The result of a tool that my application ran:\n{text}")
     return None
 
 

@@ -21,7 +21,6 @@ from troth.serve._service import reading, shapes
 from troth.serve._service.events import BEFORE_ALL, Event
 from troth.serve._service.following import follow
 from troth.serve._service.notices import failure_notice, pause_notice
-from troth.serve._specs import Spec
 
 
 @operation("GET /v1/models", {200: chat.ChatModels})
@@ -86,7 +85,7 @@ async def _chunks(call: Call, run_id: str) -> AsyncGenerator[bytes]:
 
     yield chunk(role="assistant", content="")
     said = _Said()
-    if _says_only_its_answer(call.service.target):
+    if _says_only_its_answer(call.service.runnable):
         async with contextlib.aclosing(follow(call.service, run_id, BEFORE_ALL)) as batches:
             async for batch in batches:
                 if text := "".join(map(said.more, batch)):
@@ -137,9 +136,8 @@ class _Said:
         return gap + text
 
 
-def _says_only_its_answer(target: object) -> bool:
+def _says_only_its_answer(agent: object) -> bool:
     """A team's members, a graph's nodes and an answer that a gate sends back are not the answer."""
-    agent = target.runnable if isinstance(target, Spec) else target
     if not isinstance(agent, Agent):
         return False
     every = [*agent.middleware, *(item for tool in agent.tools for item in tool.middleware)]

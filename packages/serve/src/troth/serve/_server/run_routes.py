@@ -156,8 +156,7 @@ async def follow_run(call: Call) -> Response:
 @operation("GET /runs/{id}/trace", {200: dict[str, Any]})
 async def read_trace(call: Call) -> Response:
     """Read a run's span tree, with its secrets masked."""
-    journal = await call.service.journal(call.id)
-    text = await asyncio.to_thread(lambda: judging.trace_of(journal).to_json())
+    text = await asyncio.to_thread((await judging.trace_of(call.service, call.id)).to_json)
     return Response(text, headers=COMMON_HEADERS, media_type="application/json")
 
 
@@ -166,15 +165,14 @@ async def read_trace_page(call: Call) -> Response:
     """Read a run's waterfall, as a page that needs no server."""
     from troth.trace import trace_to_html
 
-    journal = await call.service.journal(call.id)
-    return html_reply(await asyncio.to_thread(lambda: trace_to_html(judging.trace_of(journal))))
+    trace = await judging.trace_of(call.service, call.id)
+    return html_reply(await asyncio.to_thread(trace_to_html, trace))
 
 
 @operation("GET /runs/{id}/verdict", {200: shapes.Verdict})
 async def read_verdict(call: Call) -> Response:
     """Judge a run by the contract that it was started with."""
-    journal = await call.service.journal(call.id)
-    return json_reply(await asyncio.to_thread(judging.verdict_view, journal))
+    return json_reply(await judging.verdict_of(call.service, call.id))
 
 
 @operation("GET /questions", {200: shapes.QuestionPage}, query=_Paging)

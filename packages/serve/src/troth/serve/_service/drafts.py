@@ -23,7 +23,7 @@ class Drafts:
         unused = [] if self._specs.setdefault(run_id, spec) is spec else [spec]
         unused += [self._specs.pop(id) for id in list(self._specs)[:-_KEPT]]
         for old in unused:
-            await asyncio.to_thread(old.close)
+            await old.aclose()
 
     def workflow_of(self, run_id: str) -> Workflow:
         if run_id not in self._specs:
@@ -33,4 +33,4 @@ class Drafts:
 
     async def aclose(self) -> None:
         while self._specs:
-            await asyncio.to_thread(self._specs.popitem()[1].close)
+            await self._specs.popitem()[1].aclose()

@@ -1,39 +1,54 @@
-"""A run's verdict and its trace. Both take some CPU, so call these in a thread."""
+"""A run's verdict and its trace. Both take some CPU, so they are made in a thread."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from troth.core.journal import Journal, mask_secrets
 from troth.serve._service import shapes
+from troth.serve._service.service import Service
 
 if TYPE_CHECKING:
     from troth.contract_verifier import Verdict
     from troth.trace import Trace
 
 
-def verdict_view(journal: Journal) -> shapes.Verdict:
-    verdict = _verdict(journal)
+async def verdict_of(service: Service, run_id: str) -> shapes.Verdict:
+    verdict = await asyncio.to_thread(_verdict, service, await service.journal(run_id))
     if isinstance(verdict, str):
         return shapes.Verdict(None, note=verdict)
     return msgspec.convert(mask_secrets(verdict.to_dict()), shapes.Verdict)
 
 
-def trace_of(journal: Journal) -> "Trace":
-    from troth.trace import Trace
+async def trace_of(service: Service, run_id: str) -> "Trace":
+    def traced(journal: Journal) -> "Trace":
+        from troth.trace import Trace
 
-    verdict = _verdict(journal)
-    return Trace.from_journal(journal, verdict=None if isinstance(verdict, str) else verdict)
+        verdict = _verdict(service, journal)
+        return Trace.from_journal(journal, verdict=None if isinstance(verdict, str) else verdict)
+
+    return await asyncio.to_thread(traced, await service.journal(run_id))
 
 
-def _verdict(journal: Journal) -> "Verdict | str":
+def _verdict(service: Service, journal: Journal) -> "Verdict | str":
     """The verdict by the contract that the run recorded, or why there is none."""
-    from troth.contract_verifier import ExecutionContract, VerifierError, verify
+    from troth.contract_verifier import ExecutionContract, Gate, VerifierError, verify
 
     if journal.stopped is None or journal.stopped.status == "paused":
         return "The run has not ended."
+    # A journal has only the names of a contract's own rules, and the served code has the rest.
+    gates = (item for item in getattr(service.runnable, "middleware", ()) if isinstance(item, Gate))
+    contracts = [getattr(holder, "contract", None) for holder in (*gates, service.target)]
+    rules = {
+        name: rule
+        for contract in contracts
+        if isinstance(contract, ExecutionContract)
+        for name, rule in contract.rules.items()
+    }
     try:
-        contract = ExecutionContract.recorded_in(journal)
-        return "The run has no contract." if contract is None else verify(journal, contract)
+        if ExecutionContract.recorded_in(journal) is None:
+            return "The run has no contract."
+        return verify(journal, rules=rules)
     except VerifierError as error:
-        return mask_secrets(str(error))  # type: ignore[no-any-return]
+        return str(mask_secrets(str(error)))

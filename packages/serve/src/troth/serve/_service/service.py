@@ -27,6 +27,7 @@ from troth.serve._service.conversations import Conversations
 from troth.serve._service.drafts import DRAFT_PREFIX, Drafts
 from troth.serve._service.limits import Limits
 from troth.serve._service.live import Listener, LiveRun, LiveRuns, within
+from troth.serve._specs import Spec
 
 DEFAULT_STORE = "sqlite:///.troth/runs.db"
 RUN_PREFIX = "run_"
@@ -38,6 +39,7 @@ class Service:
         if isinstance(target, str | os.PathLike):
             raise ServeError(f"A server takes an object, such as `load_spec({str(target)!r})`.")
         self.target, self.workflow, self.limits = target, workflow(target), limits
+        self.runnable = target.runnable if isinstance(target, Spec) else target
         self.description = str(getattr(target, "description", ""))
         self._owns_store = isinstance(store, str)
         self.store = open_store(store) if isinstance(store, str) else store

@@ -161,4 +161,5 @@ new ResizeObserver(() => {
   drawAxis();
   drawRows();
 }).observe(tree);
-tree.focus({ focusVisible: false });
+// In a frame, it would take the focus and the scroll of the page around it.
+if (window === window.top) tree.focus({ focusVisible: false });

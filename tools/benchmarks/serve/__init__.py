@@ -1,0 +1,1 @@
+"""The HTTP server under load, on loopback. The model is scripted."""
