@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from troth.cli._options import all_of, run_store_option
+from troth.cli._options import all_of, model_options, run_store_option
 
 _TARGET = click.argument("target", metavar="SPEC|FILE.py:OBJECT")
 _PORT = click.option(
@@ -15,6 +15,23 @@ _HOSTING = all_of(
     run_store_option,
     click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives."),
 )
+
+
+@click.command()
+@click.argument("template", required=False)
+@click.argument("folder", type=click.Path(path_type=Path), default=".")
+@model_options("The model to write into agent.yaml.  [default: ollama:qwen3]")
+def new(template: str | None, folder: Path, model: str | None, base_url: str | None) -> None:
+    """Write a working agent, with sample data and evals. With no TEMPLATE, list them.
+
+    FOLDER is by default the current one. No file is overwritten.
+    """
+    from troth.cli._new import show_templates, start_from
+
+    if template is None:
+        show_templates()
+    else:
+        start_from(template, folder, model, base_url)
 
 
 @click.command()
@@ -108,4 +125,4 @@ def schema() -> None:
     click.echo(json.dumps(spec_schema(), indent=2))
 
 
-COMMANDS = (serve, builder, mcp, chat, schema)
+COMMANDS = (new, serve, builder, mcp, chat, schema)

@@ -8,6 +8,8 @@ from troth.serve._server.listening import run_server
 from troth.serve._service.limits import Limits
 from troth.serve._service.views import answer_text
 from troth.serve._specs import Spec, load_spec, spec_schema
+from troth.serve._templates.catalogue import list_templates
+from troth.serve._templates.writing import write_template
 
 __all__ = [
     "Limits",
@@ -17,8 +19,10 @@ __all__ = [
     "answer_text",
     "builder_page",
     "create_app",
+    "list_templates",
     "load_spec",
     "run_mcp_server",
     "run_server",
     "spec_schema",
+    "write_template",
 ]

@@ -1,0 +1,36 @@
+name: customer-support
+description: Looks up orders, and makes refunds that a person approves.
+model: ollama:qwen3  # Or openai:gpt-5, anthropic:claude-sonnet-4-5 and so on.
+examples:  # The playground offers these.
+  - Where is order A1002?
+  - The kite in order A1001 came torn. Please refund it.
+  - Refund order A1004.
+
+instructions: |
+  You answer the customers of Example Kites. Be brief and kind.
+  Look an order up before you say anything about it. If you have no order id, ask for it.
+  A delivered or lost order may be refunded once, for up to its total. No other may.
+  To refund, call the tool: a colleague then approves or declines it.
+  Say that a refund was made only if you have its receipt, and give the receipt's number.
+
+tools:
+  - use: shop.py:get_order
+    idempotent: true  # After a crash it simply runs again.
+    max_tries: 3      # A fourth call in one run is refused.
+  - use: shop.py:refund
+    idempotent: true  # Safe, because the ledger knows a repeat by its idempotency key.
+    max_tries: 2
+
+approvals:
+  # The run waits for a person, for days if need be. To ask only about large refunds:
+  # ask: {tool: refund, when: {euros: {greater_than: 50}}}
+  ask: refund
+
+checks:
+  # A reply that fails is written again. After the third, the run fails and is BLOCKED.
+  output: shop.py:refund_has_a_receipt
+
+contract:  # What a run must show to be VERIFIED.
+  profile: text_answer  # It consulted a source: here, the orders.
+  goal: Answer from the order's record, and refund only after looking at it
+  tool_order: [get_order, refund]
