@@ -194,7 +194,7 @@ async def test_a_run_has_a_trace_and_a_verdict(serve, shop):
 
 
 async def test_a_contract_s_own_rules_are_judged_by_the_served_code(serve, shop):
-    rules = {"polite": lambda run: "please" in run.final_output}
+    rules = {"polite": lambda run: run.final_output.startswith("You said")}
     client = await serve(shop.agent(Gate(ExecutionContract.text_answer("Help.", rules=rules))))
     verdict = await client.read(f"/runs/{(await client.start('please'))['id']}/verdict")
     assert [rule["status"] for rule in verdict["rules"] if rule["id"] == "polite"] == ["pass"]
