@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from troth.core import ask, parallel
+from troth.core import Runner, ask, parallel
 from troth.core.errors import AnswerRejected
 
 
@@ -100,3 +100,11 @@ async def test_an_empty_answer_is_an_answer(runner, answer):
     question = (await runner.run(flow, run_id="r")).pending[0]
     await runner.answer("r", {question.id: answer})
     assert repr((await runner.resume(flow, "r")).output) == repr([answer])
+
+
+async def test_choices_are_offered_in_the_order_given():
+    async def pick():
+        return await ask("Size?", choices=["small", "large", "small", "huge"])
+
+    (question,) = (await Runner().run(pick)).pending
+    assert question.schema["enum"] == ["small", "large", "huge"]

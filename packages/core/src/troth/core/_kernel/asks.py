@@ -96,11 +96,15 @@ def prepare(scope: Scope, request: InterruptRequest) -> Posed:
         shown = canonical([request.prompt, request.payload])
     except InvalidValue as error:
         raise InvalidValue(f"The question {request.prompt!r} cannot be stored: {error}.") from None
+    schema = None if codec is ANY else schema_of(codec)
+    if schema is not None and request.choices is not None:
+        # A type's own schema sorts them, and they are offered in the order of this list.
+        schema = schema | {"enum": list(dict.fromkeys(request.choices))}
     question = Question(
         id=question_id(scope.next_key("ask", "", shown)),
         prompt=request.prompt,
         payload=displayable(request.payload),
-        schema=None if codec is ANY else schema_of(codec),
+        schema=schema,
     )
     return Posed(question, lambda answer: codec.load(answer, "The answer"))
 

@@ -35,7 +35,8 @@ function unknownOutcomeWays(question) {
 function plainWays(question) {
   const schema = resolved(question.schema, question.schema);
   const choices = choicesOf(schema);
-  if (choices) return choices.map((choice) => ({ label: choiceLabel(choice), answer: choice }));
+  const look = (choice) => (choiceLabel(choice) === "Yes" ? "primary" : undefined);
+  if (choices) return choices.map((answer) => ({ label: choiceLabel(answer), answer, look: look(answer) }));
   const wanted = Object.keys(schema).length ? schema : { type: "string" };
   const form = () => fieldsFor("Answer", wanted, question.schema);
   return [{ form, wrap: (value) => value, submit: "Answer" }];

@@ -30,7 +30,8 @@ function choicesOf(schema) {
 }
 
 function choiceLabel(choice) {
-  if (typeof choice === "boolean") return choice ? "Yes" : "No";
+  if (choice === true || choice === "yes") return "Yes";
+  if (choice === false || choice === "no") return "No";
   return typeof choice === "string" ? choice : JSON.stringify(choice);
 }
 

@@ -64,9 +64,7 @@ class RunPage {
       (await api.send("GET", runPath(run.id, "/trace.html"), { signal: this.signal })).text();
     const srcdoc = await persistently(fetchPage, this.signal);
     const refresh = actionButton("Refresh", () => this.drawWaterfall(run), this.actionFault, "link");
-    // The trace takes the focus as it loads, which would scroll to it, and away from any typing.
-    const onload = () => (frame.hidden = false);
-    const frame = el("iframe", { title: "Waterfall", sandbox: "allow-scripts", srcdoc, hidden: true, onload });
+    const frame = el("iframe", { title: "Waterfall", sandbox: "allow-scripts", srcdoc });
     fill(this.parts.waterfall,
       el("header", {}, el("h2", {}, "Waterfall"), run.status === "running" && refresh),
       el("div", { class: "frame" }, frame));

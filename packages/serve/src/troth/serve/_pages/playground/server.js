@@ -125,7 +125,7 @@ const cancelRun = (id) => change("POST", runPath(id, "/cancel"), { body: {} });
 
 // The button that makes a run go on, if it can.
 function goOnButton(run, fault, after = () => {}) {
-  const label = { failed: "Retry", interrupted: "Resume" }[run.status];
+  const label = { failed: "Retry", interrupted: "Resume", limit: "Resume" }[run.status];
   const body = { retry: run.status === "failed" };
   const action = async () => after(await change("POST", runPath(run.id, "/resume"), { body }));
   return label && actionButton(label, action, fault);

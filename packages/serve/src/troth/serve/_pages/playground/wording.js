@@ -6,7 +6,7 @@ const STATUSES = {
   failed: { label: "Failed", tone: "bad" },
   interrupted: { label: "Interrupted", tone: "wait", why: "Its process ended before it did." },
   stalled: { label: "Stalled", tone: "bad", why: "It kept repeating itself." },
-  limit: { label: "Over a limit", tone: "bad", why: "A budget or a limit on turns ran out." },
+  limit: { label: "Over a limit", tone: "bad", why: "A budget or a limit ran out. Raise it, restart, and resume." },
   cancelled: { label: "Cancelled", tone: "plain" },
 };
 
