@@ -1,13 +1,10 @@
 """Runs the app in uvicorn, as `troth serve` does."""
 
-import asyncio
 import contextlib
 import errno
 import socket
 from collections.abc import Callable
-from types import FrameType
 
-import uvicorn
 from starlette.applications import Starlette
 
 from troth.core import beta
@@ -15,7 +12,6 @@ from troth.serve._errors import ServeError
 from troth.serve._server.access import is_loopback
 from troth.serve._server.operations import Site
 
-_CLOSING_SECONDS = 3  # For the last replies to leave, once the runs have been drained.
 _OPEN_FILES = 16_384
 
 
@@ -35,51 +31,15 @@ def run_server(
         port: With 0, any that is free.
         on_ready: Is given the server's URL, once it takes requests.
     """
+    from troth.serve._server.draining import DrainingServer
+
     site: Site | None = getattr(app.state, "troth_site", None)
     if site is None:
         raise ServeError("run_server takes an app from `create_app`. Run any other with uvicorn.")
     with _bound(host, port, needs_loopback=site.access.is_local_only) as listener:
         _allow_many_connections()
-        config = uvicorn.Config(
-            app,
-            loop="asyncio",
-            ws="none",
-            lifespan="on",
-            log_level="warning",
-            access_log=False,
-            server_header=False,
-            timeout_keep_alive=75,  # Longer than clients and proxies wait, so they close first.
-            timeout_graceful_shutdown=_CLOSING_SECONDS,
-        )
         url = _url_of(listener)
-        _DrainingServer(config, site, lambda: on_ready and on_ready(url)).run([listener])
-
-
-class _DrainingServer(uvicorn.Server):
-    """Drains while it still listens, so that clients can see their runs out."""
-
-    def __init__(self, config: uvicorn.Config, site: Site, on_ready: Callable[[], object]) -> None:
-        super().__init__(config)
-        self._service, self._on_ready = site.service, on_ready
-        self._is_hurried = False
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._service.runner.list(limit=1)  # A damaged store is told now, and not to clients.
-        await super().startup(sockets)
-        self._on_ready()
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        # Unlike uvicorn's, it does not raise the signal again: the caller has things to close.
-        self.force_exit, self._is_hurried = self._is_hurried, self.should_exit
-        self.should_exit = True
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        live = self._service.live
-        draining = asyncio.create_task(live.drain(self._service.limits.drain_seconds))
-        while not (draining.done() or self._is_hurried):
-            await asyncio.wait([draining], timeout=0.1)
-        await live.drain(0)
-        await super().shutdown(sockets)
+        DrainingServer(app, site.service, lambda: on_ready and on_ready(url)).run([listener])
 
 
 def _bound(host: str, port: int, *, needs_loopback: bool) -> socket.socket:
