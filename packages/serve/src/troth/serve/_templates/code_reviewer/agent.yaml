@@ -16,6 +16,7 @@ toolkits:
   files: {root: sample_project, read_only: true}  # review.py names this folder too.
 
 limits:
+  max_turns: 20  # Model calls in one run.
   max_tries: 12  # Calls of each other tool in one run.
 
 output: review.py:Review  # The answer is JSON of this type.

@@ -21,6 +21,9 @@ tools:
     idempotent: true  # Safe, because the ledger knows a repeat by its idempotency key.
     max_tries: 2
 
+limits:
+  max_turns: 8  # Model calls in one run.
+
 approvals:
   # The run waits for a person, for days if need be. To ask only about large refunds:
   # ask: {tool: refund, when: {euros: {greater_than: 50}}}

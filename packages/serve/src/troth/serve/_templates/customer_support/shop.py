@@ -50,12 +50,13 @@ def refund(order_id: str, euros: float, reason: str) -> str:
         reason: A few words, for the colleague who approves it.
     """
     order, amount = _find(order_id), Decimal(str(euros))
+    # A refusal is returned. To raise would tell the contract that the tool broke.
     if order is None:
-        raise ValueError(f"There is no order {order_id}. Ask the customer to check the id.")
+        return f"Not paid: there is no order {order_id}. Ask the customer to check the id."
     if order["status"] not in REFUNDABLE:
-        raise ValueError(f"Only a delivered or lost order is refunded. This is {order['status']}.")
+        return f"Not paid: it must be delivered or lost, and its status is {order['status']}."
     if not 0 < amount <= Decimal(order["total"]) or amount != round(amount, 2):
-        raise ValueError(f"Give whole cents, from 0.01 to {order['total']} euros; got {euros}.")
+        return f"Not paid: give whole cents, from 0.01 to {order['total']} euros; got {euros}."
 
     # The key is the same if a crash makes this call run again, and differs for any other call.
     key = current().idempotency_key
@@ -65,15 +66,14 @@ def refund(order_id: str, euros: float, reason: str) -> str:
             row = (order["id"], key, receipt, int(amount * 100), reason)
             ledger.execute("INSERT OR IGNORE INTO refunds VALUES (?, ?, ?, ?, ?)", row)
         if (earlier := _receipt_of(order, ledger)) != receipt:
-            raise ValueError(f"Order {order['id']} was already refunded, with receipt {earlier}.")
+            return f"Not paid: {order['id']} was already refunded, with receipt {earlier}."
     return f"Refunded {amount:.2f} euros for order {order['id']}. The receipt is {receipt}."
 
 
 def refund_has_a_receipt(reply: str) -> None:
     """The agent may not tell of a refund, or give a receipt, that no tool showed it."""
     calls = [call for call in current().journal.calls.values() if call.kind == "tool"]
-    results = [call.failure.message if call.failure else call.output for call in calls]
-    shown = set(RECEIPT.findall(str(results)))
+    shown = set(RECEIPT.findall(str([call.output for call in calls])))
     if invented := sorted(set(RECEIPT.findall(reply)) - shown):
         raise CheckFailed(f"No tool gave you the receipt {invented[0]}. Look the order up.")
     clauses = re.split(r"[.!?,;]\s|\n", reply)

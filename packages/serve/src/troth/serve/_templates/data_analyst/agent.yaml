@@ -17,7 +17,8 @@ toolkits:
   sql: [data/sales.csv, data/products.csv]
 
 limits:
-  max_tries: 8  # Calls of each tool in one run.
+  max_turns: 12  # Model calls in one run.
+  max_tries: 8   # Calls of each tool in one run.
 
 checks:
   # A reply that fails is written again. After the third, the run fails and is BLOCKED.

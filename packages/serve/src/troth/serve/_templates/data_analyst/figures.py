@@ -15,7 +15,6 @@ def figures_come_from_queries(reply: str) -> None:
     journal = current().journal
     calls = [call for call in journal.calls.values() if call.kind == "tool"]
     queries = [call for call in calls if call.name == "sql_query" and call.state == "finished"]
-    # Text beside a tool call is checked too, and is only dropped if it fails.
     if calls and not queries:
         raise CheckFailed("The schema shows only a few rows. Run a query before you answer.")
     texts = [journal.started.input, *(text for q in queries for text in (q.input, q.output))]

@@ -19,6 +19,9 @@ documents:  # Gives the tool search_documents. What has changed is indexed at ea
   search: keyword
   k: 3  # Passages for each search.
 
+limits:
+  max_turns: 6  # Model calls in one run.
+
 contract:  # What a run must show to be VERIFIED.
   profile: research  # It found a passage, and it cites only passages that it was shown.
   goal: Answer from the handbook, and cite it

@@ -24,7 +24,8 @@ tools:
 #   web: {search: {brave: {api_key: "${BRAVE_API_KEY}"}}}
 
 limits:
-  max_tries: 8  # Calls of each tool in one run.
+  max_turns: 15  # Model calls in one run.
+  max_tries: 8   # Calls of each tool in one run.
 
 checks:
   # A reply that fails is written again. After the third, the run fails and is BLOCKED.
