@@ -1,3 +1,4 @@
+name: code-reviewer
 target: agent.yaml
 
 evaluators:  # For every case.

@@ -1,3 +1,4 @@
+name: customer-support
 target: agent.yaml
 deps: {dry_run: true}  # shop.py then leaves the real ledger alone.
 on_question: "no"      # The answer to an approval, unless a case has its own.

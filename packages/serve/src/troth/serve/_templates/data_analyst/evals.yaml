@@ -1,3 +1,4 @@
+name: data-analyst
 target: agent.yaml
 
 evaluators:  # For every case.

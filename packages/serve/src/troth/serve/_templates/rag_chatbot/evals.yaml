@@ -1,3 +1,4 @@
+name: rag-chatbot
 target: agent.yaml
 
 evaluators:  # For every case.

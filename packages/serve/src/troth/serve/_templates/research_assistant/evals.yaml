@@ -1,3 +1,4 @@
+name: research-assistant
 target: agent.yaml
 
 evaluators:  # For every case.
