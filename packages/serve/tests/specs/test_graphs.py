@@ -135,8 +135,73 @@ def test_a_tool_nodes_own_guards_are_not_dropped_in_silence(project):
         def wipe() -> None: ...
         """,
     )
-    with pytest.warns(UserWarning, match="put an approval node before it"):
-        project.load('graph: {start: a, nodes: {a: {type: tool, use: "own.py:wipe"}}}')
+    graph = 'graph: {start: a, nodes: {a: {type: tool, use: "own.py:wipe"}}}'
+    assert "as own.py:wipe.function, after an approval node" in project.faults(graph)
+    project.load(graph.replace("wipe", "wipe.function"))
+
+
+BESIDE = """
+graph:
+  start: both
+  nodes:
+    both: {type: parallel, next: [finance, legal]}
+    finance: {type: approval, prompt: Fine, writes: f, next: pay}
+    legal: LEGAL
+    pay: {type: agent}
+"""
+
+
+@pytest.mark.parametrize(
+    "legal", ["{type: approval, prompt: Legal, next: pay}", "{type: agent, writes: l, next: pay}"]
+)
+def test_an_approval_that_another_branch_would_go_around_is_refused(project, legal):
+    said = project.faults(BESIDE.replace("LEGAL", legal))
+    assert "7: graph.nodes.finance.next: The branch 'legal' leads there too, so it would" in said
+
+
+def test_an_approval_after_a_join_or_one_that_only_records_is_no_fault(project, runner):
+    only_records = BESIDE.replace("next: pay}", "next: pay, rejected: pay}")
+    project.load(only_records.replace("LEGAL", "{type: agent, writes: l, next: pay}"))
+    spec = project.load("""
+        graph:
+          start: both
+          nodes:
+            both: {type: parallel, next: [a, b]}
+            a: {type: agent, writes: a, next: size}
+            b: {type: agent, writes: b, next: size}
+            size: {type: router, routes: [{when: {key: input, in: big}, to: ask}], otherwise: pay}
+            ask: {type: approval, prompt: Fine, next: pay}
+            pay: {type: agent}
+    """)
+    assert [runner.run_sync(spec, size).status for size in ("big", "b")] == ["paused", "done"]
+
+
+def test_branches_that_must_clash_are_refused_before_they_are_paid_for(project):
+    text = "graph: {start: p, nodes: {p: {type: parallel, next: [a, b]}, a: A, b: A}}"
+    said = project.faults(text.replace("A", "{type: agent}"))
+    assert "It runs beside 'a', and both write 'output'" in said
+
+
+AMOUNTS = """
+graph:
+  start: size
+  nodes:
+    size: {type: router, routes: [{when: {key: euros, greater_than: 50}, to: ask}], otherwise: pay}
+    ask: {type: approval, prompt: Fine, next: pay}
+    pay: {type: tool, use: "shop.py:refund", arguments: {order: {value: 7}}, writes: receipt}
+"""
+
+
+@pytest.mark.parametrize("state", [{"euros": "$900"}, {"euros": "inf"}, {"euros": True}, {}])
+def test_an_amount_that_is_no_number_takes_no_route(project, runner, state):
+    result = runner.run_sync(project.load(AMOUNTS), state)
+    assert (result.status, project.get("shop.py:paid")) == ("failed", [])
+    assert "Node 'size'" in str(result.error)
+
+
+def test_a_key_that_is_nearly_a_written_one_gives_a_warning(project):
+    with pytest.warns(UserWarning, match="No node writes 'reciept'. Did you mean 'receipt'"):
+        project.load(AMOUNTS.replace("prompt: Fine", "prompt: Fine, shows: reciept"))
 
 
 @pytest.mark.parametrize(

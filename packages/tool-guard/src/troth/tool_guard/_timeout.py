@@ -29,7 +29,7 @@ class Timeout(Limit):
         check_seconds("Timeout", self.seconds)
 
     async def on_tool(self, request: ToolRequest, proceed: Proceed) -> ToolResult:
-        if request.tool.timeout is not None or request.tool.is_agent:
+        if request.tool.timeout is not None or request.tool.agent is not None:
             return await proceed(request)
         if (timed := self._timed.get(request.tool)) is None:
             timed = dataclasses.replace(request.tool, timeout=self.seconds)

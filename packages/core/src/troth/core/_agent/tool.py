@@ -81,8 +81,10 @@ class Tool:
         return frozenset([*former, *map(name_of, parts)]) - {self.name}
 
     @functools.cached_property
-    def is_agent(self) -> bool:
-        return any(hasattr(part, AGENT) for part in _layers(self.function))
+    def agent(self) -> object | None:
+        """The agent or the team that this tool hands its task to, if it is one."""
+        agents = (getattr(part, AGENT, None) for part in _layers(self.function))
+        return next((found for found in agents if found is not None), None)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._direct(*args, **kwargs)

@@ -171,10 +171,13 @@ def _first_writers(state_type: StateType, written: Sequence[Written]) -> dict[st
         for update in updates:
             for name in update.loaded:
                 if first.setdefault(name, index) != index and state_type.key(name).policy is None:
+                    policy = f"`{name}: Annotated[…, MergePolicy.LAST_WINS]`"
+                    if state_type.is_open:
+                        policy = "the graph's `merge`, which takes LAST_WINS"
                     raise MergeConflict(
                         f"Nodes {written[first[name]][0]!r} and {node!r} ran in parallel and both "
-                        f"wrote {name!r}. Give that key a policy, as in `{name}: Annotated[…, "
-                        "MergePolicy.LAST_WINS]` or APPEND, and resume. Or have each return only "
-                        "keys of its own, and fork the run before them."
+                        f"wrote {name!r}. Give that key a policy, as in {policy} or APPEND, and "
+                        "resume. Or have each return only keys of its own, and fork the run "
+                        "before them."
                     )
     return first

@@ -12,6 +12,7 @@ from typing import Any
 
 from troth.core import beta
 from troth.core.journal import Journal, RunStarted
+from troth.serve._specs.format.secrets import without_secrets
 
 _STYLE = re.compile(r'[ \t]*<link rel="stylesheet" href="([^"]+)">\n')
 _SCRIPT = re.compile(r'[ \t]*<script src="([^"]+)"></script>\n')
@@ -23,10 +24,11 @@ def builder_page(spec_text: str | None = None, *, file_name: str = "graph.yaml")
     """The graph builder as one page that works offline. Save it as UTF-8.
 
     Args:
-        spec_text: The YAML that it opens with.
+        spec_text: The YAML that it opens with. Secrets that are written in it are masked.
         file_name: What it calls that YAML when it is exported.
     """
-    return page("builder", {"served": False, "yaml": spec_text, "file": file_name})
+    shown = spec_text and without_secrets(spec_text)
+    return page("builder", {"served": False, "yaml": shown, "file": file_name})
 
 
 def page(name: str, boot: Mapping[str, Any]) -> str:

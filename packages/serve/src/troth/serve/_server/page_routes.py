@@ -11,6 +11,7 @@ from troth.serve._server.replies import COMMON_HEADERS, json_reply
 from troth.serve._service.live import shutting_down
 from troth.serve._service.service import takes_text
 from troth.serve._specs import Spec
+from troth.serve._specs.format.secrets import without_secrets
 
 # In another site's frame, a click on "Approve" could be stolen.
 _PAGE_HEADERS = {
@@ -59,6 +60,7 @@ async def describe_agent(call: Call) -> Response:
     target, flow = call.service.target, call.service.workflow
     spec = target if isinstance(target, Spec) else None
     drawn = spec if flow.nodes else None
+    shown = str if call.site.runs_drafts else without_secrets  # A draft needs them to run.
     served = Served(
         name=flow.name,
         description=call.service.description,
@@ -66,7 +68,7 @@ async def describe_agent(call: Call) -> Response:
         converses=flow.converses,
         takes_text=takes_text(flow),
         examples=list(spec.examples) if spec else [],
-        yaml=drawn.text if drawn else None,
+        yaml=shown(drawn.text) if drawn else None,
         file=drawn.path.name if drawn else None,
         drafts=call.site.runs_drafts,
     )

@@ -51,7 +51,7 @@ def _built(root: Part, resources: Resources) -> Spec:
         if label is not None and not (0 < len(label) <= 200 and label.isprintable()):
             raise part.fault(f"Expected one line of up to 200 characters; got {part.shown}.")
     if "contract" in root:
-        from troth.serve._specs.building.contracts import contract_of
+        from troth.serve._specs.building.contracts import check_tool_names, contract_of
 
         contract = contract_of(root["contract"], name)
     model = model_of(root["model"], resources) if "model" in root else None
@@ -67,6 +67,8 @@ def _built(root: Part, resources: Resources) -> Spec:
         runnable = team_of(root, setting)
     else:
         runnable = agent_of(root, name, setting)
+    if contract is not None:
+        check_tool_names(root["contract"], setting.tools)
     budget = root["limits"].get("budget")
     return Spec(
         name=name,

@@ -1,13 +1,15 @@
 """An agent from its keys."""
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from troth import tool_guard
 from troth.core import Agent, Middleware, Tool
 from troth.core.kernel import choices_hint
 from troth.core.models import Model
+from troth.serve._errors import SpecError
 from troth.serve._specs.building.approvals import no_such_tool, policy_of
 from troth.serve._specs.building.code import function_at, object_at, wrong_kind
 from troth.serve._specs.building.limits import agent_limits
@@ -16,20 +18,24 @@ from troth.serve._specs.building.outputs import output_of
 from troth.serve._specs.building.resources import Resources
 from troth.serve._specs.building.tools import limited, tools_of
 from troth.serve._specs.format.agent_keys import MASKS
+from troth.serve._specs.format.reading import read_text
 from troth.serve._specs.format.source import Part
 
 if TYPE_CHECKING:
     from troth.contract_verifier import ExecutionContract
 
+_FILE_NAME = re.compile(r"(?i)\S+\.(?:md|txt)")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
-    """What the agents of one spec share."""
+    """What the agents of one spec share. `tools` gathers all of theirs, as they are built."""
 
     resources: Resources
     model: Model | None
     version: str | None
     contract: "ExecutionContract | None"
+    tools: list[Tool] = field(default_factory=list)
 
 
 def agent_of(
@@ -47,6 +53,7 @@ def agent_of(
     assert model is not None
     output = output_of(part["output"])
     tools = _with_limits(tools_of(part, setting.resources), limits["tools"])
+    setting.tools.extend(tools)
     # In this order nobody approves a call that is over its limit, and checks see whole results.
     middleware = agent_limits(limits, inherits=inherits)
     if "approvals" in part:
@@ -60,9 +67,23 @@ def agent_of(
             tools=tools,
             middleware=middleware,
             output=output,
-            **part.options("instructions", "description", "tool_choice"),
+            instructions=_instructions(part),
+            **part.options("description", "tool_choice"),
             **limits.options("max_turns", "max_repairs", "max_parallel_tools"),
         )
+
+
+def _instructions(agent: Part) -> str:
+    if "instructions_file" not in agent:
+        text: str = agent.get("instructions", "")
+        if _FILE_NAME.fullmatch(text.strip()):
+            raise agent["instructions"].fault("This is the text itself. Use `instructions_file`.")
+        return text
+    file = agent["instructions_file"]
+    try:
+        return read_text(file.path).replace("\r\n", "\n").replace("\r", "\n").strip()
+    except SpecError as error:
+        raise file.fault(str(error)) from None
 
 
 def _with_limits(tools: dict[str, Tool], limits: Part) -> list[Tool]:
@@ -100,7 +121,8 @@ def _own(part: Part) -> Iterator[Middleware]:
 
 def _gate(part: Part, name: str, setting: Setting) -> Iterator[Middleware]:
     if part["contract"].get("gate"):
-        from troth.serve._specs.building.contracts import contract_of, gate_of
+        from troth.serve._specs.building.contracts import check_tool_names, contract_of, gate_of
 
+        check_tool_names(part["contract"], setting.tools)
         shared = None if part.route else setting.contract
         yield gate_of(part["contract"], shared or contract_of(part["contract"], name))

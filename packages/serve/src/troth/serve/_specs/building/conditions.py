@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 ABSENT: Any = object()
+COMPARISONS = ("greater_than", "less_than")
 
 
 def read(data: Any, path: str) -> Any:
@@ -41,7 +42,7 @@ def as_number(value: Any) -> float:
     """NaN, which is neither above nor below anything, for what is no number."""
     if isinstance(value, str):
         try:
-            return float(value)
+            return number if math.isfinite(number := float(value)) else math.nan
         except ValueError:
             return math.nan
     return value if type(value) in (int, float) else math.nan

@@ -1,7 +1,11 @@
 """`contract`: a profile, a file, or a contract written in place."""
 
+from collections.abc import Iterable
+
 from troth.contract_verifier import ExecutionContract, Gate
+from troth.core import Tool
 from troth.core.kernel import choices_hint
+from troth.serve._specs.building.approvals import no_such_tool, with_inner_ones
 from troth.serve._specs.building.code import function_at
 from troth.serve._specs.format.agent_keys import PROFILES
 from troth.serve._specs.format.source import Part
@@ -22,6 +26,15 @@ def contract_of(part: Part, name: str) -> ExecutionContract:
         else:
             options["rules"] = [function_at(rule) for rule in part["rules"].each()]
         return ExecutionContract(profile=part.main("profile").value, goal=goal, **options)
+
+
+def check_tool_names(contract: Part, tools: Iterable[Tool]) -> None:
+    """A rule on a misspelt tool would hold in every run."""
+    known = {name for one in with_inner_ones(tools) for name in (one.name, *one.aliases)}
+    ordered = [name for order in contract["tool_order"].each() for name in order.each()]
+    named = [*((part.value, part) for part in ordered), *contract["tools"].items()]
+    unknown = [(name, part) for name, part in named if name not in known]
+    contract.source.refuse((part.route, no_such_tool(name, known)) for name, part in unknown)
 
 
 def gate_of(part: Part, contract: ExecutionContract) -> Gate:

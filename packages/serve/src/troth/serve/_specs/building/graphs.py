@@ -1,6 +1,7 @@
 """`graph`: five kinds of node over an untyped JSON state."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,8 +11,9 @@ from troth.core.errors import InvalidValue
 from troth.core.kernel import Workflow, choices_hint, displayable
 from troth.serve._specs.building.agents import Setting, agent_of
 from troth.serve._specs.building.code import function_at
-from troth.serve._specs.building.conditions import ABSENT, holds, read
-from troth.serve._specs.format import rules
+from troth.serve._specs.building.conditions import ABSENT, COMPARISONS, as_number, holds, read
+from troth.serve._specs.format.paths import warn_of_misspelt_keys
+from troth.serve._specs.format.schema import END as SPEC_END
 from troth.serve._specs.format.source import Part
 
 State = Mapping[str, Any]
@@ -28,6 +30,7 @@ def graph_of(root: Part, setting: Setting) -> AgentGraph:
             with node.blamed():
                 _ADD[node.get("type")](_Node(graph, name, node, merge, setting))
         graph.validate()
+    warn_of_misspelt_keys(part)
     return graph
 
 
@@ -67,7 +70,7 @@ class _Node:
         self.graph.add_node(self.name, body)
 
     def go_on(self) -> None:
-        for target in self.part["next"].listed() or [rules.END]:
+        for target in self.part["next"].listed() or [SPEC_END]:
             self.graph.add_edge(self.name, _target(target))
 
     def route(self, choose: Callable[[State], Any], targets: list[str]) -> None:
@@ -87,9 +90,18 @@ class _Node:
             )
         return value
 
+    def number(self, state: State, path: str) -> float:
+        """Were "$900" just not above 50, it would go the way of the small amounts."""
+        if math.isnan(number := as_number(value := self.needed(state, path))):
+            raise InvalidValue(
+                f"Node {self.name!r} compares {path!r} with a number, and it is {value!r:.80}. "
+                "Give the node that writes it an `output` of the type number."
+            )
+        return number
+
 
 def _target(name: str) -> str:
-    return END if name == rules.END else name
+    return END if name == SPEC_END else name
 
 
 def _add_agent(node: _Node) -> None:
@@ -117,7 +129,9 @@ def _add_tool(node: _Node) -> None:
     if called.parameters is None:
         _check_arguments(given, called.name, called.schema.parameters)
     if called.middleware:
-        use.warn("Only an agent runs a tool's own guards. Here, put an approval node before it.")
+        advice = f"Use its plain function, as {use.value}.function, after an approval node."
+        raise use.fault(f"This tool has guards of its own, which only an agent runs. {advice}")
+    node.setting.tools.append(called)
 
     async def call(state: State) -> dict[str, Any]:
         arguments = {
@@ -148,16 +162,20 @@ def _add_router(node: _Node) -> None:
     if "use" in node.part:
         node.route(function_at(node.part["use"]), node.part["targets"].listed())
         return
-    otherwise = node.part.get("otherwise", rules.END)
+    otherwise = node.part.get("otherwise", SPEC_END)
     routes = [
-        (route["when"].get("key"), test, wanted, route.get("to"))
+        (route["when"].get("key"), test, at.listed() if test == "in" else at.value, route.get("to"))
         for route in node.part["routes"].each()
-        for test, wanted in route["when"].others("key").items()
+        for test, at in route["when"].items()
+        if test != "key"
     ]
 
     def choose(state: State) -> Any:
-        fitting = (to for key, test, wanted, to in routes if holds(test, read(state, key), wanted))
-        return next(fitting, otherwise)
+        for key, test, wanted, to in routes:
+            value = node.number(state, key) if test in COMPARISONS else read(state, key)
+            if holds(test, value, wanted):
+                return to
+        return otherwise
 
     node.route(choose, [*(to for *_, to in routes), otherwise])
 
@@ -173,7 +191,7 @@ async def _change_nothing(state: State) -> None:
 
 def _add_approval(node: _Node) -> None:
     part, key = node.part, node.part.get("writes", "approved")
-    on_yes, on_no = part.get("next", rules.END), part.get("rejected", rules.END)
+    on_yes, on_no = part.get("next", SPEC_END), part.get("rejected", SPEC_END)
 
     async def rule(state: State) -> dict[str, Any]:
         shown = {path: read(state, path) for path in part["shows"].listed()}

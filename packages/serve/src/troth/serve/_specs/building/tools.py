@@ -30,6 +30,7 @@ def _groups(agent: Part, resources: Resources) -> Iterator[tuple[Part, Iterable[
     for entry in agent["tools"].each():
         with entry.blamed():
             named = _with_options(entry, _named(entry.main("use")))
+        _check_set_once(entry, [agent["limits"]["tools"][one.name] for one in named])
         yield entry, named
     if agent.options("toolkits", "mcp"):
         from troth.serve._specs.building.toolkits import server_of, toolkit_of
@@ -40,6 +41,14 @@ def _groups(agent: Part, resources: Resources) -> Iterator[tuple[Part, Iterable[
         from troth.serve._specs.building.documents import search_tool
 
         yield agent["documents"], [search_tool(agent["documents"], resources)]
+
+
+def _check_set_once(entry: Part, limits: list[Part]) -> None:
+    for other in limits:
+        keys = ["max_tries"] if isinstance(other.value, int) else other.others()
+        if twice := entry.options(*keys):
+            line = entry.source.line_of(other.route)
+            raise entry[next(iter(twice))].fault(f"Line {line} sets this too. Keep one of them.")
 
 
 def _named(use: Part) -> list[Any]:

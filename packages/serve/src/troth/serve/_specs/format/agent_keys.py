@@ -15,7 +15,7 @@ _ENV = k.named("Variables to add.", k.text("A value. A secret is written as ${NA
 TESTS = {
     "equals": k.anything("Equal to this. Text is compared trimmed and in any letter case."),
     "not_equals": k.anything("Absent, or not equal to this."),
-    "in": k.listing("Equal to one of these.", {}),
+    "in": k.anything("Equal to one of this list."),
     "contains": k.anything("Text that holds this text, or a list that has this item."),
     "greater_than": {"description": "A number above this.", "type": "number"},
     "less_than": {"description": "A number below this.", "type": "number"},
@@ -295,6 +295,7 @@ DEFINITIONS: dict[str, Schema] = {
 AGENT = {
     "description": k.text("What it is for, as people and a team's lead are told."),
     "instructions": k.text("The system prompt."),
+    "instructions_file": k.word("In place of `instructions`, a text file that holds them."),
     "output": k.either(
         k.word(f"The answer's form: a JSON Schema, or a Python type as {CODE}."),
         {"type": "object"},

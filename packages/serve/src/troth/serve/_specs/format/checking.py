@@ -7,7 +7,7 @@ from typing import Any
 from troth.core.kernel import choices_hint
 from troth.serve._specs.format import kinds, rules
 from troth.serve._specs.format.reading import scalar
-from troth.serve._specs.format.schema import FORMAT, NAME, SCHEMA
+from troth.serve._specs.format.schema import BAD_NAME, FORMAT, NAME, SCHEMA
 from troth.serve._specs.format.secrets import written_secrets
 from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Route, Source
 from troth.serve._specs.format.variables import expand
@@ -106,7 +106,7 @@ def _faults(source: Source, error: Any) -> Iterator[Fault]:
                 if key not in part and f"Did you mean {key!r}?" not in hints:
                     yield route, f"`{key}` is missing. {known[key]['description']}"
         case "pattern" if error.validator_value == NAME:
-            yield (*route, error.instance), rules.BAD_NAME
+            yield (*route, error.instance), BAD_NAME
         case _:
             yield route, _misfit(part, error.validator, error.validator_value, schema)
 

@@ -1,15 +1,13 @@
-"""Faults of shape that lie between keys: what excludes what, and which nodes exist."""
+"""Faults of shape that lie between keys: what excludes what."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from troth.core.kernel import choices_hint
+from troth.serve._specs.format import paths
 from troth.serve._specs.format.agent_keys import AGENT, TESTS
-from troth.serve._specs.format.schema import NAME, STRATEGIES
-from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Route
+from troth.serve._specs.format.schema import STRATEGIES
+from troth.serve._specs.format.source import Fault, Part, Route
 
-END = "end"
-BAD_NAME = "A name has letters, digits, '_' and '-', and starts with a letter or '_'."
 _OF_ANY_TEAM = ("strategy", "members", "max_rounds", "prompts")
 _OF_A_GRAPH = ("description", "model", "limits", "contract")
 
@@ -32,6 +30,8 @@ def faults(root: Part, broken: Sequence[Route]) -> Iterator[Fault]:
         yield from checked(_contract, agent["contract"])
         yield from checked(_documents, agent["documents"])
         yield from checked(_approvals, agent["approvals"])
+        if "instructions" in agent and "instructions_file" in agent:
+            yield agent["instructions_file"].route, "Give this or `instructions`, and not both."
     yield from checked(_model, team["executor"])
     yield from checked(_team, team)
     yield from checked(_router, *(node for node in nodes if node.get("type") == "router"))
@@ -40,14 +40,7 @@ def faults(root: Part, broken: Sequence[Route]) -> Iterator[Fault]:
         yield from ((one.route, "`model` is missing. Add `model: ollama:NAME`.") for one in lacking)
     if "graph" in root:
         yield from _beside_a_graph(root)
-        yield from _links(graph, is_whole=graph.route not in unsound, unsound=unsound)
-
-
-def exits(node: Part) -> list[Part]:
-    """Each place at which a node names another."""
-    routes = [route["to"] for route in node["routes"].each()]
-    named = [*node["next"].each(), *node["targets"].each(), node["rejected"], node["otherwise"]]
-    return [part for part in (*routes, *named) if isinstance(part.value, str)]
+        yield from paths.faults(graph, is_whole=graph.route not in unsound, unsound=unsound)
 
 
 def _one_of(part: Part, **alternatives: Sequence[str]) -> Iterator[Fault]:
@@ -125,29 +118,3 @@ def _beside_a_graph(root: Part) -> Iterator[Fault]:
     if root["contract"].get("gate") is True:
         advice = "Give an agent node a `contract` with `gate: true`."
         yield ("contract", "gate"), f"A graph has no one agent to send back. {advice}"
-
-
-def _links(graph: Part, *, is_whole: bool, unsound: set[Route]) -> Iterator[Fault]:
-    nodes = dict(graph["nodes"].items())
-    if END in nodes:
-        yield nodes[END].route, f"The name {END!r} is reserved. Rename this node."
-    for name, node in nodes.items():
-        if name.endswith("\n") and re.match(NAME, name):  # Which `$` lets through.
-            yield node.route, BAD_NAME
-    targets = nodes | {END: graph}
-    links = [(graph["start"], nodes.keys())] if isinstance(graph.get("start"), str) else []
-    links += [(link, targets.keys()) for node in nodes.values() for link in exits(node)]
-    lost = [(at, known) for at, known in links if at.value not in known and at.route not in unsound]
-    for number, (link, known) in enumerate(lost if nodes else ()):
-        hint = choices_hint(link.value, known) if number < MOST_SHOWN else ""
-        yield link.route, f"There is no node {link.shown}. {hint}"
-    if lost or not is_whole:
-        return
-    reached, waiting = set(), [graph.get("start")]
-    while waiting:
-        if (name := waiting.pop()) in nodes and name not in reached:
-            reached.add(name)
-            waiting += [link.value for link in exits(nodes[name])]
-    for name, node in nodes.items():
-        if name not in reached and name != END:
-            yield node.route, "No path from `start` leads here. Connect this node, or remove it."

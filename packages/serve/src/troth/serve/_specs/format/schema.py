@@ -9,7 +9,9 @@ from troth.serve._specs.format.agent_keys import AGENT, CODE, DEFINITIONS, LIMIT
 from troth.serve._specs.format.kinds import Schema
 
 FORMAT = 1
+END = "end"
 NAME = "^[A-Za-z_][A-Za-z0-9_-]*$"
+BAD_NAME = "A name has letters, digits, '_' and '-', and starts with a letter or '_'."
 # The options of each strategy, beside `members`, `max_rounds` and `prompts`.
 _PLANNING = ("max_parallel", "max_subtasks", "approve")
 STRATEGIES = {
@@ -86,7 +88,7 @@ NODES = {
         routes=k.listing("The first that holds wins.", _ROUTE),
         otherwise=k.word("Where to go if no route holds. Default: end."),
         use=k.word(f"A function from the state to a node's name or 'end': {CODE}."),
-        targets=k.listing("What `use` may return.", k.word("A node, or end."), minItems=1),
+        targets=k.some(k.word("The nodes that `use` may return, and perhaps end."), minItems=1),
     ),
     "parallel": k.record(
         "Starts several nodes at once.",
