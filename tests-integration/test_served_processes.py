@@ -185,7 +185,7 @@ async def test_the_official_mcp_client_calls_the_agent_and_its_user_approves(
         assert "declined" in (await say("refund")).content[0].text
         assert (await say("refund")).structured_content["status"] == "paused"
         assert "This answer is BLOCKED" in (await say("invent")).content[1].text
-        for bad, words in [("break", "The model is down"), (7, "The input"), ("", "a prompt")]:
+        for bad, words in [("break", "The model is down"), (7, "got `int`"), ("", "a prompt")]:
             result = await say(bad)
             assert result.is_error
             assert words in result.content[0].text

@@ -61,6 +61,11 @@ def test_a_turn_that_fails_does_not_end_the_chat(in_process):
     assert ("not valid JSON" in ran.stderr, ran.stdout) == (True, "3\n")
 
 
+def test_input_in_another_encoding_is_named(shell):
+    ran = shell("sh -c \"printf 'caf\\351' | troth chat agents.py:agent\"", status=2)
+    assert "Send it as UTF-8" in ran.stderr
+
+
 def test_the_builder_is_one_file_that_holds_the_spec_as_text(in_process, tmp_path):
     (tmp_path / "draft.yaml").write_text("name: </script><b>\r\n", encoding="utf-8-sig")
     assert "troth-builder.html" in in_process("troth builder draft.yaml").stderr

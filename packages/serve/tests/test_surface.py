@@ -3,7 +3,8 @@ import sys
 
 from troth import serve
 
-EXPORTS = """Limits ServeError Spec SpecError answer_text builder_page create_app list_templates
+EXPORTS = """ServeError ServerLimits Spec SpecError answer_text builder_page create_app
+    list_templates
     load_spec run_mcp_server run_server spec_schema write_template"""
 
 

@@ -8,7 +8,7 @@ import httpx
 import pytest
 import uvicorn
 
-from troth.serve import Limits, create_app
+from troth.serve import ServerLimits, create_app
 
 from .shop import Shop
 
@@ -100,8 +100,8 @@ def serve(host, store):
     """`await serve(target, runs=2, token="t")` takes limits and options alike."""
 
     def start(target, **options):
-        given = {name: options.pop(name) for name in list(options) if hasattr(Limits, name)}
-        limits = Limits(**{"drain_seconds": 0} | given)
+        given = {name: options.pop(name) for name in list(options) if hasattr(ServerLimits, name)}
+        limits = ServerLimits(**{"drain_seconds": 0} | given)
         return host(create_app(target, **{"store": store, "limits": limits} | options))
 
     return start

@@ -3,7 +3,9 @@
 import pytest
 
 from troth.core import START, Agent, AgentGraph, Middleware
+from troth.core.errors import StoreFull
 from troth.core.models import AssistantMessage, Image, ToolCall
+from troth.core.stores import MemoryStore
 from troth.core.testing import ScriptedModel
 
 from .shop import Dictated
@@ -95,8 +97,9 @@ async def test_a_failure_is_an_error_that_the_client_does_not_pay_for_again(conn
     import openai
 
     api, _ = await connect(shop.agent())
-    with pytest.raises(openai.APIError, match="The model is down"):
+    with pytest.raises(openai.APIError, match="stopped as failed on a RuntimeError") as caught:
         await ask(api, "break")
+    assert "The model is down" not in str(caught.value)
     assert len(shop.model.requests) == 1
 
 
@@ -112,6 +115,29 @@ async def test_a_stream_leaves_out_other_agents_and_answers_that_were_sent_back(
 
     api, _ = await connect(Agent(ScriptedModel(["Wrong.", "Right."]), middleware=[Picky()]))
     assert await streamed(api, "hi") == "Right."
+
+
+async def test_a_retry_is_a_repeat_though_a_pause_in_its_history_has_ended(connect, shop):
+    api, client = await connect(shop.agent())
+    history = ["refund", {"role": "assistant", "content": await plain(api, "refund")}, "Thanks"]
+    first = await chat(api, *history, extra_headers={"Idempotency-Key": "k"})
+    await client.answer((await client.read("/runs", status="paused"))["runs"][0], "yes")
+    assert (await chat(api, *history, extra_headers={"Idempotency-Key": "k"})).id == first.id
+
+
+async def test_a_run_that_nobody_advances_is_an_error_and_no_endless_wait(connect, monkeypatch):
+    import openai
+
+    class Failing(MemoryStore):
+        async def append(self, *_, **__):
+            raise StoreFull("The disk is full.")
+
+    monkeypatch.setattr("troth.serve._service.reading.UNOWNED_SECONDS", 0.05)
+    monkeypatch.setattr("troth.serve._service.following._HOLD_SECONDS", 0.05)
+    api, _ = await connect(Agent(ScriptedModel(["Hi."])), store=Failing())
+    for ask in (plain, streamed):
+        with pytest.raises(openai.APIError, match="was interrupted"):
+            await ask(api, "hi")
 
 
 async def test_a_graph_takes_the_last_message(connect):

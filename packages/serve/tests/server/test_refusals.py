@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from troth.core.stores import MemoryStore
-from troth.serve import Limits, ServeError, create_app, run_server
+from troth.serve import ServeError, ServerLimits, create_app, run_server
 
 JSON = {"Content-Type": "application/json"}
 
@@ -23,8 +23,8 @@ JSON = {"Content-Type": "application/json"}
         *(({}, other, 403) for other in ["", "a@localhost", "localhost:80@evil.test", "192.0.2.1"]),
         ({"token": "t"}, "192.0.2.1:8000", 200),
         ({"token": "t"}, "evil.test", 403),
-        ({"hosts": ["Agents.test"]}, "agents.test:443", 200),
-        ({"hosts": "agents.test"}, "a.agents.test", 403),
+        ({"allowed_hosts": ["Agents.test"]}, "agents.test:443", 200),
+        ({"allowed_hosts": "agents.test"}, "a.agents.test", 403),
     ],
 )
 async def test_a_foreign_host_is_refused(shop, options, host, status):
@@ -44,8 +44,14 @@ async def test_with_no_token_only_this_machine_is_served_under_any_server(shop, 
     assert reply.status_code == status
 
 
+async def test_with_no_token_a_proxy_that_hides_its_client_is_refused(serve, shop):
+    client = await serve(shop.agent())
+    for forwarded in ("unknown", "192.0.2.7"):
+        await client.refusal(403, "GET", "/runs", headers={"X-Forwarded-For": forwarded})
+
+
 async def test_a_page_of_another_site_cannot_start_a_run(serve, shop):
-    client = await serve(shop.agent(), origins=["https://App.test/"])
+    client = await serve(shop.agent(), allowed_origins=["https://App.test/"])
     for origin in ("https://evil.test", "null", "http://127.0.0.1:1", "https://app.test.evil.test"):
         headers = {"Origin": origin}
         said = await client.refusal(403, "POST", "/runs", json={"input": "hi"}, headers=headers)
@@ -173,9 +179,9 @@ async def test_a_damaged_store_fails_the_health_check_and_its_path_stays_private
         ({"token": ""}, "A token is ASCII"),
         ({"token": "two words"}, "A token is ASCII"),
         ({"token": True}, "A token is ASCII"),
-        ({"hosts": ["*"]}, "no host name"),
-        ({"origins": ["*"]}, "no origin"),
-        ({"origins": ["app.test"]}, "no origin"),
+        ({"allowed_hosts": ["*"]}, "no host name"),
+        ({"allowed_origins": ["*"]}, "no origin"),
+        ({"allowed_origins": ["app.test"]}, "no origin"),
         ({"drafts": True}, "needs a `token`"),
     ],
 )
@@ -188,7 +194,7 @@ def test_other_mistakes_in_setting_up_are_named():
     with pytest.raises(ServeError, match=r"load_spec\('agent.yaml'\)"):
         create_app("agent.yaml")
     with pytest.raises(ServeError, match="at most 200"):
-        Limits(depth=5000)
+        ServerLimits(depth=5000)
     app = create_app(str.upper, store="memory:")
     with pytest.raises(ServeError, match="needs a token"):
         run_server(app, host="0.0.0.0", port=0)

@@ -1,6 +1,10 @@
 """Starting, reading, answering, cancelling and deleting runs. The model is scripted."""
 
 import asyncio
+import contextlib
+import json
+import re
+import sqlite3
 import sys
 from dataclasses import dataclass, replace
 
@@ -228,6 +232,7 @@ async def test_input_is_checked_against_its_type_before_a_run_is_stored(serve):
     assert len((await client.read("/runs"))["runs"]) == 1
     served = await client.read("/agent")
     assert (served["kind"], served["takes_text"], served["yaml"]) == ("function", False, None)
+    assert served["schema"]["properties"]["input"]["properties"] == {"count": {"type": "integer"}}
 
 
 async def test_a_final_state_too_large_to_store_twice_is_still_given(serve):
@@ -239,13 +244,59 @@ async def test_a_final_state_too_large_to_store_twice_is_still_given(serve):
     assert "x" * 100_000 in (await client.get(f"/runs/{run['id']}/events")).text
 
 
-async def test_code_that_exits_ends_its_run_and_not_the_server(serve, caplog):
-    async def leave():
+@pytest.mark.parametrize("place", ["itself", "branch", "thread"])
+async def test_code_that_exits_fails_its_run_and_the_log_has_the_line(serve, caplog, place):
+    def leave():
         sys.exit(3)
 
-    client = await serve(leave)
-    run = await client.start(None, wait=0.05)
-    assert (await client.read(f"/runs/{run['id']}"))["status"] in ("running", "interrupted")
-    assert (await client.read("/healthz"))["status"] == "ok"
-    await client.stop_server()
-    assert f"Run {run['id']} was interrupted" in caplog.text
+    async def leave_here():
+        leave()
+
+    async def in_a_branch():
+        await parallel(leave_here, leave_here)
+
+    client = await serve({"itself": leave_here, "branch": in_a_branch, "thread": leave}[place])
+    run = await client.start(None)
+    assert run["error"]["message"] == "The run's code called sys.exit(3)."
+    assert f"Run {run['id']} stopped as failed" in caplog.text
+    assert re.search(r"test_runs.py:\d+, in leave\n", caplog.text)
+
+
+async def test_one_agent_cannot_use_another_s_conversation(serve, shop):
+    ours, theirs = await serve(shop.agent()), await serve(shop.agent(name="other"))
+    await ours.start("a secret", conversation="user-1")
+    body = {"input": "hi", "conversation": "user-1"}
+    assert "conversation_taken" in await theirs.refusal(409, "POST", "/runs", json=body)
+    await theirs.refusal(404, "DELETE", "/conversations/user-1")
+    await ours.expect(204, "DELETE", "/conversations/user-1")
+    assert (await theirs.start(**body))["text"].endswith("in message 1.")
+
+
+async def test_a_damaged_run_hides_no_other_and_can_be_deleted(serve, shop, tmp_path, caplog):
+    client = await serve(shop.agent())
+    damaged, sound = await client.start("refund"), await client.start("refund")
+    with contextlib.closing(sqlite3.connect(tmp_path / "runs.db")) as db, db:
+        db.execute("UPDATE records SET crc32 = 0 WHERE id = (SELECT min(id) FROM records)")
+    assert (await client.read("/questions"))["questions"] == sound["pending"]
+    assert damaged["id"] in caplog.text
+    await client.refusal(503, "GET", f"/runs/{damaged['id']}")
+    await client.expect(204, "DELETE", f"/runs/{damaged['id']}")
+
+
+async def test_a_repeated_answer_starts_a_run_that_was_answered_elsewhere(serve, shop, store):
+    client = await serve(shop.agent())
+    run = await client.start("refund")
+    async with Runner(store) as runner:
+        await runner.answer(run["id"], {run["pending"][0]["id"]: "yes"})
+    assert ((await client.answer(run, "yes"))["status"], shop.refunds) == ("done", [7])
+
+
+async def test_only_a_graph_s_output_key_is_its_text_and_lists_cut_long_values(serve):
+    async def check(log: str) -> dict:
+        return {"output": "3 failed", "exit": 1}
+
+    client = await serve(check)
+    run = await client.start("x" * 100_000)
+    assert json.loads(run["text"]) == run["output"]
+    (listed,) = (await client.read("/runs"))["runs"]
+    assert listed == run | {"input": "x" * 8192 + "…"}

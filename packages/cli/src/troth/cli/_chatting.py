@@ -111,7 +111,7 @@ class _Chat:
     def _show(self, result: Result) -> None:
         if result.status == "done":
             stored = self._flow.output.store(result.output, "The output")[0]
-            self._screen.answer(answer_text(stored))
+            self._screen.answer(answer_text(stored, is_state=bool(self._flow.nodes)))
         else:
             self._screen.end_line()
             tell(describe(result.error) if result.error else "It was cancelled.", fg="red")
@@ -155,10 +155,11 @@ def _next_line() -> str | None:
         tell("you> ", nl=False)
     try:
         line = input("\nyou> " if is_typed else "")
+        line.encode()  # Bytes that are no UTF-8 may have come through as lone surrogates.
     except EOFError:
         if sys.stdin.isatty():
             tell()
         return None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise BadInput("The input is not text. Send it as UTF-8.") from None
     return line.removeprefix("\ufeff").strip()

@@ -39,9 +39,15 @@ def new(template: str | None, folder: Path, model: str | None, base_url: str | N
 @_PORT
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
 @click.option("--token", envvar="TROTH_TOKEN", show_envvar=True, help="What clients must send.")
-@click.option("--allow-host", "hosts", metavar="NAME", multiple=True, help="A name it goes by.")
 @click.option(
-    "--allow-origin", "origins", metavar="URL", multiple=True, help="A site that may call it."
+    "--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="A name it goes by."
+)
+@click.option(
+    "--allow-origin",
+    "allowed_origins",
+    metavar="URL",
+    multiple=True,
+    help="A site that may call it.",
 )
 @click.option("--max-runs", "runs", type=click.IntRange(1), help="Runs at once.  [default: 512]")
 @click.option(

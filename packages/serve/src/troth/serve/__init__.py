@@ -5,15 +5,15 @@ from troth.serve._mcp.stdio import run_mcp_server
 from troth.serve._pages.assembling import builder_page
 from troth.serve._server.app import create_app
 from troth.serve._server.listening import run_server
-from troth.serve._service.limits import Limits
+from troth.serve._service.limits import ServerLimits
 from troth.serve._service.views import answer_text
 from troth.serve._specs import Spec, load_spec, spec_schema
 from troth.serve._templates.catalogue import list_templates
 from troth.serve._templates.writing import write_template
 
 __all__ = [
-    "Limits",
     "ServeError",
+    "ServerLimits",
     "Spec",
     "SpecError",
     "answer_text",

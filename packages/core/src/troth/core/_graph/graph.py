@@ -235,6 +235,7 @@ class AgentGraph:
             version=self.version,
             body=body,
             input=state_type,
+            input_type=state_type.cls,
             output=_FinalState(state_type),
             replays_output=True,
             nodes=frozenset(self._shape.nodes),

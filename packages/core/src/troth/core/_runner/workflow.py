@@ -31,6 +31,7 @@ class Workflow:
             a large one need not be stored twice.
         converses: Whether it takes part in a conversation, if it is given one.
         nodes: The names of a graph's nodes, by which it knows another graph's run.
+        input_type: The annotation that `input` reads, for whoever describes it to others.
         budget: Limits for each run, apart from those that its caller sets.
     """
 
@@ -43,6 +44,7 @@ class Workflow:
     converses: bool = False
     nodes: frozenset[str] = frozenset()
     budget: Budget | None = None
+    input_type: Any = Any
 
     def __post_init__(self) -> None:
         check_name("A workflow's name", self.name)
@@ -115,6 +117,7 @@ def _from_function(function: Callable[..., Any]) -> Workflow:
         name=name,
         body=body,
         input=_Defaulted(signature.parameter(0), default) if takes_input else _NoInput(),
+        input_type=signature.parameter(0).annotation if takes_input else Any,
         output=ANY if generates else signature.result,
     )
 

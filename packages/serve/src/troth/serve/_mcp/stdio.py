@@ -7,7 +7,7 @@ from typing import Any
 from troth.core import beta
 from troth.core.stores import Store
 from troth.serve._errors import ServeError
-from troth.serve._service.limits import Limits
+from troth.serve._service.limits import ServerLimits
 from troth.serve._service.service import DEFAULT_STORE, Service
 
 
@@ -19,7 +19,7 @@ def run_mcp_server(target: Any, *, store: str | Store = DEFAULT_STORE, deps: Any
     """
     if importlib.util.find_spec("mcp") is None:
         raise ServeError("MCP needs the `mcp` package. Run `pip install 'packages/serve[mcp]'`.")
-    asyncio.run(_serve(Service(target, store, deps, Limits())))
+    asyncio.run(_serve(Service(target, store, deps, ServerLimits())))
 
 
 async def _serve(service: Service) -> None:

@@ -10,14 +10,15 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from troth.core.errors import AnswerRejected, RunBusy
+from troth.core.errors import AnswerRejected
 from troth.core.kernel import choices_hint
 from troth.serve._errors import Refused
 from troth.serve._mcp.forms import answers_in, form_for
 from troth.serve._service import judging, reading, shapes
 from troth.serve._service.faults import as_refusal, fault_of
+from troth.serve._service.inputs import input_schema
 from troth.serve._service.notices import failure_notice, pause_notice
-from troth.serve._service.service import Service, takes_text
+from troth.serve._service.service import Service
 
 _PATIENCE_SECONDS = 50  # Many clients give up at 60, and would never learn the run's id.
 _ASKS_IN_RESULTS_SINCE = "2026-07-28"  # Before it, a server sent a request of its own.
@@ -27,7 +28,7 @@ Outcome = types.CallToolResult | types.InputRequiredResult
 
 class _Start(msgspec.Struct, forbid_unknown_fields=True):
     input: Any = None
-    conversation: shapes.ConversationId | None = None
+    conversation: str | None = None
 
 
 class _Fetch(msgspec.Struct, forbid_unknown_fields=True):
@@ -47,21 +48,21 @@ def server_of(service: Service) -> Server[Any]:
 class _Tools:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._start = re.sub(r"[^A-Za-z0-9_-]+", "_", service.workflow.name)[:56]
+        self._start = (
+            re.sub(r"[^A-Za-z0-9_-]+", "_", service.workflow.name).strip("_")[:56] or "agent"
+        )
         self._fetch = f"{self._start}_result"
 
     async def list(self, *_: object) -> types.ListToolsResult:
         flow = self._service.workflow
-        fields: dict[str, Any] = {"input": {"description": "The input, as JSON."}}
-        if takes_text(flow):
-            fields["input"] = {"type": "string", "description": "The whole task or question."}
+        schema = input_schema(flow)
         if flow.converses:
             purpose = "Any id of letters and digits. Calls with the same one share their history."
-            fields["conversation"] = {"type": "string", "description": purpose}
+            schema["properties"]["conversation"] = {"type": "string", "description": purpose}
         start = types.Tool(
             name=self._start,
             description=self._service.description or f"Hand a task to {flow.name}.",
-            input_schema={"type": "object", "properties": fields, "required": ["input"]},
+            input_schema=schema,
         )
         run_id = {"run_id": {"type": "string"}}
         fetch = types.Tool(
@@ -91,10 +92,7 @@ class _Tools:
             run_id = msgspec.convert(asked.arguments or {}, _Fetch).run_id
         except msgspec.ValidationError as error:
             raise Refused(422, "invalid_request", f"The arguments do not fit: {error}.") from None
-        journal = await self._service.journal(run_id)
-        if journal.stopped is None or (journal.stopped.status == "paused" and not journal.pending):
-            with contextlib.suppress(RunBusy):
-                await self._service.resume(journal)
+        await self._service.nudge(await self._service.journal(run_id))
         return run_id
 
     async def _see_out(

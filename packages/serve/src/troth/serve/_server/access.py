@@ -34,16 +34,18 @@ class Access:
     def check_source(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
         client = _address((scope.get("client") or [""])[0])
-        if self.is_local_only and client is not None and not client.is_loopback:
+        # A socket file has no address, and a proxy may forward any word as one.
+        is_remote = not client.is_loopback if client else "x-forwarded-for" in headers
+        if self.is_local_only and is_remote:
             message = "This server has no token, so it serves its own machine alone. Give it one."
             raise Refused(403, "token_required", message)
         host = headers.get("host", "").lower()
         if len(headers.getlist("host")) != 1 or not self._is_ours(_host_name(host)):
-            fix = "If that name is the server's, allow it with --allow-host or `hosts=`."
+            fix = "If that name is the server's, allow it with --allow-host or `allowed_hosts=`."
             raise Refused(403, "foreign_host", f"The Host {host[:100]!r} is not allowed. {fix}")
         for origin in map(str.lower, headers.getlist("origin")):
             if origin not in (f"http://{host}", f"https://{host}", *self.origins):
-                fix = "If you trust its pages, allow it with --allow-origin or `origins=`."
+                fix = "If you trust its pages, allow it with --allow-origin or `allowed_origins=`."
                 message = f"The Origin {origin[:100]!r} is not allowed. {fix}"
                 raise Refused(403, "foreign_origin", message)
 

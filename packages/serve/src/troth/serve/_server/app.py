@@ -24,7 +24,7 @@ from troth.serve._server.operations import Call, Operation, Site, operation
 from troth.serve._server.replies import error_reply, json_reply
 from troth.serve._server.requests import read_body, read_query
 from troth.serve._server.streams import Streams
-from troth.serve._service.limits import Limits
+from troth.serve._service.limits import ServerLimits
 from troth.serve._service.recovery import Recovery
 from troth.serve._service.service import DEFAULT_STORE, Service
 
@@ -51,9 +51,9 @@ def create_app(
     store: str | Store = DEFAULT_STORE,
     deps: Any = None,
     token: str | Literal[False] | None = None,
-    hosts: Iterable[str] = (),
-    origins: Iterable[str] = (),
-    limits: Limits | None = None,
+    allowed_hosts: Iterable[str] = (),
+    allowed_origins: Iterable[str] = (),
+    limits: ServerLimits | None = None,
     drafts: bool = False,
 ) -> Starlette:
     """An ASGI app that serves one spec, agent, team, graph or function. It can be mounted.
@@ -66,12 +66,12 @@ def create_app(
         deps: What `current().deps` gives in every run.
         token: What clients must send as `Authorization: Bearer`. With None, only this machine
             is served. False says that the app around this one checks who calls.
-        hosts: The names by which the server is reached, besides localhost and addresses.
-        origins: Other sites whose pages may call it, such as `https://app.example.com`.
+        allowed_hosts: The names by which the server is reached, besides localhost and addresses.
+        allowed_origins: Other sites whose pages may call it, such as `https://app.example.com`.
         drafts: Also run any spec that the builder sends. A spec can run any code on this
             machine, so it needs a token.
     """
-    access, limits = Access(token, hosts, origins), limits or Limits()
+    access, limits = Access(token, allowed_hosts, allowed_origins), limits or ServerLimits()
     if drafts and not access.needs_token:
         raise ServeError("A draft can run any code on this machine, so `drafts` needs a `token`.")
     site = Site(Service(target, store, deps, limits), access, Streams(limits.streams), drafts)

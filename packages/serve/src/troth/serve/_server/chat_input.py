@@ -13,8 +13,9 @@ from troth.core.models import AssistantMessage, Image, Message, UserMessage
 from troth.serve._errors import Refused
 from troth.serve._server.chat_shapes import ChatMessage, ChatPart, ChatRequest
 from troth.serve._service import reading
+from troth.serve._service.inputs import takes_text
 from troth.serve._service.notices import run_named_in
-from troth.serve._service.service import Service, takes_text
+from troth.serve._service.service import Service
 
 _DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,(.*)", re.DOTALL)
 _NOTICES_LOOKED_UP = 20
@@ -35,6 +36,13 @@ async def chat_input(service: Service, request: ChatRequest) -> Any:
         return msgspec.json.decode(last.text)
     except (msgspec.DecodeError, RecursionError):
         raise _bad(f"{service.workflow.name!r} takes JSON. Send that as the message.") from None
+
+
+def users_part(input: Any) -> Any:
+    """The rest may differ on a retry, if a pause that the chat mentions has ended meanwhile."""
+    if not isinstance(input, list):
+        return input
+    return [item for item in input if not isinstance(item, dict) or item.get("role") != "assistant"]
 
 
 def _check_possible(request: ChatRequest) -> None:

@@ -1,7 +1,6 @@
 """The routes through which OpenAI clients and chat front ends reach the agent."""
 
 import contextlib
-import math
 import time
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -11,7 +10,7 @@ from starlette.responses import Response
 from troth.core import Agent, Middleware
 from troth.serve._errors import Refused
 from troth.serve._server import chat_shapes as chat
-from troth.serve._server.chat_input import chat_input
+from troth.serve._server.chat_input import chat_input, users_part
 from troth.serve._server.operations import Call, operation
 from troth.serve._server.replies import error_reply, json_reply
 from troth.serve._server.requests import idempotency_key
@@ -20,7 +19,7 @@ from troth.serve._server.streams import data_frame
 from troth.serve._service import reading, shapes
 from troth.serve._service.events import BEFORE_ALL, Event
 from troth.serve._service.following import follow
-from troth.serve._service.notices import failure_notice, pause_notice
+from troth.serve._service.notices import pause_notice
 
 
 @operation("GET /v1/models", {200: chat.ChatModels})
@@ -49,11 +48,13 @@ async def complete_chat(call: Call) -> Response:
     if call.body.stream:
         call.site.streams.check_room()
     input = await chat_input(call.service, call.body)
-    run_id, _ = await call.service.start(input, key=idempotency_key(call.request))
+    run_id, _ = await call.service.start(
+        input, key=idempotency_key(call.request), compared=users_part
+    )
     headers = {"troth-run-id": run_id}
     if call.body.stream:
         return call.site.streams.reply(_chunks(call, run_id), **headers)
-    run = await reading.run(call.service, run_id, wait=math.inf)
+    run = await reading.outcome(call.service, run_id)
     try:
         answer = chat.ChatAnswer("assistant", _final_text(call, run))
     except Refused as refusal:
@@ -84,13 +85,13 @@ async def _chunks(call: Call, run_id: str) -> AsyncGenerator[bytes]:
         return data_frame({**head, "choices": [choice], **(more or {})})
 
     yield chunk(role="assistant", content="")
-    said = _Said()
+    said = _Streamed()
     if _says_only_its_answer(call.service.runnable):
         async with contextlib.aclosing(follow(call.service, run_id, BEFORE_ALL)) as batches:
             async for batch in batches:
                 if text := "".join(map(said.more, batch)):
                     yield chunk(content=text)
-    run = await reading.run(call.service, run_id, wait=math.inf)
+    run = await reading.outcome(call.service, run_id)
     if rest := said.rest_of(_final_text(call, run)):
         yield chunk(content=rest)
     yield chunk("stop", {"troth": chat.ChatRun(run.id, run.status, run.pending)})
@@ -99,7 +100,7 @@ async def _chunks(call: Call, run_id: str) -> AsyncGenerator[bytes]:
     yield b"data: [DONE]\n\n"
 
 
-class _Said:
+class _Streamed:
     """What a stream has said of the agent's own messages. It cannot take any of it back."""
 
     def __init__(self) -> None:
@@ -153,9 +154,12 @@ def _final_text(call: Call, run: shapes.Run) -> str:
         )
         return pause_notice(run, f"It can be given at {root}")
     if run.status in ("running", "interrupted"):
-        message = f"The server is shutting down. Run {run.id} goes on when it is back."
-        raise Refused(503, "shutting_down", message)
-    raise Refused(502 if run.status == "failed" else 422, f"run_{run.status}", failure_notice(run))
+        message = f"Run {run.id} was interrupted. It is stored, and GET /runs/{run.id} follows it."
+        raise Refused(503, "run_interrupted", message)
+    # A chat's users are not the server's operators, and an error may name hosts and paths.
+    cause = f" on a {run.error.type}" if run.error else ""
+    message = f"Run {run.id} stopped as {run.status}{cause}. GET /runs/{run.id} says more."
+    raise Refused(502 if run.status == "failed" else 422, f"run_{run.status}", message)
 
 
 def _usage(run: shapes.Run) -> chat.ChatUsage:

@@ -1,6 +1,6 @@
 """The routes of the pages, and of what the server says about itself."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from starlette.responses import Response
@@ -8,8 +8,8 @@ from starlette.responses import Response
 from troth.serve._pages.assembling import page
 from troth.serve._server.operations import Call, operation
 from troth.serve._server.replies import COMMON_HEADERS, json_reply
+from troth.serve._service.inputs import input_schema, takes_text
 from troth.serve._service.live import shutting_down
-from troth.serve._service.service import takes_text
 from troth.serve._specs import Spec
 from troth.serve._specs.format.secrets import without_secrets
 
@@ -22,13 +22,14 @@ _PAGE_HEADERS = {
 
 
 class Served(Struct, frozen=True, kw_only=True):
-    """What the server runs. `yaml` and `file` are those of a graph's spec, for the builder."""
+    """What is served. `schema` describes `input`. `yaml` and `file` are those of a graph spec."""
 
     name: str
     description: str
     kind: Literal["agent", "graph", "function"]
     converses: bool
     takes_text: bool
+    schema: dict[str, Any]
     examples: list[str]
     yaml: str | None
     file: str | None
@@ -67,6 +68,7 @@ async def describe_agent(call: Call) -> Response:
         kind="graph" if flow.nodes else "agent" if flow.converses else "function",
         converses=flow.converses,
         takes_text=takes_text(flow),
+        schema=input_schema(flow),
         examples=list(spec.examples) if spec else [],
         yaml=shown(drawn.text) if drawn else None,
         file=drawn.path.name if drawn else None,

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from troth.core.kernel import choices_hint
 from troth.serve._errors import Refused
-from troth.serve._service.limits import Limits
+from troth.serve._service.limits import ServerLimits
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -17,7 +17,7 @@ _BODY_SECONDS = 60
 LONGEST_KEY = 255
 
 
-async def read_body(request: Request, shape: type[T], limits: Limits) -> T:
+async def read_body(request: Request, shape: type[T], limits: ServerLimits) -> T:
     data = (await _read_bytes(request, limits.body_bytes)).removeprefix(codecs.BOM_UTF8)
     if not data.strip():
         return _converted({}, shape, "The body", strict=True)

@@ -19,6 +19,7 @@ from troth.serve._server.streams import MEDIA_TYPE
 from troth.serve._service import judging, reading, shapes
 from troth.serve._service.events import BEFORE_ALL, EventId
 from troth.serve._service.following import follow, has_ended
+from troth.serve._service.inputs import CONVERSATION_ID
 
 KEY_HEADER = {"Idempotency-Key": "A repeat with the same key and body starts no second run."}
 
@@ -31,7 +32,7 @@ class NewRun(_Strict, frozen=True):
     """`input` is an agent's prompt, a graph's first state or a function's argument."""
 
     input: Any = None
-    conversation: shapes.ConversationId | None = None
+    conversation: Annotated[str, Meta(description=CONVERSATION_ID)] | None = None
     draft: Annotated[str, Meta(description="A spec, for `troth builder --serve`.")] | None = None
 
 

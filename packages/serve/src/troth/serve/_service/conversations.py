@@ -5,6 +5,7 @@ import time
 import msgspec
 
 from troth.core.errors import FormatTooNew, StoreDamaged
+from troth.core.kernel import SharedValues
 from troth.core.stores import Store
 from troth.serve._errors import Refused
 from troth.serve._service import shapes, views
@@ -29,11 +30,13 @@ class _Header(msgspec.Struct):
 
 class Conversations:
     def __init__(self, store: Store, workflow: str) -> None:
-        self._store, self._space = store, f"served conversations:{workflow}"
+        self._store, self._workflow = store, workflow
+        self._space = f"served conversations:{workflow}"
 
     async def note(self, id: str, run_id: str, input: object) -> None:
         """Call it before the run moves, so that a crash cannot leave the run out."""
-        title = " ".join(views.answer_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
+        await self._claim(id)
+        title = " ".join(views.input_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
 
         def with_run(stored: bytes | None) -> bytes:
             old = _decoded(stored) if stored else Entry(FORMAT, id, title, 0, ())
@@ -62,6 +65,14 @@ class Conversations:
 
     async def forget(self, id: str) -> None:
         await self._store.put(self._space, id, b"", expires_at=0.0)  # A store has no other delete.
+
+    async def _claim(self, id: str) -> None:
+        """A store keeps messages by id alone, so another agent could read or wipe them."""
+        values = SharedValues.of_conversation(self._store, id)
+        owner = await values.update("served by", lambda old: (old or self._workflow,) * 2)
+        if owner != self._workflow:
+            message = f"The conversation {id!r} is another agent's. Put this one's name in its ids."
+            raise Refused(409, "conversation_taken", message)
 
 
 def _decoded(stored: bytes) -> Entry:

@@ -190,7 +190,7 @@ def stopped_data(journal: j.Journal, output: Any) -> Data:
     return {
         "type": "stopped",
         "status": stopped.status,
-        "text": views.answer_text(output) if has_output else None,
+        "text": views.text_of(journal, output) if has_output else None,
         "error": views.error_view(stopped.failure),
         "usage": views.usage_view(journal),
     }

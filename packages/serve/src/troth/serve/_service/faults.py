@@ -1,6 +1,7 @@
 """What a client is told of each kind of error."""
 
 import logging
+import traceback
 
 from troth.core import errors
 from troth.core.journal import mask_secrets
@@ -16,8 +17,23 @@ _KNOWN: dict[type[Exception], tuple[int, str]] = {
     errors.InvalidValue: (422, "invalid_input"),
     errors.RunNotFound: (404, "run_not_found"),
     errors.RunBusy: (409, "run_busy"),
-    errors.Diverged: (409, "run_diverged"),
 }
+_PLUMBING = {"troth", "anyio", "asyncio", "concurrent"}
+
+
+def located(error: BaseException) -> str:
+    """For the log: an error, and the lines of the user's code, which no journal has."""
+    lines: list[str] = []
+    raised: BaseException | None = error  # A recorded failure is a copy, caused by the original.
+    while raised is not None and not lines:
+        lines = [
+            f"\n  at {frame.f_code.co_filename}:{line}, in {frame.f_code.co_name}"
+            for frame, line in traceback.walk_tb(raised.__traceback__)
+            if frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING
+        ]
+        raised = raised.__cause__
+    said = mask_secrets(str(error)[:_LONGEST_MESSAGE])
+    return f"{type(error).__name__}: {said!r}{''.join(lines)}"
 
 
 def fault_of(refusal: Refused) -> Fault:
@@ -28,6 +44,9 @@ def as_refusal(error: Exception) -> Refused:
     """What is not the client's doing goes to the log, and the client gets no detail of it."""
     if isinstance(error, Refused):
         return error
+    if isinstance(error, errors.Diverged):
+        advice = "Serve the code that it began with, or use `troth resume --diverged`."
+        return Refused(409, "run_diverged", f"{str(error).partition(' Resume it')[0]} {advice}")
     for kind, (status, code) in _KNOWN.items():
         if isinstance(error, kind):
             return Refused(status, code, str(error))

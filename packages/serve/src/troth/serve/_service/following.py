@@ -8,10 +8,10 @@ from troth.core.errors import RunNotFound
 from troth.core.journal import Journal
 from troth.serve._service.events import Event, EventId, events_of, stopped_data
 from troth.serve._service.feed import BATCH
-from troth.serve._service.reading import POLL_SECONDS, output_of
+from troth.serve._service.reading import POLL_SECONDS, is_interrupted, output_of
 from troth.serve._service.service import Service
 
-# A server that waits for its connections to close must not wait on a paused run for ever.
+# A server that waits for its connections to close must not wait on an idle run for ever.
 _HOLD_SECONDS = 30.0
 
 
@@ -48,7 +48,11 @@ def has_ended(service: Service, journal: Journal, after: EventId) -> bool:
 
 async def _has_moved(service: Service, journal: Journal) -> bool:
     deadline = time.monotonic() + _HOLD_SECONDS
-    while not service.live.is_drained and (journal.stopped is None or time.monotonic() < deadline):
+    while not service.live.is_drained:
+        if time.monotonic() >= deadline:
+            if journal.stopped is not None or await is_interrupted(service, journal.run_id):
+                return False
+            deadline += _HOLD_SECONDS
         await service.live.watch(journal.run_id, POLL_SECONDS)
         if service.live.get(journal.run_id) is not None:
             return True

@@ -11,7 +11,7 @@ _DEEPEST = 200  # Beyond this, the code that stores and shows a value may run ou
 
 @beta
 @dataclass(frozen=True, kw_only=True)
-class Limits:
+class ServerLimits:
     """A server's limits.
 
     Attributes:

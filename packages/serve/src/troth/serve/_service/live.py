@@ -8,14 +8,15 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from troth.core import current
+from troth.core import Result, current
 from troth.core.journal import Record, TextDelta
 from troth.core.kernel import Workflow
 from troth.serve._errors import Refused
+from troth.serve._service.faults import located
 from troth.serve._service.feed import Feed
 
 Listener = Callable[[Record | TextDelta], None]
-Advance = Callable[[Workflow, Listener], Awaitable[object]]
+Advance = Callable[[Workflow, Listener], Awaitable[Result]]
 _LOG = logging.getLogger("troth.serve")
 
 
@@ -38,15 +39,25 @@ class LiveRun:
         async def body(input: Any, report: Any) -> Any:
             # Only the owner's journal is sure to hold all that another process has added.
             self.feed.begin(current().journal.records)
-            return await workflow.body(input, report)
+            try:
+                return await workflow.body(input, report)
+            except SystemExit as leaving:  # It would end the server, or leave the run unstopped.
+                raise RuntimeError(
+                    f"The run's code called sys.exit({leaving.code!r})."
+                ) from leaving
 
         try:
-            await advance(dataclasses.replace(workflow, body=body), self._hear)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - not even a tool's `sys.exit` may end the server
-            if self.settled.is_set() or not isinstance(error, Exception):
-                _LOG.exception("Run %s was interrupted", self.id)
-            else:
+            result = await advance(dataclasses.replace(workflow, body=body), self._hear)
+        except Exception as error:  # noqa: BLE001 - raised to the client, or logged
+            if not self.settled.is_set():
                 self._refusal = error
+                return
+            _LOG.exception("Run %s was interrupted", self.id)
+        else:
+            if result.error is not None:
+                _LOG.warning(
+                    "Run %s stopped as %s. %s", self.id, result.status, located(result.error)
+                )
 
     def end(self, *, was_cut_off: bool) -> None:
         if was_cut_off and not self.settled.is_set():
@@ -115,6 +126,11 @@ class LiveRuns:
         self.is_draining = True
         tasks = [run.task for run in self._runs.values() if run.task]
         if tasks and (late := (await asyncio.wait(tasks, timeout=seconds))[1]):
+            _LOG.warning(
+                "%d runs are interrupted, and go on at the next start. A sync tool that is still "
+                "running cannot be stopped, and delays the exit.",
+                len(late),
+            )
             for task in late:
                 task.cancel()
             await asyncio.wait(late)

@@ -2,20 +2,21 @@
 
 import asyncio
 import contextlib
+import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 from typing import Any
 
-from troth.core.errors import DefinitionError, RunBusy, RunNotFound, TrothError
+from troth.core.errors import FormatTooNew, RunBusy, RunNotFound, StoreDamaged, TrothError
 from troth.core.journal import Journal, Status
 from troth.core.models import AssistantMessage, UserMessage
 from troth.core.stores import RunInfo
 from troth.serve._service import shapes, views
 from troth.serve._service.live import within
-from troth.serve._service.service import Service, no_such_run
+from troth.serve._service.service import Service
 
 POLL_SECONDS = 0.5  # For what another process does. What this one does is noticed at once.
-_PAGE = 500
+UNOWNED_SECONDS = 35.0  # Long enough for recovery to take up a run, if it ever will.
 _MOST_SCANNED = 20_000  # For one page, in a store that is full of other workflows' runs.
 _REBUILD_TRIES = 50
 
@@ -34,10 +35,18 @@ async def run(service: Service, run_id: str, *, wait: float = 0) -> shapes.Run:
         await service.live.watch(run_id, min(left, POLL_SECONDS))
 
 
+async def outcome(service: Service, run_id: str) -> shapes.Run:
+    """The run, once it has stopped, or has nobody to advance it."""
+    while True:
+        found = await run(service, run_id, wait=UNOWNED_SECONDS)
+        if found.status != "running" or service.live.is_drained:
+            return found
+
+
 async def view(service: Service, journal: Journal, listed: Status | None = None) -> shapes.Run:
     if journal.stopped is not None:
         return views.run_view(journal, journal.stopped.status, await output_of(service, journal))
-    if listed != "interrupted" and (listed or not await _is_interrupted(service, journal.run_id)):
+    if listed != "interrupted" and (listed or not await is_interrupted(service, journal.run_id)):
         return views.run_view(journal, "running", None)
     return views.run_view(journal, "interrupted", None)
 
@@ -64,8 +73,9 @@ async def runs(
     found, next = await _page(service, status, limit, before)
     shown = []
     for info in found:
-        with contextlib.suppress(RunNotFound):  # It was deleted meanwhile.
-            shown.append(await view(service, await service.journal(info.id), info.status))
+        with _unless_gone_or_unreadable():
+            whole = await view(service, await service.journal(info.id), info.status)
+            shown.append(views.abridged(whole))
     return shapes.RunPage(shown, next)
 
 
@@ -77,7 +87,7 @@ async def questions(service: Service, *, limit: int, before: str | None) -> shap
 async def conversation(service: Service, id: str) -> shapes.Conversation:
     shown, said = [], []
     for run_id in (await service.conversations.entry(id)).runs:
-        with contextlib.suppress(RunNotFound):
+        with _unless_gone_or_unreadable():
             shown.append(await view(service, await service.journal(run_id)))
     for message in await service.runner.conversation(id):
         if isinstance(message, UserMessage):
@@ -87,20 +97,15 @@ async def conversation(service: Service, id: str) -> shapes.Conversation:
     return shapes.Conversation(id, shown, said)
 
 
-async def listed(
-    service: Service, status: Status | None, before: str | None = None
-) -> AsyncIterator[RunInfo]:
-    """The store's runs, newest first, of any workflow."""
-    while True:
-        try:
-            page = await service.runner.list(status=status, limit=_PAGE, before=before)
-        except (RunNotFound, DefinitionError):
-            raise no_such_run(before or "") from None
-        for info in page:
-            yield info
-        if len(page) < _PAGE:
-            return
-        before = page[-1].id
+@contextlib.contextmanager
+def _unless_gone_or_unreadable() -> Iterator[None]:
+    """One such run must not hide all the others."""
+    try:
+        yield
+    except RunNotFound:
+        pass
+    except (StoreDamaged, FormatTooNew) as error:
+        logging.getLogger("troth.serve").warning("A run is left out of a list: %s", error)
 
 
 async def _page(
@@ -108,7 +113,7 @@ async def _page(
 ) -> tuple[list[RunInfo], str | None]:
     found: list[RunInfo] = []
     scanned = 0
-    async for info in listed(service, status, before):
+    async for info in service.listed(status, before):
         if info.workflow == service.workflow.name:
             if len(found) == limit:
                 return found, found[-1].id
@@ -118,7 +123,7 @@ async def _page(
     return found, None
 
 
-async def _is_interrupted(service: Service, run_id: str) -> bool:
+async def is_interrupted(service: Service, run_id: str) -> bool:
     if service.live.get(run_id) is not None:
         return False
-    return run_id in [info.id async for info in listed(service, "interrupted")]
+    return run_id in [info.id async for info in service.listed("interrupted")]

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
+import time
 from typing import NoReturn
 
-from troth.core.errors import RunBusy, RunNotFound, StoreError, TrothError
+from troth.core.errors import RunNotFound, StoreError, TrothError
 from troth.core.journal import CallFinished, Journal, RunResumed, RunStopped, Status
 from troth.serve._errors import Refused
-from troth.serve._service.reading import listed
 from troth.serve._service.service import RUN_PREFIX, Service
 
 _SWEEP_SECONDS = 30.0  # Another server on the same store may die at any time.
@@ -24,20 +24,24 @@ class Recovery:
         self._left_alone: set[str] = set()
 
     async def keep_sweeping(self) -> NoReturn:
-        # A paused run may have been given its last answer while no server was up.
-        statuses: list[Status] = ["interrupted", "paused"]
+        swept_at = 0.0
         while True:
+            started = time.time()
             try:
-                for status in statuses:
-                    await self._sweep(status)
-                statuses = ["interrupted"]
+                await self._sweep("interrupted", since=0.0)
+                # A paused run may have been given its last answer by other means.
+                await self._sweep("paused", since=swept_at - 1)
+                swept_at = started
             except TrothError as error:
                 _LOG.warning("Unfinished runs could not be listed: %s", error)
             await asyncio.sleep(_SWEEP_SECONDS)
 
-    async def _sweep(self, status: Status) -> None:
-        name = self._service.workflow.name
-        found = [info.id async for info in listed(self._service, status) if info.workflow == name]
+    async def _sweep(self, status: Status, *, since: float) -> None:
+        found = [
+            info.id
+            async for info in self._service.listed(status)
+            if info.workflow == self._service.workflow.name and info.updated_at >= since
+        ]
         for run_id in reversed(found):
             if run_id.startswith(RUN_PREFIX) and run_id not in self._left_alone:
                 while not await self._has_dealt_with(run_id):
@@ -49,12 +53,12 @@ class Recovery:
             if _fruitless_resumes(journal) >= _MOST_FRUITLESS:
                 # It may be what brings the server down.
                 self._leave(run_id, f"its last {_MOST_FRUITLESS} resumes finished no call")
-            elif journal.stopped is None or _is_answered(journal):
-                await self._service.resume(journal)
+            else:
+                await self._service.nudge(journal)
         except Refused as refusal:
             return refusal.status != 429
-        except (RunBusy, RunNotFound):
-            pass  # Someone else got there first.
+        except RunNotFound:
+            pass
         except StoreError as error:
             _LOG.warning("Run %s could not be resumed yet: %s", run_id, error)
         except TrothError as error:
@@ -64,12 +68,6 @@ class Recovery:
     def _leave(self, run_id: str, reason: str) -> None:
         self._left_alone.add(run_id)
         _LOG.warning("Run %s is left for you to resume or cancel: %s", run_id, reason)
-
-
-def _is_answered(journal: Journal) -> bool:
-    return (
-        journal.stopped is not None and journal.stopped.status == "paused" and not journal.pending
-    )
 
 
 def _fruitless_resumes(journal: Journal) -> int:

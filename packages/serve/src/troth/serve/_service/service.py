@@ -1,41 +1,44 @@
 """Starts, resumes and ends the runs of one workflow. It knows nothing of how it is reached."""
 
 import asyncio
+import contextlib
 import dataclasses
 import hashlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 import msgspec
 
-from troth.core import Runner, workflow
+from troth.core import Result, Runner, workflow
 from troth.core.errors import (
     AnswerRejected,
     DefinitionError,
-    InvalidValue,
     RunBusy,
     RunExists,
     RunNotFound,
+    StoreDamaged,
 )
-from troth.core.journal import Journal
+from troth.core.journal import Journal, RunStarted, Status
 from troth.core.kernel import Workflow
-from troth.core.stores import Store, open_store
+from troth.core.stores import RunInfo, Store, open_store
 from troth.serve._errors import Refused, ServeError
 from troth.serve._service.conversations import Conversations
 from troth.serve._service.drafts import DRAFT_PREFIX, Drafts
-from troth.serve._service.limits import Limits
+from troth.serve._service.inputs import checked_input
+from troth.serve._service.limits import ServerLimits
 from troth.serve._service.live import Listener, LiveRun, LiveRuns, within
 from troth.serve._specs import Spec
 
 DEFAULT_STORE = "sqlite:///.troth/runs.db"
 RUN_PREFIX = "run_"
-_BUSY_SECONDS = 30.0
+_BUSY_SECONDS = 30.0  # For a run that another process is advancing.
+_PAGE = 500
 
 
 class Service:
-    def __init__(self, target: Any, store: str | Store, deps: Any, limits: Limits) -> None:
+    def __init__(self, target: Any, store: str | Store, deps: Any, limits: ServerLimits) -> None:
         if isinstance(target, str | os.PathLike):
             raise ServeError(f"A server takes an object, such as `load_spec({str(target)!r})`.")
         self.target, self.workflow, self.limits = target, workflow(target), limits
@@ -56,22 +59,31 @@ class Service:
         conversation: str | None = None,
         key: str | None = None,
         draft: str | None = None,
+        compared: Callable[[Any], Any] = lambda input: input,
     ) -> tuple[str, bool]:
-        """Gives the run's id once it is stored, and whether it is new. `input` is JSON."""
+        """Gives the run's id once it is stored, and whether it is new. `input` is JSON.
+
+        Args:
+            compared: Gives the part of an input that a repeat under the same key must share.
+        """
         run_id = self._new_id(key, DRAFT_PREFIX if draft is not None else RUN_PREFIX)
         if draft is not None:
             await self.drafts.load(run_id, draft)
         flow = self.workflow_of(run_id)
-        stored, loaded = _checked_input(flow, input, conversation)
+        stored, loaded = checked_input(flow, input, conversation)
 
-        async def advance(flow: Workflow, listener: Listener) -> None:
+        async def advance(flow: Workflow, listener: Listener) -> Result:
             if conversation is not None:
                 await self.conversations.note(conversation, run_id, stored)
             options: dict[str, Any] = {"deps": self._deps, "conversation": conversation}
-            await self.runner.run(flow, loaded, run_id=run_id, on_event=listener, **options)
+            return await self.runner.run(flow, loaded, run_id=run_id, on_event=listener, **options)
 
         while True:
-            if key is not None and await self._is_repeat(run_id, stored, conversation):
+            if key is not None and (earlier := await self._start_of(run_id)) is not None:
+                was, now = (_sorted(compared(each)) for each in (earlier.input, stored))
+                if (was, earlier.conversation) != (now, conversation):
+                    said = f"This Idempotency-Key started {run_id} with another request."
+                    raise Refused(409, "idempotency_key_reused", f"{said} Use a new key.")
                 return run_id, False
             if self.live.get(run_id) is None:
                 self._check_idle(conversation)
@@ -89,16 +101,25 @@ class Service:
             is_repeat = answers.keys() <= journal.answers.keys()
             if is_repeat or not answers.keys() <= journal.questions.keys():
                 # This stores nothing. It refuses an unknown id, and an answer that has changed.
-                return await self.runner.answer(run_id, answers)
+                await self.runner.answer(run_id, answers)
+                return await self.nudge(journal) if is_answered(journal) else None
             if journal.stopped is not None and journal.stopped.status in ("done", "cancelled"):
                 raise AnswerRejected(f"Run {run_id!r} is {journal.stopped.status}.")
+            if (live := self.live.get(run_id)) is not None:
+                await live.ended.wait()
+                continue
             try:
                 return await self.resume(journal, answers=answers)
             except RunBusy:
                 if time.monotonic() >= deadline:
                     raise
-            live = self.live.get(run_id)
-            await (within(deadline - time.monotonic(), live.ended) if live else asyncio.sleep(0.1))
+            await asyncio.sleep(0.1)
+
+    async def nudge(self, journal: Journal) -> None:
+        """Go on with a run that waits for nothing, unless someone else is at it."""
+        if journal.stopped is None or is_answered(journal):
+            with contextlib.suppress(RunBusy):
+                await self.resume(journal)
 
     async def resume(self, journal: Journal, **options: Any) -> None:
         """Go on with a run. Raises `RunBusy` if it is under way, here or elsewhere."""
@@ -106,10 +127,12 @@ class Service:
         if self.live.get(run_id) is not None:
             raise RunBusy(f"Run {run_id!r} is under way. Wait for it to stop, or cancel it.")
 
-        async def advance(flow: Workflow, listener: Listener) -> None:
+        async def advance(flow: Workflow, listener: Listener) -> Result:
             if started.conversation is not None:
                 await self.conversations.note(started.conversation, run_id, started.input)
-            await self.runner.resume(flow, run_id, deps=self._deps, on_event=listener, **options)
+            return await self.runner.resume(
+                flow, run_id, deps=self._deps, on_event=listener, **options
+            )
 
         live = LiveRun(run_id, started.conversation)
         await self.live.launch(live, self.workflow_of(run_id), advance).accepted()
@@ -120,9 +143,13 @@ class Service:
         self.live.wake(run_id)
 
     async def delete(self, run_id: str) -> None:
-        journal = await self.journal(run_id)
+        try:
+            has_stopped = (await self.journal(run_id)).stopped is not None
+        except StoreDamaged:
+            if not (has_stopped := await self._is_ours(run_id)):
+                raise no_such_run(run_id) from None
         live = self.live.get(run_id)
-        if live is not None and (journal.stopped is None or not await within(1, live.ended)):
+        if live is not None and not (has_stopped and await within(1, live.ended)):
             raise RunBusy(f"Run {run_id!r} is under way. Cancel it first.")
         await self.runner.delete(run_id)
         self.live.wake(run_id)
@@ -143,6 +170,21 @@ class Service:
             raise no_such_run(run_id)
         return journal
 
+    async def listed(
+        self, status: Status | None, before: str | None = None
+    ) -> AsyncIterator[RunInfo]:
+        """The store's runs, newest first, of any workflow."""
+        while True:
+            try:
+                page = await self.runner.list(status=status, limit=_PAGE, before=before)
+            except (RunNotFound, DefinitionError):
+                raise no_such_run(before or "") from None
+            for info in page:
+                yield info
+            if len(page) < _PAGE:
+                return
+            before = page[-1].id
+
     def workflow_of(self, run_id: str) -> Workflow:
         if not run_id.startswith(DRAFT_PREFIX):
             return self.workflow
@@ -162,17 +204,20 @@ class Service:
         named = msgspec.json.encode([self.workflow.name, key])
         return prefix + hashlib.sha256(named).hexdigest()[:24]
 
-    async def _is_repeat(self, run_id: str, stored: Any, conversation: str | None) -> bool:
+    async def _start_of(self, run_id: str) -> RunStarted | None:
         if (live := self.live.get(run_id)) is not None:
             await live.settled.wait()
         try:
-            started = (await self.runner.journal(run_id)).started
+            return (await self.runner.journal(run_id)).started
         except RunNotFound:
-            return False
-        if started.conversation != conversation or _sorted(started.input) != _sorted(stored):
-            message = f"This Idempotency-Key started {run_id} with another request. Use a new key."
-            raise Refused(409, "idempotency_key_reused", message)
-        return True
+            return None
+
+    async def _is_ours(self, run_id: str) -> bool:
+        """By the store's list, which holds even if the journal cannot be read."""
+        async for info in self.listed(None):
+            if info.id == run_id:
+                return info.workflow == self.workflow.name
+        return False
 
     def _check_idle(self, conversation: str | None) -> None:
         if conversation is not None and (live := self.live.in_conversation(conversation)):
@@ -184,22 +229,11 @@ def no_such_run(run_id: str) -> RunNotFound:
     return RunNotFound(f"There is no run {run_id[:200]!r}. GET /runs lists them.")
 
 
-def takes_text(flow: Workflow) -> bool:
-    try:
-        flow.input.load("Some text", "The input")
-    except InvalidValue:
-        return False
-    return True
-
-
-def _checked_input(flow: Workflow, input: Any, conversation: str | None) -> tuple[Any, Any]:
-    if conversation is not None and not flow.converses:
-        message = f"{flow.name!r} is no agent, so it keeps no conversation. Leave that out."
-        raise Refused(422, "invalid_request", message)
-    if flow.converses and (input in (None, []) or (isinstance(input, str) and not input.strip())):
-        raise InvalidValue('An agent needs a prompt. Send {"input": "TEXT"}.')
-    loaded = None if input is None else flow.input.load(input, "The input")
-    return flow.input.store(loaded, "The input")[0], loaded
+def is_answered(journal: Journal) -> bool:
+    """Whether it is paused, though its last answer has been stored."""
+    return (
+        journal.stopped is not None and journal.stopped.status == "paused" and not journal.pending
+    )
 
 
 _sorted = msgspec.json.Encoder(order="sorted").encode

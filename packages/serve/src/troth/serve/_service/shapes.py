@@ -1,14 +1,11 @@
 """What clients are told. The names and fields are the API's: they are added to, never changed."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from troth.core.journal import Status
-
-# It stands in a URL's path. In Python, `$` alone would let a last line break through.
-ConversationId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$(?!\n)")]
 
 
 class Question(Struct, frozen=True, kw_only=True):

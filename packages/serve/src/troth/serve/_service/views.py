@@ -4,9 +4,13 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from troth.core import beta
 from troth.core.journal import Asked, Failure, Journal, Status, mask_secrets
 from troth.serve._service import shapes
+
+_LONGEST_LISTED = 8 * 1024
 
 
 def run_view(journal: Journal, status: Status, output: Any) -> shapes.Run:
@@ -20,7 +24,7 @@ def run_view(journal: Journal, status: Status, output: Any) -> shapes.Run:
         conversation=journal.started.conversation,
         input=journal.started.input,
         output=output,
-        text=answer_text(output) if status == "done" else None,
+        text=text_of(journal, output) if status == "done" else None,
         error=error_view(stopped.failure if stopped else None),
         pending=open_questions(journal) if status == "paused" else [],
         usage=usage_view(journal),
@@ -60,26 +64,43 @@ def moment(seconds: float) -> datetime:
 
 
 @beta
-def answer_text(output: Any) -> str:
+def answer_text(output: Any, *, is_state: bool = False) -> str:
     """What a run's output, given as JSON data, comes to in a chat.
 
-    That is a team's answer with its caveats, a graph's `output` or last message, or else JSON.
+    That is a team's answer with its caveats, a graph state's `output` or last message, or JSON.
 
-    >>> answer_text({"input": "Hi", "output": "Hello."})
+    >>> answer_text({"input": "Hi", "output": "Hello."}, is_state=True)
     'Hello.'
     """
     match output:
-        case str():
-            return output
         case {"type": "troth.team_result", "answer": answer, "caveats": list(caveats)}:
             return "\n\n".join([_as_text(answer), *(f"[{caveat}]" for caveat in caveats)])
-        case {"output": answer}:
+        case {"output": answer} if is_state:
             return _as_text(answer)
-        case {"messages": [*_, {"role": _, "text": str(text)}]}:
-            return text
-        case [*_, {"role": "user", "text": str(text)}] | {"role": "user", "text": str(text)}:
+        case {"messages": [*_, {"role": _, "text": str(text)}]} if is_state:
             return text
     return _as_text(output)
+
+
+def text_of(journal: Journal, output: Any) -> str:
+    return answer_text(output, is_state=any(call.kind == "node" for call in journal.top_calls))
+
+
+def input_text(input: Any) -> str:
+    match input:
+        case [*_, {"role": "user", "text": str(text)}] | {"role": "user", "text": str(text)}:
+            return text
+    return _as_text(input)
+
+
+def abridged(run: shapes.Run) -> shapes.Run:
+    """For a list, which would otherwise grow with every picture and document in its runs."""
+    cut = {
+        name: input_text(value)[:_LONGEST_LISTED] + "…"
+        for name in ("input", "output", "text")
+        if len(msgspec.json.encode(value := getattr(run, name))) > _LONGEST_LISTED
+    }
+    return msgspec.structs.replace(run, **cut)
 
 
 def _as_text(value: Any) -> str:
