@@ -12,7 +12,9 @@ from troth.serve import builder_page, load_spec
 CODE = """
 from dataclasses import dataclass
 
+from troth.core import Agent, tool
 from troth.core.testing import ScriptedModel
+from troth.tool_guard import Policy
 
 
 def _reply(request):
@@ -52,6 +54,9 @@ def pick(state):
 
 graph = connect = echo
 several = [refund]
+kit = [tool(refund, idempotent=True, polling=True), [echo]]
+guarded = tool(echo, middleware=[Policy(ask=["echo"])])
+clerk = Agent(scripted, name="clerk", description="Pays.", tools=[refund])
 """
 _RULES = "B,BLE,C4,E,F,I,PIE,PT,RET,RUF,SIM,UP,W"
 
@@ -169,6 +174,12 @@ class Builder:
         import yaml
 
         return yaml.safe_load(await self.yaml())
+
+    async def python(self, text, name):
+        """Imports `text`, and saves its Python as `name`, without the dialogs."""
+        script = "text => { importText(text); return pythonExport().text }"
+        (file := self.folder / f"{name}.py").write_text(await self.page.evaluate(script, text))
+        return file
 
     async def problems(self):
         return await self.page.locator("#problem-list button").all_text_contents()

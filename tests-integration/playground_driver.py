@@ -23,6 +23,10 @@ graph:
     note: {type: agent, instructions: Note it., writes: note, next: wrap}
     wrap: {type: tool, use: "shop.py:pack", arguments: {item: input}}
 """
+ASKING = """\
+name: asking
+graph: {start: check, nodes: {check: {type: approval, prompt: "Ship it?"}}}
+"""
 
 
 def expect(target):
@@ -37,6 +41,7 @@ class Playground:
         shutil.copy(SHOP, folder / "shop.py")
         (folder / "shop.yaml").write_text(SPEC)
         (folder / "graph.yaml").write_text(GRAPH)
+        (folder / "asking.yaml").write_text(ASKING)
         self.page, self.folder = page, folder
         self.server = serving("serve", target, *options)
         self.box = page.locator(".composer textarea")
@@ -61,9 +66,9 @@ class Playground:
             self.page.get_by_role("navigation", name="Views").get_by_role("link", name=view).click()
         )
 
-    async def start_elsewhere(self, input):
+    async def start_elsewhere(self, input, **more):
         """As another client would. Gives the run once it has stopped."""
-        return await self.api("POST", "runs?wait=20", {"input": input})
+        return await self.api("POST", "runs?wait=20", {"input": input, **more})
 
     async def api(self, method, path, body=None):
         reply = await self.page.request.fetch(f"{self.server.url}/{path}", method=method, data=body)

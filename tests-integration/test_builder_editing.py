@@ -144,27 +144,44 @@ async def test_each_kind_of_change_is_undone_in_one_step(page, tmp_path):
         assert await builder.yaml() == version
 
 
-async def test_edits_outlast_a_reload_and_never_hide_the_file(page, tmp_path):
+async def test_refused_settings_stay_with_their_node_and_block_the_export(page, tmp_path):
     builder = await Builder(page, tmp_path).open(PAIR)
-    notices = page.locator("#notices")
-    await builder.field("Name").fill("edited")
-
+    more, broken = builder.field("More settings (YAML)"), "limits: {max_tries: 1"
+    await builder.node("first").click()
+    await page.get_by_text("More settings (YAML)").click()
+    await more.fill(broken)
+    await builder.field("Name").fill("draft")
+    await builder.node("second").click()
     await builder.open(PAIR)
-    assert (await builder.spec())["name"] == "edited"
-    await builder.expect(notices).to_contain_text("your edits from last time")
 
-    for _ in range(2):  # The offer stands until it is answered.
-        await builder.open(PAIR.replace("pair", "newer"))
-        assert (await builder.spec())["name"] == "newer"
-    await builder.button("Restore them").click()
-    assert (await builder.spec())["name"] == "edited"
+    [problem] = await builder.problems()
+    assert problem.startswith("draft: Not applied from More settings. Line 1")
+    await page.click("#export")
+    for form in ("yaml", "python"):
+        await page.click(f"#export-{form}")
+        await builder.expect(page.locator("#export-notes")).to_contain_text(problem)
+        await builder.expect(builder.button("Download")).to_be_disabled()
+    await page.keyboard.press("Escape")
+    await builder.node("draft").click()
+    await builder.button("Duplicate").click()
+    await builder.expect(more).to_have_value(broken)
+    await builder.button("Delete").click()
+    assert await builder.problems() == [problem]
+    await page.click("#problem-list button")
+    await builder.expect(more).to_be_focused()
+    await more.fill(broken + "}")
+    assert await builder.problems() == []
+    assert (await builder.spec())["graph"]["nodes"]["draft"]["limits"] == {"max_tries": 1}
+    await page.keyboard.press("Control+z")
+    await builder.expect(more).to_have_value(broken)
 
-    await page.add_init_script(
-        "Object.defineProperty(window, 'localStorage', {get() { throw new Error('Denied'); }})"
-    )
-    await builder.open(PAIR)
-    await builder.field("Name").fill("unkept")
-    await builder.expect(notices).to_contain_text("cannot keep your work")
+
+async def test_a_resize_keeps_the_whole_graph_in_view(page, tmp_path):
+    builder = await Builder(page, tmp_path).open(PAIR)
+    for width, height in [(390, 700), (1280, 400)]:
+        await page.set_viewport_size({"width": width, "height": height})
+        for name in ("@start", "second", "@end"):
+            await builder.expect(builder.node(name)).to_be_in_viewport(ratio=0.99)
 
 
 async def test_fingers_work_it_on_a_narrow_screen(page, tmp_path):

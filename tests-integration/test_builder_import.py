@@ -170,7 +170,18 @@ def with_test(test):
     return with_node(f"{{type: router, routes: [{{when: {{key: input, {test}}}, to: end}}]}}")
 
 
+def with_branches(b, c, d="{type: agent, writes: d}"):
+    return with_node("{type: parallel, next: [b, c]}") + f"    b: {b}\n    c: {c}\n    d: {d}\n"
+
+
+ASKING = "{type: approval, prompt: Sure, next: d}"
 REFUSED = {
+    with_branches(ASKING, "{type: agent, next: d}"): 'even after a "no"',
+    with_branches(ASKING, ASKING.replace("Sure", "Sure, writes: c, rejected: d")): "one after",
+    with_branches("{type: agent}", "{type: agent, next: d}"): 'writes "output" too',
+    with_node("{type: agent, instructions: Hi., instructions_file: a.md}"): "Keep one",
+    with_node("{type: agent, instructions_file: [a]}"): "path of a file",
+    with_node("{type: agent, instructions: prompt.md}"): "the text itself",
     GRAPH.replace("  start: a\n", ""): "Connect it to the first node",
     GRAPH.replace("start: a", "start: end"): "It must lead to a node",
     GRAPH.replace("name: g\n", ""): "It needs a name",
@@ -195,7 +206,6 @@ REFUSED = {
     with_node("{type: router, routes: [{when: {key: a, exists: true}}]}"): "leads nowhere",
     with_test("equals: 1, less_than: 2"): "exactly one test",
     with_test("less_than: many"): "needs a number",
-    with_test("in: red"): "needs a list",
     with_test("exists: yes"): "true or false",
 }
 ACCEPTED = {
@@ -204,8 +214,18 @@ ACCEPTED = {
     with_node("{type: agent, next: '${UNSET:-end}'}"): "cannot follow",
     with_test("contains: ''"): "any text fits",
 }
+SOUND = [
+    with_test("in: red"),
+    with_node("{type: router, use: 'CODE:pick', targets: end}"),
+    with_branches(ASKING, "{type: agent}"),
+    with_branches(ASKING.replace("}", ", rejected: d}"), "{type: agent, next: d}"),
+    with_branches("{type: agent, next: d}", "{type: agent, writes: c, next: d}", ASKING).replace(
+        "Sure, next: d", "Sure, next: a"
+    ),
+]
 
 
+@pytest.mark.filterwarnings("ignore:.*No node writes 'inptu'")
 async def test_its_errors_are_the_loaders_and_its_warnings_are_not(page, tmp_path):
     code = write_code(tmp_path)
     builder = await Builder(page, tmp_path).open()
@@ -221,6 +241,10 @@ async def test_its_errors_are_the_loaders_and_its_warnings_are_not(page, tmp_pat
         else:
             with pytest.raises(SpecError):
                 load_spec(tmp_path / "g.yaml", text=text)
+
+    for text in (text.replace("CODE", code) for text in SOUND):
+        assert await page.evaluate("text => faultsOf(readSpec(text).spec)", text) == [], text
+        load_spec(tmp_path / "g.yaml", text=text).close()
 
     top = spec_schema()["properties"]
     graph = top["graph"]["properties"]

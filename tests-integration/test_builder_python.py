@@ -6,9 +6,12 @@ import shlex
 import subprocess
 import sys
 
-from troth.core import Agent
+import pytest
+
+from troth.core import Agent, Runner
+from troth.core.errors import TrothError
 from troth.core.kernel import load_module
-from troth.serve import load_spec
+from troth.serve import SpecError, load_spec
 
 from .builder_driver import Builder, agreed_outcomes, assert_tidy_python, write_code
 
@@ -17,13 +20,12 @@ VALUES += [None, ["Refund", 1], [True], [1], {"a": 1}, {"a": True}, 2**70 + 1]
 TESTS = [
     *(("equals", wanted) for wanted in ("refund", "STRASSE", 7, True, None, [1], {"a": 1})),
     *(("not_equals", wanted) for wanted in ("refund", 1)),
-    *(("in", wanted) for wanted in (["REFUND", 0], [[True], "7"])),
+    *(("in", wanted) for wanted in (["REFUND", 0], [[True], "7"], "Refund")),
     *(("contains", wanted) for wanted in ("refund ", 1, True)),
-    *(("greater_than", wanted) for wanted in (0, 7, 2**70)),
-    ("less_than", 7.25),
     ("exists", True),
     ("exists", False),
 ]
+NO_NUMBERS = ["$900", "", "nan", "inf", "1e999", True, None, [900], {"a": 1}]
 HOSTILE = [
     '"""\'\'\' \\ \\n {x} %s """',
     "</script><img src=x onerror=alert(1)>",
@@ -71,6 +73,68 @@ async def test_both_forms_agree_on_every_condition(page, tmp_path):
     held = [state["notes"] for state, _ in outcomes]
     assert all(0 < sum(n in notes for notes in held) < len(held) for n in range(len(TESTS)))
     assert [TESTS[n] for n in held[-1]] == [*TESTS[7:9], ("exists", False)]
+
+
+async def test_both_forms_compare_numbers_and_fail_on_what_is_none(page, tmp_path):
+    code = write_code(tmp_path)
+    tests = [("equals", "free"), ("greater_than", 2**70), ("greater_than", 7), ("less_than", 7)]
+    routes = [
+        {"when": {"key": "order.sum", test: wanted}, "to": f"way{number}"}
+        for number, (test, wanted) in enumerate(tests)
+    ]
+    nodes = {"size": {"type": "router", "routes": routes}}
+    nodes |= {f"way{number}": noting(code, number) for number in range(len(tests))}
+    _, *files = await exported(Builder(page, tmp_path), spec_of(code, nodes))
+
+    sums = ["Free", 2**70 + 1, " 7.5 ", "1e3", 0, -0.5, 7, "7"]
+    outcomes = await agreed_outcomes(*files, [({"order": {"sum": one}},) for one in sums])
+
+    assert [state.get("notes") for state, _ in outcomes] == [0, 1, 2, 2, 3, 3, None, None]
+    cases = [*(({"sum": one}, repr(one)) for one in NO_NUMBERS), ({}, "")]
+    async with load_spec(files[0]) as spec, Runner() as runner:
+        for form in (spec, load_module(str(files[1])).graph):
+            for order, shown in cases:
+                result = await runner.run(form, {"order": order})
+                assert result.status == "failed", order
+                assert all(part in str(result.error) for part in ("size", "order.sum", shown))
+
+
+async def test_the_python_keeps_the_loaders_safety(page, tmp_path):
+    code = write_code(tmp_path)
+    builder = await Builder(page, tmp_path).open()
+    paying = {"type": "agent", "tools": f"{code}:refund"}
+    refused = [
+        (paying | {"approvals": {"ask": "issue_refund"}}, "no tool 'issue_refund'"),
+        (paying | {"approvals": {"ask": "refund", "deny": ["del_*"]}}, "no tool 'del_"),
+        (paying | {"tools": f"{code}:clerk", "approvals": {"ask": "refnud"}}, "no tool 'refnud'"),
+        (paying | {"tools": {"use": f"{code}:kit", "name": "both"}}, "for one tool"),
+        ({"type": "agent", "instructions_file": "absent.md"}, "absent.md"),
+        (noting(code, 1, use=f"{code}:guarded"), "only an agent runs"),
+    ]
+    for number, (node, said) in enumerate(refused):
+        text = spec_of(code, {"a": node})
+        with pytest.raises(SpecError, match=said):
+            load_spec(tmp_path / "a.yaml", text=text)
+        file = await builder.python(text, f"refused{number}")
+        with pytest.raises(TrothError, match=said):
+            load_module(str(file))
+
+    (tmp_path / "brief.md").write_bytes("\ufeff\r\nBe brief.\r\nCafé ${NO}\r\n".encode())
+    kit = {"use": f"{code}:kit", "idempotent": False, "polling": False, "timeout": 3}
+    nodes = {
+        "a": paying | {"tools": kit, "approvals": {"ask": " REF* "}, "next": "b"},
+        "b": paying | {"tools": f"{code}:clerk", "approvals": {"ask": "refund"}, "writes": "b"},
+    }
+    nodes["a"]["instructions_file"] = "brief.md"
+    _, *files = await exported(builder, spec_of(code, nodes))
+
+    [(state, _)] = await agreed_outcomes(*files, [({"input": "hi"},)])
+    assert state["output"] == "Be brief.\nCafé ${NO} <hi> ['refund', 'echo']"
+    tools = load_module(str(files[1])).a_agent.tools
+    assert [(one.idempotent, one.polling, one.timeout) for one in tools] == [(False, False, 3)] * 2
+    await builder.node("a").click()
+    more = builder.field("More settings (YAML)")
+    assert "instructions_file: brief.md" in await more.input_value()
 
 
 async def test_hostile_text_and_names_stay_what_they_are(page, tmp_path, monkeypatch):

@@ -20,6 +20,14 @@ graph:
     pay: {type: tool, use: "CODE:refund", arguments: {request: input, amount: {value: 25}}}
     broken: {type: tool, use: "CODE:explode"}
 """
+TWO_APPROVALS = """
+name: twice
+graph:
+  start: pay
+  nodes:
+    pay: {type: approval, prompt: "Pay?", shows: input, next: close}
+    close: {type: approval, prompt: "Close?", shows: input, writes: closed}
+"""
 
 
 def write_spec(folder):
@@ -111,3 +119,32 @@ async def test_a_plain_server_asks_for_its_token_and_runs_only_its_own_graph(
     await builder.expect(builder.button("Start run")).to_be_disabled()
     obstacle = page.locator("#run-obstacle")
     await builder.expect(obstacle).to_contain_text("troth builder triage.yaml --serve")
+
+
+async def test_an_approval_on_a_phone_is_in_view_shown_whole_and_answered_alone(
+    served_page, serving, tmp_path
+):
+    page = served_page
+    (tmp_path / "twice.yaml").write_text(TWO_APPROVALS)
+    await page.set_viewport_size({"width": 390, "height": 660})
+    builder = await Builder(page, tmp_path).visit(serving("serve", "twice.yaml").url + "/builder")
+    card, approve = page.locator(".question.open"), builder.button("Approve")
+
+    await start(builder, "To \u202e1234")
+
+    await builder.expect(card).to_contain_text("Needs approvalPay?inputTo U+202E1234")
+    await builder.expect(approve).to_be_in_viewport(ratio=1)
+    await approve.click()
+    await builder.expect(card).to_contain_text("Close?")
+    await builder.expect(page.get_by_role("region", name="Pay?")).to_be_focused()
+    await page.mouse.move(*await builder.centre(approve))
+    await page.mouse.down(click_count=2)  # The second half of a double click.
+    await page.mouse.up(click_count=2)
+    await builder.button("Reject").click()
+    await builder.expect(page.locator("#run-state")).to_contain_text("approvedtrueclosedfalse")
+
+    await builder.button("Edit").click()
+    await page.get_by_text("More settings (YAML)").click()
+    await builder.field("More settings (YAML)").fill("limits: {budget")
+    await builder.button("Run…").click()
+    await builder.expect(builder.button("Start run")).to_be_disabled()

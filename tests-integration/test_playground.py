@@ -202,15 +202,39 @@ async def test_typing_survives_while_the_run_goes_on_with_another_answer(playgro
 
 
 async def test_more_open_approvals_than_a_browser_has_connections_can_be_answered(playground):
-    ui = await playground().open()
-    for asked in range(1, 8):
-        await ui.say("Refund order 7.")
-        await expect(ui.page.get_by_role("button", name="Cancel run")).to_have_count(asked)
-    await ui.page.reload()
+    ui = playground()
+    for _ in range(7):
+        await ui.start_elsewhere("Refund order 7.", conversation="many")
+    await ui.open("#/chat/many")
     await expect(ui.questions).to_have_count(7)
     await ui.click("Approve", ui.turns.first)
     await expect(ui.turns.first).to_contain_text("Paid 400 euros.")
     assert ui.refunds == ["7 400"]
+
+
+async def test_a_message_waits_until_the_open_question_is_answered_or_cancelled(playground):
+    ui = await playground().open()
+    hold = ui.page.locator(".composer").get_by_role("status")
+
+    async def try_to_stop_a_refund():
+        await ui.say("Refund order 7.")
+        await expect(ui.page.get_by_role("button", name="Cancel run")).to_be_visible()
+        await ui.box.fill("No, stop.")
+        await ui.box.press("Enter")
+        await expect(hold).to_contain_text("waiting for an answer")
+
+    await try_to_stop_a_refund()
+    assert len((await ui.api("GET", "runs"))["runs"]) == 1
+    await ui.click("Cancel it and send")
+    await expect(ui.turns).to_contain_text(["Cancelled", re.compile("No, stop.*That was message")])
+    await expect(ui.questions).to_have_count(0)
+    await expect(ui.box).to_be_focused()
+    assert ui.refunds == []
+
+    await try_to_stop_a_refund()
+    await ui.click("Approve")
+    await expect(hold).to_be_empty()
+    await expect(ui.box).to_have_value("No, stop.")
 
 
 async def test_calls_costs_verdicts_and_waterfalls_are_shown(playground):
@@ -346,6 +370,36 @@ async def test_a_graph_shows_its_nodes_as_they_run(playground):
     await ui.turns.last.get_by_text("Final state").click()
     await expect(ui.turns.last.locator("details[open]")).to_contain_text("inputCupsnoteThat was")
     await expect(ui.page.get_by_role("link", name="Builder")).to_have_attribute("href", "builder")
+
+
+async def test_a_graphs_approval_reads_as_one_and_its_state_is_shown_once(playground):
+    ui = await playground("asking.yaml").open()
+    await ui.say("Tea")
+    await expect(ui.questions).to_contain_text("Needs approvalShip it?")
+    await expect(ui.questions.get_by_role("button")).to_have_text(["Approve", "Reject"])
+    await ui.click("Reject")
+    await expect(ui.turns.locator(".message")).to_have_text("inputTeaapprovedfalse")
+    await expect(ui.turns.locator(".question")).to_contain_text("Rejected")
+    await expect(ui.turns.locator("footer")).not_to_contain_text("Cancel run")
+    await expect(ui.turns).not_to_contain_text("Final state")
+
+
+async def test_apps_under_other_prefixes_do_not_share_a_token(playground):
+    token = "correct-horse-battery-staple"
+    ui = playground("graph.yaml", "--token", token)
+    page, root = ui.page, ui.server.url
+
+    async def strip_prefix(route):
+        url = re.sub(r"/app-\w/", "/", route.request.url)
+        await route.fulfill(response=await route.fetch(url=url))
+
+    await page.route("**/app-*/**", strip_prefix)
+    await page.goto(f"{root}/app-a/#token={token}")
+    await page.get_by_role("link", name="Builder").click()
+    await expect(page.locator('[data-node="wrap"]')).to_be_visible()
+    await page.goto(f"{root}/app-b/")
+    await expect(page.get_by_role("dialog", name="This server needs a token")).to_be_visible()
+    await page.unroute_all(behavior="ignoreErrors")
 
 
 async def test_a_function_takes_json_and_each_question_gets_the_form_of_its_schema(playground):

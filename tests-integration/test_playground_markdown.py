@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 PAGES = Path(__file__).parent.parent / "packages/serve/src/troth/serve/_pages"
-SOURCES = ["shared/dom.js", "playground/markdown-inline.js", "playground/markdown.js"]
+SOURCES = ["shared/dom.js", "playground/markdown_inline.js", "playground/markdown.js"]
 CASES = {
     "One\r\ntwo\r\n\r\nThree": "<p>One\ntwo</p><p>Three</p>",
     "**b** *i* _i_ ~~d~~": "<p><strong>b</strong> <em>i</em> <em>i</em> <del>d</del></p>",

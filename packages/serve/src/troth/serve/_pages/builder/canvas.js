@@ -82,7 +82,7 @@ function summaryOf(node) {
   const kind = node.get("type");
   if (kind === "parallel") return `${listOf(node.get("next")).length} at once`;
   if (kind === "router" && !node.has("use")) return counted(listOf(node.get("routes")).length, "route");
-  const text = node.get("use") || node.get("prompt") || node.get("instructions");
+  const text = node.get("use") || node.get("prompt") || node.get("instructions") || node.get("instructions_file");
   return isText(text) ? text.slice(0, 80) : KINDS.get(kind).about;
 }
 

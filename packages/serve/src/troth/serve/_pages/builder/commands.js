@@ -5,10 +5,13 @@ function focusNode(id) {
   nodeElements.get(id).focus({ preventScroll: true });
 }
 
-function placeNode(node, position, stem) {
+function placeNode(node, position, original = null) {
   if (nodesOf(editor.spec).size >= MAX_NODES) return notify(`The builder holds at most ${MAX_NODES} nodes.`);
   let name;
-  editor.change((spec) => (name = addNode(spec, node, position, stem)));
+  editor.change((spec) => {
+    name = addNode(spec, node, position, original ? original.replace(/_\d+$/, "") || original : undefined);
+    editor.unapplied = [...editor.unapplied, ...unappliedAs(original, name)];
+  });
   focusNode(name);
   announce(`Added ${name}.`);
 }
@@ -25,7 +28,7 @@ function duplicateSelection() {
   const name = editor.selection.node;
   if (!nodesOf(editor.spec).has(name)) return;
   const position = freePosition(editor.spec, layoutOf(editor.spec).get(name));
-  placeNode(structuredClone(nodesOf(editor.spec).get(name)), position, name.replace(/_\d+$/, "") || name);
+  placeNode(structuredClone(nodesOf(editor.spec).get(name)), position, name);
 }
 
 function deleteSelection() {

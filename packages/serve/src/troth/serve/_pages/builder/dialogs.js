@@ -83,7 +83,13 @@ function listenForImports() {
 
 const shellWord = (text) => (/^\w[\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
+const putRightFirst = (faults) => ({
+  notes: ["Put these right first:", ...faults.map((fault) => `${titleOf(fault.node) ?? "Graph"}: ${fault.message}`)],
+});
+
 function yamlExport() {
+  // Other errors are in the file, for the loader to refuse. These settings would just be missing.
+  if (editor.unapplied.length) return putRightFirst(editor.faults.slice(0, editor.unapplied.length));
   const errors = errorsOf(editor.faults).length;
   const notes = [
     errors && `It has ${counted(errors, "error")}, so it will not run yet.`,
@@ -93,10 +99,7 @@ function yamlExport() {
 }
 
 function pythonExport() {
-  const errors = errorsOf(editor.faults).map(
-    (fault) => `${titleOf(fault.node) ?? "Graph"}: ${fault.message}`,
-  );
-  if (errors.length) return { notes: ["Put these right first:", ...errors] };
+  if (errorsOf(editor.faults).length) return putRightFirst(errorsOf(editor.faults));
   const file = pythonFileName(editor.spec, fileStem(editor.file.replace(/\.\w+$/, "")));
   const { text, refused } = writePython(editor.spec, file);
   if (refused.length)

@@ -1,11 +1,15 @@
 // The spec that is being edited, what is selected, and the history of changes.
 const UNDO_STEPS = 200;
 
+const workOf = ({ text, unapplied }) => JSON.stringify([text, unapplied]);
+
 const editor = {
   spec: blankSpec(),
   text: "",
   file: "graph.yaml",
   hadComments: false,
+  draftId: randomId(), // Under which it is kept. Each graph that replaces it has its own.
+  unapplied: [], // Text in More settings that is not in the spec: {node, field, text, refusal}.
   faults: [],
   selection: {}, // {node: id}, {edge: id}, or neither for the graph itself.
   past: [],
@@ -19,15 +23,16 @@ const editor = {
     const before = this.snapshot();
     apply(this.spec);
     this.text = specYaml(this.spec);
-    if (this.text !== before.text) {
+    this.unapplied = this.unapplied.filter(({ node }) => !node || nodesOf(this.spec).has(node));
+    if (workOf(this) !== workOf(before) || this.draftId !== before.draftId) {
       if (burst === null || burst !== this.burst) this.past = [...this.past, before].slice(-UNDO_STEPS);
       [this.future, this.burst] = [[], burst];
     }
     this.changed(keepsForm);
   },
 
-  replace(spec, { file = this.file, hadComments = false } = {}) {
-    this.change(() => Object.assign(this, { spec, file, hadComments, selection: {} }));
+  replace(spec, { file = this.file, hadComments = false, unapplied = [], draftId = randomId() } = {}) {
+    this.change(() => Object.assign(this, { spec, file, hadComments, unapplied, draftId, selection: {} }));
   },
 
   select(selection) {
@@ -52,8 +57,8 @@ const editor = {
   },
 
   snapshot() {
-    const { text, file, hadComments, selection } = this;
-    return { spec: structuredClone(this.spec), text, file, hadComments, selection };
+    const { text, file, hadComments, unapplied, draftId, selection } = this;
+    return { spec: structuredClone(this.spec), text, file, hadComments, unapplied, draftId, selection };
   },
 
   selectedEdge() {
@@ -62,7 +67,11 @@ const editor = {
 
   changed(keepsForm) {
     if (!idsOf(this.spec).includes(this.selection.node) && !this.selectedEdge()) this.selection = {};
-    this.faults = faultsOf(this.spec);
+    const unapplied = this.unapplied.map(({ node, field, refusal }) => ({
+      node,
+      ...anError(field, `Not applied from More settings. ${refusal}`),
+    }));
+    this.faults = [...unapplied, ...faultsOf(this.spec)];
     this.tell({ edited: true, keepsForm });
   },
 

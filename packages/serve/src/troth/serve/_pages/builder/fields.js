@@ -189,33 +189,3 @@ function modelFields(holder, placeholder) {
 }
 
 const folded = (title, open, ...children) => el("details", { open }, el("summary", {}, title), ...children);
-
-// Import checks the form of these, and the drawing relies on it.
-const SHAPING_KEYS = ["next", "targets", "rejected", "otherwise", "routes", "arguments"];
-
-// The keys of `map` that have no field of their own, as YAML.
-function otherKeysField(label, field, map, known, placeholder) {
-  const others = () => new Map([...map].filter(([key]) => !known.includes(key)));
-  const write = (text) => {
-    try {
-      const given = readYaml(text).value ?? new Map();
-      if (!isMap(given)) return 'Write "key: value" lines.';
-      const taken = [...given.keys()].find((key) => known.includes(key));
-      if (taken) return `"${taken}" has a field of its own.`;
-      const foreign = SHAPING_KEYS.find((key) => given.has(key));
-      if (foreign) return `"${foreign}" does not belong here.`;
-      for (const key of others().keys()) map.delete(key);
-      for (const [key, value] of given) map.set(key, value);
-    } catch (error) {
-      if (!(error instanceof ImportFault)) throw error;
-      return error.message;
-    }
-  };
-  const control = textControl(field, writeYaml(others()), write, {
-    rows: 4,
-    placeholder,
-    "aria-label": label,
-    wrap: "off",
-  });
-  return folded(label, others().size > 0, el("div", { class: "field" }, control));
-}

@@ -77,7 +77,8 @@ function checkNodeShape(nodes, name) {
   }
 }
 
-const isOneAgent = (spec) => !spec.has("team") && (spec.has("model") || spec.has("instructions"));
+const isOneAgent = (spec) =>
+  !spec.has("team") && ["model", "instructions", "instructions_file"].some((key) => spec.has(key));
 
 function asOneNodeGraph(agent) {
   const part = (isTop) => [...agent].filter(([key]) => WHOLE_SPEC_KEYS.includes(key) === isTop);

@@ -16,6 +16,7 @@ function listenToButtons() {
   byId("fit").addEventListener("click", () => viewport.fit());
   byId("tidy").addEventListener("click", tidyUp);
   byId("new").addEventListener("click", () => showSpec(blankSpec(), { file: "graph.yaml" }));
+  byId("open-drafts").addEventListener("click", showDrafts);
   byId("help").addEventListener("click", () => byId("help-dialog").showModal());
   for (const dialog of document.querySelectorAll("dialog")) {
     dialog.append(iconButton("remove", "Close", () => dialog.close(), { class: "bare square close" }));
@@ -39,13 +40,14 @@ async function main() {
     listen();
   editor.changed(false);
   viewport.fit();
+  new ResizeObserver(() => viewport.resized()).observe(byId("canvas"));
   const first = await firstSpec();
   editor.file = first?.file ?? editor.file;
   if (first?.yaml?.trim()) importText(first.yaml, editor.file);
   if (nodesOf(editor.spec).size) server.logic = logicOf(editor.spec);
   editor.past = [];
   editor.changed(false);
-  drafts.begin(first?.yaml ?? null);
+  draftKeeper.begin(first?.yaml ?? null);
   viewport.fit();
   document.body.setAttribute("aria-busy", false);
 }

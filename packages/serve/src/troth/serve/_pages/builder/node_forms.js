@@ -66,6 +66,7 @@ function nameField(first) {
     const fault = isTaken ? `There is a node "${text}" already.` : nameFault(text);
     const next = fault ? first : text; // And not the half of it that was typed on the way.
     renameNode(editor.spec, name, next, incoming);
+    editor.unapplied = [...editor.unapplied.filter(({ node }) => node !== name), ...unappliedAs(name, next)];
     name = next;
     editor.selection = { node: name };
     return fault;

@@ -1,26 +1,18 @@
-// Messages above the canvas, and for screen readers.
-function notify(message, { action, onAction, dismissal = "Dismiss", onClose = () => {} } = {}) {
-  const close = () => {
-    notice.remove();
-    onClose();
-  };
+// Messages above the canvas.
+function notify(message, { action, onAction } = {}) {
   const act = () => {
+    notice.remove();
     onAction();
-    close();
   };
   const notice = el(
     "div",
     { class: "notice wait" },
     el("span", {}, message),
-    action && el("button", { onclick: act }, action),
-    el("button", { class: "bare", onclick: close }, dismissal),
+    action && button(action, act),
+    button("Dismiss", () => notice.remove(), "bare"),
   );
   [...byId("notices").children].find((old) => old.firstChild.textContent === message)?.remove();
   byId("notices").append(notice);
-}
-
-function announce(message) {
-  byId("announcer").textContent = message;
 }
 
 const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;

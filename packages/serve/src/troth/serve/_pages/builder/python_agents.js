@@ -1,4 +1,5 @@
 // Models and agents, as Python. `where` names the place of a key that has to be refused.
+const RULE_ACTIONS = ["allow", "ask", "deny"];
 const AGENT_COUNTS = ["max_turns", "max_repairs", "max_parallel_tools"];
 
 function modelInPython(py, model, where) {
@@ -54,8 +55,8 @@ const namedFrom = (map, keys, write) => Object.fromEntries(keys.map((key) => [ke
 // `sharedModel` gives the name of the graph's model.
 function agentInPython(py, name, node, sharedModel) {
   const where = `${name}: `;
-  const known = ["description", "output", "tool_choice", "limits", "approvals", ...KINDS.get("agent").keys];
-  py.refuseOthers(node, known, where);
+  const known = ["description", "instructions_file", "output", "tool_choice", "limits", "approvals"];
+  py.refuseOthers(node, [...known, ...KINDS.get("agent").keys], where);
   const limits = mapAt(py, node, "limits", where);
   py.refuseOthers(limits, [...AGENT_COUNTS, "max_tries", "timeout"], `${where}limits.`);
   const tools = listOf(node.get("tools")).map((entry) => toolInPython(py, entry, `${where}tools`));
@@ -63,6 +64,9 @@ function agentInPython(py, name, node, sharedModel) {
   return py.call("Agent", [model], {
     name: { text: name },
     ...namedFrom(node, ["description", "instructions", "tool_choice"], (value) => py.value(value)),
+    ...(node.has("instructions_file") && {
+      instructions: py.call("read_beside", [py.text(node.get("instructions_file"))]),
+    }),
     tools: tools.length ? pyList(tools) : undefined,
     output: outputInPython(py, node.get("output")),
     middleware: guardsInPython(py, node, limits, where),
@@ -88,13 +92,16 @@ function toolInPython(py, entry, where) {
     };
   }
   if (settings.size === 1) return py.reference(use);
-  for (const flag of ["idempotent", "polling"])
-    if (isText(settings.get(flag))) py.refuse(`${where}.${flag}, as text`);
-  return py.call("tool", [py.reference(use)], {
+  for (const flag of ["idempotent", "polling"]) {
+    if (settings.has(flag) && typeof settings.get(flag) !== "boolean")
+      py.refuse(`${where}.${flag}, unless it is true or false`);
+  }
+  const options = {
     ...namedFrom(settings, plain, (value) => py.value(value)),
     retry: py.number(settings.get("retry"), "int"),
     timeout: py.number(settings.get("timeout"), "float"),
-  });
+  };
+  return { head: "*", value: py.call("with_options", [py.reference(use)], options) };
 }
 
 function guardsInPython(py, node, limits, where) {
@@ -109,12 +116,17 @@ function guardsInPython(py, node, limits, where) {
 }
 
 function policyInPython(py, approvals, where) {
-  const actions = ["allow", "ask", "deny"];
-  py.refuseOthers(approvals, [...actions, "default"], where);
-  for (const action of actions) {
+  py.refuseOthers(approvals, [...RULE_ACTIONS, "default"], where);
+  for (const action of RULE_ACTIONS) {
     if (!listOf(approvals.get(action)).every(isText))
       py.refuse(`${where}${action}, unless it only names tools`);
   }
-  const rules = namedFrom(approvals, actions, (names) => py.value(names && listOf(names)));
+  const rules = namedFrom(approvals, RULE_ACTIONS, (names) => py.value(names && listOf(names)));
   return py.call("Policy", [], { ...rules, default: py.value(approvals.get("default")) });
+}
+
+// The page cannot see the tools' names, so the file checks them when it is imported.
+function checkRulesInPython(py, agent, approvals) {
+  const names = isMap(approvals) ? RULE_ACTIONS.flatMap((action) => listOf(approvals.get(action))) : [];
+  if (names.length) py.setup.push(pyLines("", py.call("require_tools", [agent, py.value(names)])));
 }

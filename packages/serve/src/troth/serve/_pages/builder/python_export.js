@@ -136,6 +136,7 @@ const PYTHON_NODES = {
   agent(part, node, sharedModel) {
     const { py, name } = part;
     const agent = py.define(`${name}_agent`, agentInPython(py, name, node, sharedModel));
+    checkRulesInPython(py, agent, node.get("approvals"));
     const paths = listOf(node.get("reads") ?? "input");
     if (
       paths.length > 1 &&
@@ -155,7 +156,7 @@ const PYTHON_NODES = {
 
   tool(part, node) {
     const { py, name } = part;
-    const called = py.define(`${name}_tool`, py.call("tool", [py.reference(node.get("use"))]));
+    const called = py.define(`${name}_tool`, py.call("node_tool", [py.reference(node.get("use"))]));
     const given = [...(node.get("arguments") ?? [])].map(([parameter, source]) => [
       parameter,
       isMap(source) ? py.value(source.get("value")) : part.read(source),
@@ -209,10 +210,10 @@ function testInPython({ py, name }, when) {
     case "not_equals":
       return not(test("equals", py.value(wanted)));
     case "in":
-      return test("is_one_of", py.value(wanted));
+      return test("is_one_of", py.value(Array.isArray(wanted) ? wanted : [wanted]));
     case "contains":
       return test(isText(wanted) ? "contains" : "has_item", py.value(wanted));
     default:
-      return test(operator === "less_than" ? "is_below" : "is_above", py.number(wanted, "float"));
+      return test(operator === "less_than" ? "is_below" : "is_above", py.number(wanted, "float"), { text: name });
   }
 }

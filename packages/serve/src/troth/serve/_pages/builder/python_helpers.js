@@ -93,28 +93,30 @@ def has_item(state, path, wanted):
     return isinstance(value, list) and any(same(item, wanted) for item in value)`,
     },
     number: {
-      uses: ["find", "math"],
+      uses: ["find", "contextlib", "math"],
       source: `
-def number(state, path):
-    """NaN, which is neither above nor below anything, for what is no number."""
+def number(state, path, node):
+    """What is no number fails the run, so that "$900" cannot slip past a limit."""
     value = find(state, path)
-    try:
-        value = float(value) if isinstance(value, str) else value
-    except ValueError:
-        return math.nan
-    return value if type(value) in (int, float) else math.nan`,
+    if type(value) is int:
+        return value
+    with contextlib.suppress(ValueError):
+        if isinstance(value, str | float) and math.isfinite(float(value)):
+            return float(value)
+    found = "absent" if value is ABSENT else repr(value)
+    raise ValueError(f"The router {node!r} needs a number at {path!r}; it is {found}.")`,
     },
     is_above: {
       uses: ["number"],
       source: `
-def is_above(state, path, bound):
-    return number(state, path) > bound`,
+def is_above(state, path, bound, node):
+    return number(state, path, node) > bound`,
     },
     is_below: {
       uses: ["number"],
       source: `
-def is_below(state, path, bound):
-    return number(state, path) < bound`,
+def is_below(state, path, bound, node):
+    return number(state, path, node) < bound`,
     },
     approved_by: {
       uses: ["current"],
@@ -150,6 +152,65 @@ def shaped_like(schema):
 
     return JsonShape(schema, misfit)`,
     },
+    read_beside: {
+      uses: ["HERE"],
+      source: `
+def read_beside(path):
+    return (HERE / Path(path).expanduser()).read_text(encoding="utf-8-sig").strip()`,
+    },
+    tools_in: {
+      uses: [],
+      source: `
+def tools_in(found):
+    """A name may stand for a function, a tool, an agent or a collection of those."""
+    if hasattr(type(found), "as_tool"):
+        return [found.as_tool()]
+    if callable(found):
+        return [found]
+    if isinstance(found, str | dict):
+        raise TypeError(f"Expected a tool or a list of tools; got {found!r}.")
+    return [one for item in found for one in tools_in(item)]`,
+    },
+    with_options: {
+      uses: ["tools_in", "dataclasses", "tool"],
+      source: `
+def with_options(found, **options):
+    tools = tools_in(found)
+    if len(tools) > 1 and ("name" in options or "description" in options):
+        raise ValueError(f"A name or a description is for one tool, not {len(tools)}.")
+    # tool() would only ever turn these on.
+    marks = {key: options[key] for key in ("idempotent", "polling") if key in options}
+    return [dataclasses.replace(tool(one, **options), **marks) for one in tools]`,
+    },
+    tool_names: {
+      uses: ["Agent", "TeamAgent"],
+      source: `
+def tool_names(agent):
+    """With those of the agents and teams among its tools."""
+    if isinstance(agent, TeamAgent):
+        agents = [agent.lead, *agent.members.values()]
+        return [name for one in agents for name in tool_names(one)]
+    tools = agent.tools if isinstance(agent, Agent) else []
+    return [name for one in tools for name in (one.name, *tool_names(one.agent))]`,
+    },
+    require_tools: {
+      uses: ["fnmatch", "tool_names"],
+      source: `
+def require_tools(agent, patterns):
+    """A misspelt name in an approval rule would guard nothing."""
+    names = [name.lower() for name in tool_names(agent)]
+    for pattern in patterns:
+        if not fnmatch.filter(names, pattern.strip().lower()):
+            raise ValueError(f"{agent.name} has no tool {pattern!r}. It has {names}.")`,
+    },
+    node_tool: {
+      uses: ["tool"],
+      source: `
+def node_tool(function):
+    if (made := tool(function)).middleware:
+        raise ValueError(f"{made.name} has its own guards, which only an agent runs.")
+    return made`,
+    },
     change_nothing: {
       uses: [],
       source: `
@@ -162,11 +223,12 @@ def change_nothing(state):
 // Where each name comes from. A module that is imported whole comes from "".
 const PYTHON_IMPORTS = new Map(
   Object.entries({
-    "": "json math os jsonschema",
+    "": "contextlib dataclasses fnmatch json math os jsonschema",
     pathlib: "Path",
     "troth.core": "END START Agent AgentGraph MergePolicy ask current tool",
     "troth.core.kernel": "JsonShape displayable load_object",
     "troth.core.models": "Price",
+    "troth.core.teams": "TeamAgent",
     "troth.providers": "connect",
     "troth.tool_guard": "Policy Timeout default_guards",
     "troth.toolkits": "load_tools",
@@ -181,8 +243,8 @@ const PYTHON_KEYWORDS = new Set(
 
 // What the exported code itself calls or names.
 const PYTHON_RESERVED =
-  `EXAMPLES KeyError ValueError all answer any arguments bool dict float graph int isinstance len
-  list next object payload prompt range result reversed state str type`.split(/\s+/);
+  `EXAMPLES KeyError TypeError ValueError all answer any arguments bool callable dict float graph hasattr int
+  isinstance len list next object payload prompt range repr result reversed state str type`.split(/\s+/);
 
 // A user's file with one of these names cannot be imported by it.
 const PYTHON_STANDARD_MODULES = new Set(

@@ -12,7 +12,6 @@ let currentRun = null;
 
 const logicOf = (spec) => specYaml(spec, { layout: false });
 const isUnderWay = (run) => ["running", "paused", "interrupted"].includes(run.status);
-const runPath = (run, rest = "") => `runs/${encodeURIComponent(run.id)}${rest}`;
 
 // Asks for the token for as long as the server refuses it.
 async function request(method, path, body) {
@@ -51,7 +50,7 @@ function whyNotRunnable() {
       : "serves no graph spec";
     return ["This server ", limit, ". To run your edits, use ", el("code", {}, command), "."];
   }
-  const errors = server.agent.drafts && errorsOf(editor.faults).length;
+  const errors = (server.agent.drafts ? errorsOf(editor.faults) : editor.unapplied).length;
   return errors ? `Put the ${counted(errors, "error")} right first.` : null;
 }
 
@@ -63,6 +62,7 @@ function runInput() {
 async function startRun() {
   if (byId("run-start").disabled) return;
   currentRun?.following.abort();
+  fill(byId("run-questions"));
   const run = (currentRun = {
     progress: new RunProgress(structuredClone(editor.spec)),
     logic: logicOf(editor.spec),
@@ -103,8 +103,8 @@ async function attempt(run, action, onFault = {}) {
 function onRunEvent(run, event) {
   run.progress.see(event);
   if (event.type === "resumed") run.status = "running";
-  else if (event.type === "asked") run.questions.set(event.question.id, questionCard(run, event.question));
-  else if (event.type === "answered") run.questions.delete(event.id);
+  else if (event.type === "asked") showQuestion(run, event.question);
+  else if (event.type === "answered") run.questions.get(event.id)?.answered(event.answer);
   else if (event.type === "stopped") onRunStopped(run, event);
   else if (event.kind !== "node") return;
   drawRun();
@@ -115,50 +115,24 @@ function onRunStopped(run, { status, error }) {
   announce(`The run is ${status}.`);
   if (isUnderWay(run)) return;
   run.following.abort();
-  run.questions.clear();
-  if (status === "done") attempt(run, async () => (run.state = (await request("GET", runPath(run))).output));
+  for (const card of run.questions.values()) card.withdraw();
+  if (status === "done") attempt(run, async () => (run.state = (await request("GET", runPath(run.id))).output));
 }
 
-function questionCard(run, { id, prompt, payload, kind, schema }) {
-  const send = (answer) =>
-    attempt(run, () => request("POST", runPath(run, "/answers"), { answers: { [id]: answer } }));
-  const rulings = kind === "approval" || schema?.enum?.toSorted().join() === "no,yes" ? ["yes", "no"] : null;
-  const choices = rulings ?? schema?.enum ?? (kind === "outcome_unknown" ? ["retry", "fail"] : null);
-  const titles = mapOf({ yes: "Approve", no: "Reject", retry: "Run it again", fail: "Fail it" });
-  const typed = el("input", { "aria-label": "Answer" });
-  const sendTyped = () =>
-    send(
-      schema?.type === "string" || typedValue(typed.value) === typed.value
-        ? typed.value
-        : parseJson(typed.value),
-    );
-  const controls = choices?.map((choice, index) =>
-    el(
-      "button",
-      { class: !index && "primary", onclick: () => send(choice) },
-      titles.get(choice) ?? String(choice),
-    ),
-  ) ?? [typed, el("button", { class: "primary", onclick: sendTyped }, "Answer")];
-  return el(
-    "div",
-    { class: "question wait" },
-    el("strong", {}, prompt),
-    payload !== null && valuesList(payload),
-    el("div", { class: "row" }, controls),
-  );
+function showQuestion(run, question) {
+  const known = run.questions.get(question.id);
+  if (known?.state === "open" && known.question.note === question.note) return;
+  known?.element.remove();
+  const post = (path, body) => request("POST", path, body);
+  const card = new QuestionCard(question, { post, servedName: run.progress.spec.get("name") });
+  run.questions.set(question.id, card);
+  byId("run-questions").append(card.element);
+  revealQuestion();
 }
 
-function valuesList(values) {
-  const shown = (value) => (isText(value) ? value : JSON.stringify(value, null, 2));
-  if (!JSON.stringify(values).startsWith("{")) return el("pre", {}, shown(values));
-  return el(
-    "dl",
-    { class: "values" },
-    Object.entries(values).flatMap(([key, value]) => [
-      el("dt", {}, key),
-      el("dd", { class: !isText(value) && "code" }, shown(value)),
-    ]),
-  );
+// On a narrow screen the panel is below the canvas.
+function revealQuestion() {
+  byId("run-questions").querySelector(".open")?.scrollIntoView({ block: "nearest" });
 }
 
 function stepItem({ name, state }) {
@@ -175,7 +149,7 @@ function drawRunControls() {
   byId("run-obstacle").replaceChildren(...listOf(obstacle));
   byId("run-start").disabled = Boolean(obstacle) || Boolean(currentRun && isUnderWay(currentRun));
   // The lights are of the graph that ran, and would mislead on any other.
-  const fits = currentRun?.logic === logicOf(editor.spec);
+  const fits = Boolean(currentRun) && currentRun.logic === logicOf(editor.spec);
   const { nodes, edges } = fits ? currentRun.progress : { nodes: new Map(), edges: new Set() };
   Object.assign(lights, { nodes, edges, isLive: fits && isUnderWay(currentRun) });
 }
@@ -186,14 +160,12 @@ function drawRun() {
   drawCanvas();
   byId("run-status").className = `badge ${STATUS_TONES[run.status] ?? "bad"}`;
   byId("run-status").textContent = run.status;
-  byId("run-cancel").hidden = !run.id || !isUnderWay(run);
+  const mayCancel = run.id && isUnderWay(run);
+  if (!mayCancel && document.activeElement === byId("run-cancel")) byId("run-start").focus();
+  byId("run-cancel").hidden = !mayCancel;
   byId("run-fault").textContent = run.fault ?? run.error ?? "";
-  const [cards, shown] = [[...run.questions.values()], [...byId("run-questions").children]];
-  for (const card of shown) if (!cards.includes(card)) card.remove();
-  byId("run-questions").append(...cards.filter((card) => !shown.includes(card)));
-  byId("run-state").replaceChildren(
-    ...(run.state ? [el("h3", {}, "Final state"), valuesList(run.state)] : []),
-  );
+  const state = run.state && el("div", { class: "data" }, valueView(run.state));
+  fill(byId("run-state"), state && [el("h3", {}, "Final state"), state]);
   const steps = [...run.progress.steps.values()].map(stepItem);
   byId("run-steps").replaceChildren(...(steps.length ? [el("h3", {}, "Steps"), el("ol", {}, steps)] : []));
 }
@@ -214,12 +186,13 @@ async function connectToServer() {
     (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && startRun(),
   );
   byId("run-cancel").addEventListener("click", () =>
-    attempt(currentRun, () => request("POST", runPath(currentRun, "/cancel"), {})),
+    attempt(currentRun, () => request("POST", runPath(currentRun.id, "/cancel"), {})),
   );
   byId("token-form").addEventListener("submit", (event) => {
     event.preventDefault();
     byId("token-dialog").close(byId("token").value.trim());
   });
+  matchMedia("(max-width: 860px)").addEventListener("change", revealQuestion);
   editor.listeners.unshift(({ edited }) => edited && drawRunControls());
   server.agent = await request("GET", "agent");
   byId("run-input").value = server.agent.examples[0] ?? "";

@@ -1,4 +1,4 @@
-// Faults in how nodes share the state. The loader lets them pass, and a run then meets them.
+// Faults in how nodes share the state. The loader refuses the errors, and a run may meet the warnings.
 const stateKeys = (spec) => new Set(["input", ...[...nodesOf(spec).values()].map(writtenKey).filter(isWord)]);
 
 // Pairs of a field and a path that it reads.

@@ -3,6 +3,7 @@
 const AGENT_KEYS = [
   "description",
   "instructions",
+  "instructions_file",
   "output",
   "tool_choice",
   "middleware",
@@ -50,6 +51,7 @@ function faultsOf(spec) {
     ...[...nodesOf(spec)].flatMap(([name, node]) => at(name, nodeFaults(spec, name, node))),
     ...unreachableFaults(spec, successors),
     ...mergeConflicts(spec, successors),
+    ...bypassedApprovals(spec, successors),
     ...unwrittenKeys(spec),
   ];
   return faults.sort((a, b) => a.level.localeCompare(b.level));
@@ -133,6 +135,12 @@ const KIND_CHECKS = {
     }
     yield* modelFaults(node.get("model"));
     yield* keysFaults(node, "reads", 1);
+    if (isText(node.get("instructions")) && /^\S+\.(md|txt)$/i.test(node.get("instructions").trim()))
+      yield anError("instructions", 'This is the text itself. For a file, put "instructions_file" in More settings.');
+    if (node.has("instructions_file") && !isWord(node.get("instructions_file")))
+      yield anError("others", '"instructions_file" must be the path of a file.');
+    if (node.has("instructions_file") && node.has("instructions"))
+      yield anError("instructions", 'It has "instructions_file" too, under More settings. Keep one of them.');
   },
   *tool(spec, node) {
     yield* referenceFaults(node.get("use"), "use");
@@ -184,7 +192,6 @@ function* routeFaults(route, number) {
   yield* unknownKeys(when, ["key", ...OPERATORS.keys()], `${field}-test`);
   yield* unknownKeys(route, ["when", "to"], field);
   const needs = (what) => anError(`${field}-value`, `${title} needs ${what}.`);
-  if (operator === "in" && !Array.isArray(value)) yield needs("a list");
   if (hasVariable(value)) return;
   if (operator?.endsWith("_than") && !isNumber(value)) yield needs("a number");
   if (operator === "exists" && typeof value !== "boolean") yield needs("true or false");
@@ -199,6 +206,28 @@ function* linkFaults(spec, id) {
     else if (!isKnown(spec, to)) {
       yield anError(port.id, `There is no node "${to}".${didYouMean(to, [...nodesOf(spec).keys(), "end"])}`);
     }
+  }
+}
+
+// A node that another branch leads to as well would run even after a "no".
+function* bypassedApprovals(spec, successors) {
+  const ofKind = (kind) => [...nodesOf(spec)].filter(([, node]) => node.get("type") === kind);
+  const forks = ofKind("parallel").map(([fork]) => ({
+    fork,
+    branches: successors.get(fork).map((head) => reachableFrom(successors, head, fork)),
+  }));
+  for (const [name, node] of ofKind("approval")) {
+    const guarded = node.get("next") ?? "end";
+    if (guarded === "end" || guarded === node.get("rejected")) continue;
+    const bypass = forks.find(
+      ({ branches }) =>
+        branches.some((branch) => branch.has(name)) &&
+        branches.some((branch) => !branch.has(name) && branch.has(guarded)),
+    );
+    if (!bypass) continue;
+    const fault = `Another branch of ${bypass.fork} leads to ${guarded} too, so it would run even after a "no".`;
+    const cure = "Ask the approvals one after the other, or put the approval after the branches join.";
+    yield { node: name, ...anError("next", `${fault} ${cure}`) };
   }
 }
 

@@ -3,6 +3,7 @@ const viewport = {
   x: 0,
   y: 0,
   scale: 1,
+  lastFrame: null, // The size for which the view was chosen.
 
   moveTo(x, y, scale = this.scale) {
     Object.assign(this, { x, y, scale });
@@ -38,13 +39,27 @@ const viewport = {
   },
 
   fit() {
-    const { extent } = routeEdges(editor.spec);
-    const [left, top] = ["left", "top"].map((side) => Math.min(...extent.map((box) => box[side])));
-    const [right, bottom] = ["right", "bottom"].map((side) => Math.max(...extent.map((box) => box[side])));
-    const { width, height: whole } = this.frame();
+    const { left, top, right, bottom } = drawingBounds();
+    const { width, height: whole } = (this.lastFrame = this.frame());
     const height = whole - (width < 620 ? 40 : 0); // Where the view's buttons would cover the end.
     const scale = Math.max(0.1, Math.min(1, (width - 32) / (right - left), (height - 48) / (bottom - top)));
     this.moveTo((width - (left + right) * scale) / 2, (height - (top + bottom) * scale) / 2, scale);
+  },
+
+  showsAll({ width, height }) {
+    const { left, top, right, bottom } = drawingBounds();
+    const fits = (low, high, offset, room) => low * this.scale + offset >= 0 && high * this.scale + offset <= room;
+    return fits(left, right, this.x, width) && fits(top, bottom, this.y, height);
+  },
+
+  // A view of the whole graph stays one. Any other keeps its middle.
+  resized() {
+    const [before, now] = [this.lastFrame, this.frame()];
+    this.lastFrame = now;
+    if (before.width === now.width && before.height === now.height) return;
+    const wasWhole = this.showsAll(before);
+    if (wasWhole && (before.width !== now.width || !this.showsAll(now))) this.fit();
+    else if (!wasWhole) this.panBy((now.width - before.width) / 2, (now.height - before.height) / 2);
   },
 
   reveal(id) {
@@ -54,3 +69,10 @@ const viewport = {
     this.panBy(needed(box.left, box.right, this.x, width), needed(box.top, box.bottom, this.y, height));
   },
 };
+
+function drawingBounds() {
+  const { extent } = routeEdges(editor.spec);
+  const [left, top] = ["left", "top"].map((side) => Math.min(...extent.map((box) => box[side])));
+  const [right, bottom] = ["right", "bottom"].map((side) => Math.max(...extent.map((box) => box[side])));
+  return { left, top, right, bottom };
+}

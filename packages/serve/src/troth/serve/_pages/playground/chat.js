@@ -9,6 +9,7 @@ class Chat {
     this.composer = new Composer(this.draftName, {
       send: (input, key) => this.send(input, key),
       stop: () => cancelRun(this.running.run.id),
+      readPaused: () => this.readPaused(),
     });
     this.element = el("div", { class: "chat" },
       threadsPanel(() => this.ids, signal),
@@ -46,6 +47,18 @@ class Chat {
     return (await Promise.all(this.ids.map((id) => ifThere(runPath(id))))).filter(Boolean);
   }
 
+  // From the server, as another tab may have added a turn or answered one.
+  async readPaused() {
+    if (!served.converses || !this.ids.length) return [];
+    try {
+      const { runs } = await authorized(() => api.json("GET", conversationPath(this.ids[0])));
+      return runs.filter((run) => run.status === "paused");
+    } catch (error) {
+      if (error.status !== 404) throw error;
+      return [];
+    }
+  }
+
   showEarlier(runs) {
     const turns = runs.slice(-TURNS_AT_ONCE).map((run) => this.turnOf(run));
     this.turns.unshift(...turns);
@@ -65,6 +78,7 @@ class Chat {
 
   showStatus() {
     this.composer.setRunning(Boolean(this.running));
+    if (!this.turns.some((turn) => turn.run.status === "paused")) this.composer.endHold();
   }
 
   welcome() {

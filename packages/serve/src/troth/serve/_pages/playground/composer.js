@@ -1,7 +1,7 @@
 // The box in which a message is written. Its text is kept, also over a reload, until the server has it.
 class Composer {
-  constructor(name, { send, stop }) {
-    this.send = send;
+  constructor(name, { send, stop, readPaused }) {
+    Object.assign(this, { send, readPaused });
     this.open(name);
     const json = !served.takes_text;
     this.box = el("textarea", {
@@ -18,8 +18,9 @@ class Composer {
     this.fault = faultLine();
     this.sendButton = button(served.converses ? "Send" : "Run", () => this.submit(), "primary");
     this.stopButton = actionButton("Stop", stop, this.fault);
+    this.hold = el("div", { role: "status" });
     const hint = served.converses ? "Enter sends." : "Each message is a run of its own. Enter starts it.";
-    this.element = el("div", { class: "composer" }, this.fault,
+    this.element = el("div", { class: "composer" }, this.hold, this.fault,
       el("div", { class: "box" }, this.box, this.stopButton, this.sendButton),
       el("p", { class: "hint quiet" }, `${hint} Shift+Enter starts a new line.`));
     this.setRunning(false);
@@ -52,6 +53,18 @@ class Composer {
     this.sendButton.hidden = running && served.converses;
   }
 
+  // A new turn would not see the paused one, whose call could still be approved after a "no, stop".
+  holdBack() {
+    const why = "Not sent yet. The agent is waiting for an answer: give it first, or cancel that run.";
+    const force = button("Cancel it and send", () => this.submit({ cancelsPaused: true }));
+    fill(this.hold, el("div", { class: "notice trouble wait" }, el("p", {}, why), force));
+  }
+
+  endHold() {
+    if (this.hold.contains(document.activeElement)) this.box.focus();
+    fill(this.hold);
+  }
+
   onKey(event) {
     // Safari ends a composition before the Enter that confirms it, and marks that key with 229.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
@@ -67,15 +80,21 @@ class Composer {
     if (!typed) this.submit();
   }
 
-  async submit() {
+  async submit({ cancelsPaused = false } = {}) {
     const text = this.box.value;
     if (this.sending || this.sendButton.hidden || !text.trim()) return;
     this.sending = true;
     this.fault.textContent = "";
-    // The same text goes again under the same key, as a request that seemed to fail may have arrived.
-    if (this.draft.attempt?.text !== text) this.draft.attempt = { text, key: randomId() };
-    this.save();
     try {
+      // The same text goes again under the same key, as a request that seemed to fail may have arrived.
+      if (this.draft.attempt?.text !== text) {
+        const paused = await this.readPaused();
+        if (paused.length && !cancelsPaused) return this.holdBack();
+        for (const run of paused) await cancelRun(run.id);
+        this.draft.attempt = { text, key: randomId() };
+      }
+      this.endHold();
+      this.save();
       const input = served.takes_text ? text.trim() : typedJson(text, "The input");
       const show = await this.send(input, this.draft.attempt.key);
       if (this.box.value.startsWith(text)) this.box.value = this.box.value.slice(text.length);

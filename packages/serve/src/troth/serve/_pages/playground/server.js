@@ -1,8 +1,6 @@
 // Requests that outlast a missing token or a server that is restarting.
 const POLL_MS = 2500;
 const RECONNECT_MS = 700;
-const isOutage = (error) => error instanceof ApiError && [0, 502, 503, 504].includes(error.status);
-const runPath = (id, rest = "") => `runs/${encodeURIComponent(id)}${rest}`;
 const conversationPath = (id) => `conversations/${encodeURIComponent(id)}`;
 
 // Fires "change" when this tab has changed something, so that no view waits for its next poll.

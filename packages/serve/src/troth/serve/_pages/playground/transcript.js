@@ -81,7 +81,7 @@ class Transcript {
     const known = this.questions.get(question.id);
     if (known && known.state !== "answered" && known.question.note === question.note) return known.open();
     known?.element.remove();
-    this.questions.set(question.id, new QuestionCard(question));
+    this.questions.set(question.id, questionCard(question));
     this.element.append(this.questions.get(question.id).element);
   }
 

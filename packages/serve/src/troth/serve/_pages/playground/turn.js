@@ -123,6 +123,7 @@ function troubleView(run, action) {
 }
 
 function finalState(run) {
+  if (pretty(jsonOrText(run.text)) === pretty(run.output)) return null; // It is the reply already.
   const card = new CallCard({ kind: "graph", name: "Final state" });
   card.set("done", { output: run.output });
   return card.element;

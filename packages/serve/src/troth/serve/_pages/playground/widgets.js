@@ -1,22 +1,12 @@
 // Small parts that every view uses.
 const badge = (tone, text) => el("span", { class: `badge ${tone}` }, text);
 const statusBadge = (status) => badge(STATUSES[status]?.tone ?? "plain", STATUSES[status]?.label ?? status);
-const button = (label, onclick, look) => el("button", { type: "button", class: look, onclick }, label);
-const faultLine = () => el("p", { class: "fault", role: "alert" });
 const loading = () => el("p", { class: "loading", role: "status" }, "Loading…");
 const runAddress = (id) => `#/runs/${encodeURIComponent(id)}`;
 const chatAddress = (...ids) => ["#/chat", ids.map(encodeURIComponent).join(",")].filter(Boolean).join("/");
 
 const emptyState = (title, text, ...actions) =>
   el("div", { class: "empty" }, el("h2", {}, title), el("p", { class: "quiet" }, text), actions);
-
-function fill(parent, ...children) {
-  parent.replaceChildren(...children.flat().filter(Boolean));
-}
-
-function announce(text) {
-  byId("announcer").textContent = text;
-}
 
 // A button that sends one request at a time, and writes what goes wrong into `fault`.
 function actionButton(label, action, fault, look) {
@@ -51,7 +41,3 @@ function keyedList(parent, draw) {
     drawn = next;
   };
 }
-
-// crypto.randomUUID is missing on plain HTTP, except on loopback.
-const randomId = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");

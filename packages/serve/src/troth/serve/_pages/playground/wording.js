@@ -11,8 +11,6 @@ const STATUSES = {
 };
 
 const hasEnded = (run) => !["running", "paused", "interrupted"].includes(run.status);
-const isRecord = (value) =>
-  value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 const count = (number) => number.toLocaleString("en-US");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const tokensOf = (usage) => usage.input_tokens + usage.output_tokens;
@@ -47,15 +45,6 @@ function moment(iso) {
 function typedText(input) {
   const text = isRecord(input) && Object.keys(input).length === 1 ? input.input : input;
   return typeof text === "string" ? text : null;
-}
-
-function oneLine(value, most = 160) {
-  const bare = (item) => (typeof item === "string" ? item : JSON.stringify(item) ?? "");
-  const text = isRecord(value)
-    ? Object.entries(value).map(([name, item]) => `${name}: ${bare(item).slice(0, most)}`).join(", ")
-    : bare(value);
-  const line = text.slice(0, most * 4).replace(/\s+/g, " ").trim();
-  return line.length > most ? `${line.slice(0, most).toWellFormed()}…` : line;
 }
 
 const titleOf = (input) => (input == null ? "" : oneLine(typedText(input) ?? input)) || "No input";

@@ -6,6 +6,9 @@ class ApiError extends Error {
   }
 }
 
+const isOutage = (error) => error instanceof ApiError && [0, 502, 503, 504].includes(error.status);
+const runPath = (id, rest = "") => `runs/${encodeURIComponent(id)}${rest}`;
+
 // JSON.parse rounds an integer past 2^53, such as an order's id. This keeps its digits, for JSON.stringify.
 const parseJson = (text) =>
   JSON.parse(text, (_, value, { source } = {}) =>
@@ -15,17 +18,21 @@ const parseJson = (text) =>
 
 const api = {
   token: null,
+  // Apps under other prefixes share this storage, and must not be sent this one's token.
+  get tokenKey() {
+    return `troth-token:${new URL(".", location.href).pathname}`;
+  },
 
   // A link may carry the token after its `#`, which the browser sends to no server.
   findToken() {
     const given = location.hash.match(/^#token=(.+)$/);
     if (given) history.replaceState(null, "", location.pathname + location.search);
-    this.useToken(given ? decodeURIComponent(given[1]) : sessionStorage.getItem("troth-token"));
+    this.useToken(given ? decodeURIComponent(given[1]) : sessionStorage.getItem(this.tokenKey));
   },
 
   useToken(token) {
     this.token = token;
-    if (token) sessionStorage.setItem("troth-token", token);
+    if (token) sessionStorage.setItem(this.tokenKey, token);
   },
 
   // Throws an ApiError, whose status is 0 when the server cannot be reached.
@@ -57,7 +64,7 @@ const api = {
     while (!signal?.aborted) {
       try {
         const headers = last ? { "Last-Event-ID": last } : {};
-        const response = await this.send("GET", `runs/${encodeURIComponent(runId)}/events`, { headers, signal });
+        const response = await this.send("GET", runPath(runId, "/events"), { headers, signal });
         onConnection(true);
         if (response.status === 204) return;
         for await (const { id, data } of serverEvents(response)) {

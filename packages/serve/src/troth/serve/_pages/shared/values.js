@@ -1,4 +1,6 @@
 // A run's data as elements.
+const isRecord = (value) =>
+  value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 
 // Characters that draw nothing, pass for a space or reorder text: with them one thing reads as another.
 const UNSEEN = /(?![\n\t ])([\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])\1{0,9999}/gu;
@@ -19,30 +21,26 @@ function revealed(text) {
 
 const pretty = (value) => JSON.stringify(value, null, 2);
 
-function plainValue(value) {
+function wholeValue(value) {
   const isText = typeof value === "string" && value.trim() !== "";
   const look = isText || Array.isArray(value) || isRecord(value) ? "value" : "value literal";
   return el("pre", { class: look }, revealed(isText ? value : pretty(value ?? null)));
 }
 
 function valueView(value) {
-  if (!isRecord(value) || !Object.keys(value).length) return plainValue(value);
+  if (!isRecord(value) || !Object.keys(value).length) return wholeValue(value);
   const list = el("dl", { class: "pairs" });
   for (const [name, item] of Object.entries(value)) {
-    list.append(el("dt", {}, revealed(name)), el("dd", {}, plainValue(item)));
+    list.append(el("dt", {}, revealed(name)), el("dd", {}, wholeValue(item)));
   }
   return list;
 }
 
-// What a model said: Markdown, or the JSON of a typed answer.
-function replyView(text) {
-  if (!/^\s*[{[]/.test(text)) return markdown(text);
-  try {
-    return el("div", { class: "data" }, valueView(parseJson(text)));
-  } catch {
-    return markdown(text);
-  }
+function oneLine(value, most = 160) {
+  const bare = (item) => (typeof item === "string" ? item : JSON.stringify(item) ?? "");
+  const text = isRecord(value)
+    ? Object.entries(value).map(([name, item]) => `${name}: ${bare(item).slice(0, most)}`).join(", ")
+    : bare(value);
+  const line = text.slice(0, most * 4).replace(/\s+/g, " ").trim();
+  return line.length > most ? `${line.slice(0, most).toWellFormed()}…` : line;
 }
-
-const inputView = (input) =>
-  typedText(input) ? el("p", { class: "typed", dir: "auto" }, typedText(input)) : valueView(input);

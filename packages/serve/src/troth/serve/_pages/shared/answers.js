@@ -49,14 +49,20 @@ function describeApproval({ prompt, payload }) {
   return { prompt: named, shown: payload.arguments };
 }
 
-const UNKNOWN_OUTCOME_HELP = `The call was cut off, so it may or may not have done its work. Find out first.
-- **It happened:** give its result, and it is not repeated.
-- **Run it again:** if it did not happen.
-- **Fail the call:** raise an error in its place.`;
+function unknownOutcomeHelp() {
+  const way = (name, meaning) => el("li", {}, el("strong", {}, `${name}: `), meaning);
+  return [
+    el("p", {}, "The call was cut off, so it may or may not have done its work. Find out first."),
+    el("ul", {},
+      way("It happened", "give its result, and it is not repeated."),
+      way("Run it again", "if it did not happen."),
+      way("Fail the call", "raise an error in its place.")),
+  ];
+}
 
 const describeUnknownOutcome = ({ payload: { name, input, idempotency_key: key } }) => ({
   prompt: `Did ${name} take effect?`,
-  help: UNKNOWN_OUTCOME_HELP,
+  help: unknownOutcomeHelp(),
   shown: { ...(isRecord(input) ? input : { input }), "idempotency key": key },
 });
 
@@ -66,11 +72,19 @@ function approvalOutcome(answer) {
   return ["bad", "Rejected", answer?.reject];
 }
 
+const describePlainly = ({ prompt, payload }) => ({ prompt, shown: payload });
+
 const QUESTION_KINDS = {
   approval: {
     label: "Needs approval",
     ways: approvalWays,
     describe: describeApproval,
+    outcome: approvalOutcome,
+  },
+  yes_or_no: {
+    label: "Needs approval",
+    ways: () => [{ label: "Approve", answer: "yes", look: "primary" }, { label: "Reject", answer: "no" }],
+    describe: describePlainly,
     outcome: approvalOutcome,
   },
   outcome_unknown: {
@@ -82,7 +96,15 @@ const QUESTION_KINDS = {
   question: {
     label: "Question",
     ways: plainWays,
-    describe: ({ prompt, payload }) => ({ prompt, shown: payload }),
+    describe: describePlainly,
     outcome: (answer) => ["plain", "Answered", oneLine(choiceLabel(answer))],
   },
 };
+
+// A graph's approval node asks a plain question, whose choices are yes and no.
+function questionKind({ kind, schema }) {
+  const choices = resolved(schema, schema).enum ?? [];
+  const isYesOrNo = choices.length === 2 && choices.includes("yes") && choices.includes("no");
+  if (kind === "question" && isYesOrNo) return QUESTION_KINDS.yes_or_no;
+  return QUESTION_KINDS[kind] ?? QUESTION_KINDS.question;
+}

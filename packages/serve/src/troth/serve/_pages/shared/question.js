@@ -1,8 +1,8 @@
-// One question, as the chat, the inbox and a run's page show it.
+// One question, as both pages show it. `post(path, body)` sends its answer. `context` goes below it,
+// and the agent that asks is named unless it is `servedName`.
 class QuestionCard {
-  constructor(question, context = null) {
-    this.question = question;
-    this.kind = QUESTION_KINDS[question.kind] ?? QUESTION_KINDS.question;
+  constructor(question, { post, context = null, servedName = null }) {
+    Object.assign(this, { question, post, servedName, kind: questionKind(question) });
     const { prompt, help, shown } = this.kind.describe(question);
     const hasPayload = shown != null && !(isRecord(shown) && !Object.keys(shown).length);
     this.badge = el("span");
@@ -10,14 +10,15 @@ class QuestionCard {
     this.controls = el("fieldset", { class: "controls" });
     this.fault = faultLine();
     this.body = el("div", { class: "body" },
-      question.note && el("p", { class: "notice wait" }, revealed(question.note)),
-      help && el("div", { class: "help quiet" }, markdown(help)),
+      question.note && el("p", { class: "note wait" }, revealed(question.note)),
+      help && el("div", { class: "help quiet" }, help),
       hasPayload && el("div", { class: "data" }, valueView(shown)),
       this.controls,
       this.fault);
     this.element = el("section", { class: "question", "aria-label": prompt, tabindex: -1 },
       el("header", {}, this.badge, el("h3", {}, revealed(prompt)), this.detail), this.body, context);
     this.element.addEventListener("input", () => (this.typedIn = true));
+    this.controls.addEventListener("click", ignoreRepeatedClick, { capture: true });
     this.offer(this.kind.ways(question));
     this.open();
   }
@@ -25,7 +26,7 @@ class QuestionCard {
   // Also for a question that was out of sight while its run went on with another answer.
   open() {
     const { agent } = this.question;
-    this.mark("open", "wait", this.kind.label, agent && agent !== served.name && `from ${agent}`);
+    this.mark("open", "wait", this.kind.label, agent && agent !== this.servedName && `from ${agent}`);
     this.body.hidden = false;
   }
 
@@ -48,9 +49,8 @@ class QuestionCard {
       };
       // Made once, so that going back keeps what was typed.
       const form = way.form && this.form(way, back);
-      const choose = (event) => {
-        // The second half of a double click could land on the next question's button.
-        if (!form) return event.detail < 2 && this.send(() => way.answer);
+      const choose = () => {
+        if (!form) return this.send(() => way.answer);
         this.show(form);
         form.scrollIntoView({ block: "nearest" });
         form.querySelector("input, textarea, select").focus();
@@ -90,7 +90,7 @@ class QuestionCard {
     const { id, run_id: runId } = this.question;
     try {
       const answer = readAnswer();
-      await change("POST", runPath(runId, "/answers"), { body: { answers: { [id]: answer } } });
+      await this.post(runPath(runId, "/answers"), { answers: { [id]: answer } });
       this.answered(answer);
       announce(this.badge.textContent);
     } catch (error) {
@@ -120,19 +120,9 @@ class QuestionCard {
   }
 }
 
-// Cards for the questions that polling finds. A card is never redrawn or moved, so typing is safe.
-function questionList(parent, contextOf = () => null) {
-  const cards = new Map();
-  return (questions, { areAll = true } = {}) => {
-    const open = new Map(questions.map((one) => [JSON.stringify([one.run_id, one.id, one.note]), one]));
-    for (const [key, card] of cards) if (areAll && !open.has(key)) card.withdraw();
-    for (const [key, question] of open) {
-      const known = cards.get(key);
-      const isAskedAgain = known?.state === "answered" && known.question.asked_at !== question.asked_at;
-      if (known?.state === "withdrawn") known.open();
-      if (known && !isAskedAgain) continue;
-      cards.set(key, new QuestionCard(question, contextOf(question)));
-      parent.append(cards.get(key).element); // Last, so that it pushes no button from under the pointer.
-    }
-  };
+// The second half of a double click could land on a button that has only just appeared.
+function ignoreRepeatedClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
