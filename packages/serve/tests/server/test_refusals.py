@@ -1,5 +1,8 @@
 """Who and what the server refuses, and how it says so."""
 
+import asyncio
+import contextlib
+import http.client
 import json
 import socket
 
@@ -98,6 +101,18 @@ async def test_size_and_depth_are_limited(serve):
     for content in ('{"input": [[[{}]]]}', "[" * 50_000 + "]" * 50_000):
         said = await client.refusal(413, "POST", "/runs", content=content, headers=JSON)
         assert "limit of 4 levels" in said
+
+
+async def test_a_client_that_sends_all_before_it_reads_gets_the_refusal(serve, shop):
+    client = await serve(shop.agent())
+
+    def post():
+        connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port)
+        with contextlib.closing(connection):
+            connection.request("POST", "/runs", b" " * 12_000_000, JSON | {"Connection": "close"})
+            return json.load(connection.getresponse())["error"]["code"]
+
+    assert await asyncio.to_thread(post) == "body_too_large"
 
 
 async def test_runs_at_once_are_limited_and_paused_ones_do_not_count(serve, shop):

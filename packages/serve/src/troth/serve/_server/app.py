@@ -19,6 +19,7 @@ from troth.core.stores import Store
 from troth.serve._errors import Refused, ServeError
 from troth.serve._server import chat_routes, page_routes, run_routes
 from troth.serve._server.access import Access, SourceCheck
+from troth.serve._server.lingering import Lingering
 from troth.serve._server.openapi import openapi_document
 from troth.serve._server.operations import Call, Operation, Site, operation
 from troth.serve._server.replies import error_reply, json_reply
@@ -76,7 +77,7 @@ def create_app(
         raise ServeError("A draft can run any code on this machine, so `drafts` needs a `token`.")
     site = Site(Service(target, store, deps, limits), access, Streams(limits.streams), drafts)
     host = _Host(site)
-    middleware = [Middleware(SourceCheck, access)]
+    middleware = [Middleware(Lingering), Middleware(SourceCheck, access)]
     if access.origins:
         anything = {name: ["*"] for name in ("allow_methods", "allow_headers", "expose_headers")}
         middleware.append(Middleware(CORSMiddleware, access.origins, **anything))  # type: ignore[arg-type]
