@@ -21,12 +21,22 @@ function drawCanvas() {
     if (there !== nodeElements.get(id)) byId("nodes").insertBefore(nodeElements.get(id), there);
     drawNode(id, nodeElements.get(id));
   });
+  byId("empty").hidden = ids.length > 2;
+  drawEdges();
+}
+
+// Routing is most of the cost of a drawing, and typing in a field seldom moves an edge.
+function drawEdges() {
+  const ways = (id) => portsOf(editor.spec, id).map((port) => [port.id, port.mark, port.label, targetsOf(port)]);
+  const shapes = idsOf(editor.spec).map((id) => [id, layoutOf(editor.spec).get(id), ways(id)]);
+  const looks = JSON.stringify([shapes, editor.selection.edge, [...lights.edges]]);
+  if (drawnLooks.get(byId("edges")) === looks) return;
+  drawnLooks.set(byId("edges"), looks);
   const { edges } = routeEdges(editor.spec);
   const prominence = (edge) => (edge.id === editor.selection.edge ? 2 : Number(lights.edges.has(edge.id)));
   edges.sort((a, b) => prominence(a) - prominence(b) || b.implied - a.implied);
   byId("edges").replaceChildren(...edges.map(edgeElement));
   byId("labels").replaceChildren(...edges.filter((edge) => edge.label).map(labelElement));
-  byId("empty").hidden = ids.length > 2;
 }
 
 function drawNode(id, element) {
