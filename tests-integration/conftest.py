@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import pytest
 
+collect_ignore = ["api_fuzz_hooks.py"]  # Only the fuzzer's own process imports it.
+
 # The browser asks no host for anything: the pages under test are files, or on loopback.
 _OFFLINE = [
     "--disable-background-networking",
