@@ -1,15 +1,16 @@
 """Paths, endings, verdicts, budgets and rankings."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 
-from troth.contract_verifier import ExecutionContract
+from troth.contract_verifier import ExecutionContract, Gate
 from troth.core import END, START, Agent, AgentGraph, Budget, ask, step
 from troth.core.evidence import Retrieved, attach
 from troth.core.models import Price, ToolCall, Usage
 from troth.core.testing import ScriptedModel
-from troth.evals import Case, EvalError, Sample
+from troth.evals import Case, EvalError, Sample, Suite
 from troth.evals.deterministic import (
     NDCG,
     ContractVerdict,
@@ -112,6 +113,31 @@ async def test_a_partial_verdict_passes_only_when_allowed(shop, tmp_path):
     assert not ContractVerdict(advisory).score(sample)
     score = ContractVerdict(advisory, allow_partial=True).score(sample)
     assert (score.passed, score.details["verdict"]["outcome"]) == (True, "PARTIAL")
+
+
+async def test_a_recorded_contracts_own_rules_come_from_the_suites_target():
+    def is_polite(run):
+        return "please" in run.final_output
+
+    contract = ExecutionContract.text_answer("Answer", rules=[is_polite], advisory=["grounded"])
+    model = ScriptedModel(lambda request: request.messages[-1].text)
+    agent = Agent(model, middleware=[Gate(contract, max_blocks=0)])
+    holder = SimpleNamespace(as_workflow=agent.as_workflow, contract=contract)
+
+    async def statuses(target, evaluator):
+        report = await Suite(target, [Case("Go, please"), Case("Go")], [evaluator]).run()
+        grades = [result.trials[0].grades[0] for result in report.results]
+        return [grade.details["verdict"]["rules"][-1]["status"] for grade in grades]
+
+    assert await statuses(holder, ContractVerdict()) == ["pass", "fail"]
+    assert await statuses(agent, ContractVerdict()) == ["unknown", "unknown"]
+    assert await statuses(agent, ContractVerdict(rules=contract.rules)) == ["pass", "fail"]
+    other = ExecutionContract.text_answer("Answer", rules={"is_polite": lambda run: False})
+    assert await statuses(holder, ContractVerdict(other)) == ["fail", "fail"]
+    with pytest.raises(EvalError, match="ids to functions"):
+        ContractVerdict(rules={"is_polite": "rules.py:is_polite"})
+    with pytest.raises(EvalError, match="left out"):
+        ContractVerdict(contract, rules=contract.rules)
 
 
 async def test_steps_are_counted_as_a_budget_counts_them(ran):

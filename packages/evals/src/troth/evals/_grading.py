@@ -14,6 +14,7 @@ from troth.core.journal import mask_secrets
 from troth.core.kernel import Workflow, displayable
 from troth.core.models import Embedder, Model
 from troth.evals._case import digest_of
+from troth.evals._deterministic.runs import ContractVerdict
 from troth.evals._errors import EvalError
 from troth.evals._evaluator import Evaluator, Score
 from troth.evals._fingerprint import fingerprint
@@ -23,8 +24,12 @@ from troth.evals._sample import Sample, shortened
 _LONGEST_REASON = 4000
 
 
-def equipped(evaluator: Evaluator, judge: Model | None, embedder: Embedder | None) -> Evaluator:
-    """With the suite's model or embedder, if it needs one and has none."""
+def equipped(
+    evaluator: Evaluator, judge: Model | None, embedder: Embedder | None, target: object
+) -> Evaluator:
+    """With the suite's model or embedder, or its target's rules, if it needs them and has none."""
+    if isinstance(evaluator, ContractVerdict):
+        return evaluator.for_target(target)
     for field, option, given in (("model", "judge", judge), ("embedder", "embedder", embedder)):
         needs_it = evaluator.kind == "judge" or field == "embedder"
         if needs_it and getattr(evaluator, field, False) is None:

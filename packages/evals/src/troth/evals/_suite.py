@@ -159,7 +159,8 @@ class Suite:
         """Each case's evaluators."""
 
         def ready(given: object) -> list[Evaluator]:
-            return [equipped(one, self.judge, self.embedder) for one in as_evaluators(given)]
+            means = (self.judge, self.embedder, self.target)
+            return [equipped(one, *means) for one in as_evaluators(given)]
 
         shared = graders_of(ready(self.evaluators))
         return [

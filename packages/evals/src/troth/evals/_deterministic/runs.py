@@ -3,9 +3,9 @@
 import functools
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 from troth.core import beta
 from troth.core.journal import Call
@@ -102,15 +102,33 @@ class ContractVerdict(Evaluator):
         contract: An `ExecutionContract`, a mapping of its fields, or the path of its file. By
             default, the one that the run recorded, as a spec or a `Gate` has it do.
         allow_partial: PARTIAL passes too.
+        rules: The functions of a recorded contract's own rules, by id. In a suite, the default
+            is those of its target's `contract`.
     """
 
     contract: "ExecutionContract | Mapping[str, Any] | str | os.PathLike[str] | None" = None
     _: KW_ONLY
     allow_partial: bool = False
+    rules: Mapping[str, Callable[..., Any]] | None = None
 
     def __post_init__(self) -> None:
         settings.check_flags(self, "allow_partial")
         _ = self._loaded
+        if self.rules is None:
+            return
+        if not (isinstance(self.rules, Mapping) and all(map(callable, self.rules.values()))):
+            raise settings.bad_setting(self, "rules", "a mapping of rules' ids to functions")
+        if self.contract is not None:
+            raise settings.bad_setting(self, "rules", "left out beside a `contract`")
+
+    def for_target(self, target: object) -> Self:
+        """With the target's rule functions, since a journal holds only their names."""
+        from troth.contract_verifier import ExecutionContract
+
+        own = getattr(target, "contract", None)
+        if self.contract is None and self.rules is None and isinstance(own, ExecutionContract):
+            return replace(self, rules=own.rules)
+        return self
 
     def __repr__(self) -> str:
         # A contract's own rules are functions, whose addresses differ between processes.
@@ -138,7 +156,7 @@ class ContractVerdict(Evaluator):
         from troth.contract_verifier import VerifierError, verify
 
         try:
-            verdict = verify(sample.run, self._loaded)
+            verdict = verify(sample.run, self._loaded, rules=self.rules or ())
         except VerifierError as error:
             raise EvalError(f"The run could not be judged. {error}") from error
         details = {"verdict": verdict.to_dict()}
