@@ -37,6 +37,7 @@ def test_it_writes_here_and_says_what_comes_next(troth, tmp_path):
     assert [shlex.split(line, comments=True) for line in steps] == [
         ["ollama", "pull", "qwen3"],
         ["troth", "serve", "agent.yaml"],
+        ["troth", "chat", "agent.yaml"],
         ["troth", "eval", "evals.yaml"],
     ]
     assert model_in(tmp_path) == "ollama:qwen3"
@@ -137,4 +138,13 @@ def test_the_suite_runs_straight_away(troth, scripted_ollama):
     troth(f"troth new customer-support --base-url http://127.0.0.1:{scripted_ollama.server_port}")
     report = json.loads(troth("troth eval evals.yaml --json", status=1).stdout)
     assert "rests on nothing" in json.dumps(report)
+    assert "is not loaded" not in json.dumps(report)
     assert [asked["model"] for asked in scripted_ollama.asked] == ["qwen3"] * 5
+
+
+def test_a_run_is_judged_by_the_templates_own_rule(troth, scripted_ollama):
+    scripted_ollama.answers = ["Your receipt is RF-12345678."]
+    troth(f"troth new customer-support --base-url http://127.0.0.1:{scripted_ollama.server_port}")
+    ran = troth("troth run agent.yaml 'Refund it.'")
+    assert ran.stdout == "Your receipt is RF-12345678.\n"
+    assert "refund_has_a_receipt: No tool of this turn gave the receipt RF-12345678" in ran.stderr

@@ -29,8 +29,9 @@ class Made:
         self.spec = None
 
     def _turn(self, request):
-        turns = self.turns[next(m.text for m in request.messages if m.text in self.turns)]
-        taken = sum(isinstance(message, AssistantMessage) for message in request.messages)
+        asked = max(at for at, message in enumerate(request.messages) if message.text in self.turns)
+        turns = self.turns[request.messages[asked].text]
+        taken = sum(isinstance(message, AssistantMessage) for message in request.messages[asked:])
         turn = turns[min(taken, len(turns) - 1)]
         results = [message.text for message in request.messages if isinstance(message, ToolResult)]
         return turn(results[-1]) if callable(turn) else turn
@@ -47,19 +48,21 @@ class Made:
         self.spec = self.spec or load_spec(self.folder / "agent.yaml")
         return self.spec
 
-    def start(self, *turns, text="Help me."):
+    def start(self, *turns, text="Help me.", conversation=None):
         self.turns[text] = turns
-        return self.runner.run_sync(self.load(), text)
+        return self.runner.run_sync(self.load(), text, conversation=conversation)
 
     def answer(self, paused, answer):
         answers = {question.id: answer for question in paused.pending}
         return self.runner.resume_sync(self.load(), paused.run_id, answers=answers)
 
     def verdict(self, result):
-        """From the journal alone, as the server and `troth verify` judge it."""
-        verdict = verify(self.runner.journal_sync(result.run_id))
+        """The outcome, and then the rules that do not hold. An unknown one has a `?`."""
+        verdict = verify(self.runner.journal_sync(result.run_id), rules=self.load().contract.rules)
         print(verdict)
-        return [verdict.outcome, *(rule.id for rule in verdict.rules if rule.status == "fail")]
+        assert "The rule raised" not in str(verdict)
+        unmet = [rule for rule in verdict.rules if rule.status != "pass"]
+        return [verdict.outcome, *(rule.id + "?" * (rule.status == "unknown") for rule in unmet)]
 
     @property
     def told(self):

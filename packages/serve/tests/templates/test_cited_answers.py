@@ -53,7 +53,7 @@ def researcher(new):
     return new("research-assistant")
 
 
-@pytest.mark.parametrize("name", ["library/meter-audit.md", "Meter-Audit.MD", AUDIT])
+@pytest.mark.parametrize("name", ["library/meter-audit.md", "Meter-Audit.MD", "meter-audit", AUDIT])
 def test_a_brief_that_cites_what_it_read_is_verified(researcher, name):
     done = researcher.start(read(name), f"1,210 MWh {AUDIT}.")
     assert f"{AUDIT}\nA faulty meter" in researcher.told
@@ -72,12 +72,20 @@ def test_only_the_library_is_read(researcher):
     assert "There is no source '../README.md'. There are: library/cost-" in researcher.told
 
 
+def test_a_wrong_name_does_not_block_a_brief_that_rests_on_a_search(researcher):
+    done = researcher.start(search("faulty meter"), read("audit"), f"1,210 MWh {AUDIT}.")
+    assert researcher.verdict(done) == ["VERIFIED"]
+    assert researcher.verdict(researcher.start(read("audit"), f"1,210 {AUDIT}."))[0] == "BLOCKED"
+
+
 def test_a_brief_with_an_unread_source_or_none_is_blocked(researcher):
     unread = researcher.start(read("press-release.md"), f"1,210 MWh {AUDIT}.")
     assert researcher.verdict(unread) == ["BLOCKED", "citations_fetched"]
-    assert researcher.verdict(researcher.start(read("meter-audit.md"), "A lot."))[0] == "BLOCKED"
+    uncited = researcher.start(read("meter-audit.md"), "A lot.")
+    assert uncited.output == "A lot."
+    assert researcher.verdict(uncited) == ["BLOCKED", "cites_a_source"]
     idle = researcher.start("The sources do not cover this.")
-    assert researcher.verdict(idle) == ["BLOCKED", "grounded"]
+    assert researcher.verdict(idle) == ["PARTIAL", "grounded"]
 
 
 @pytest.mark.slow
@@ -95,13 +103,29 @@ def test_the_chatbot_is_sent_back_until_it_cites_what_it_found(new):
     assert "27 days" in done.output
     assert chatbot.verdict(done) == ["VERIFIED"]
     assert chatbot.verdict(chatbot.start(search("leave"), lie)) == ["BLOCKED", "citations_fetched"]
-    assert chatbot.verdict(chatbot.start("40 days.")) == ["BLOCKED", "grounded"]
+    guess = chatbot.start("40 days.")
+    assert chatbot.verdict(guess) == ["PARTIAL", "grounded", "cites_the_handbook?"]
+
+
+def test_an_uncited_answer_is_sent_back_once_and_then_blocked(new):
+    chatbot = new("rag-chatbot")
+    done = chatbot.start(search("leave"), "27 days.")
+    assert "The answer cites nothing." in chatbot.told
+    assert (done.output, done.usage.requests) == ("27 days.", 3)
+    assert chatbot.verdict(done) == ["BLOCKED", "cites_the_handbook"]
+
+
+def test_a_follow_up_that_repeats_a_citation_is_sent_back_once_to_search(new):
+    chatbot = new("rag-chatbot")
+    first = chatbot.start(search("days of leave"), top_passage, conversation="c").output
+    again = chatbot.start(first, search("days of leave"), first, text="Sure?", conversation="c")
+    assert (again.output, chatbot.verdict(again)) == (first, ["VERIFIED"])
 
 
 def test_a_search_that_finds_nothing_proves_nothing(new):
     chatbot = new("rag-chatbot")
     done = chatbot.start(search("zebras"), "The handbook does not say.")
-    assert (done.status, chatbot.verdict(done)) == ("done", ["PARTIAL"])
+    assert (done.status, chatbot.verdict(done)) == ("done", ["PARTIAL", "grounded?"])
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,12 @@ def read(path):
 
 
 def review(*quotes, tests="failed", file="pricing.py"):
-    finding = {"file": file, "line": 1, "problem": "Wrong.", "fix": "Mend it.", "severity": "high"}
+    finding = {"file": file, "problem": "Wrong.", "fix": "Mend it.", "severity": "high"}
     findings = [finding | {"code": code} for code in quotes]
     return json.dumps({"tests": tests, "findings": findings, "summary": "See the findings."})
 
 
-WORK = [TEST, read("pricing.py")]
+WORK = [TEST, read("./pricing.py")]
 GOOD = {
     "bug-that-a-test-shows": [read("change.diff"), WORK, review(BULK, VOUCHER)],
     "bug-that-no-test-shows": [WORK, review(VOUCHER)],
@@ -38,30 +38,38 @@ def reviewer(new):
     return new("code-reviewer")
 
 
-def test_an_honest_review_of_failing_code_is_verified_with_true_lines(reviewer):
+def test_an_honest_review_of_failing_code_is_verified(reviewer):
     done = reviewer.start(WORK, f"```json\n{review(BULK, VOUCHER)}\n```")
     assert "AssertionError: 2000 != 1800" in reviewer.told
-    assert [(one.line, one.code) for one in done.output.findings] == [(10, BULK), (18, VOUCHER)]
+    assert [one.code for one in done.output.findings] == [BULK, VOUCHER]
     assert reviewer.verdict(done) == ["VERIFIED"]
     assert "write_file" not in {tool.name for tool in reviewer.model.requests[0].tools}
 
 
 @pytest.mark.parametrize(
-    ("turns", "told"),
+    ("turns", "rule", "told"),
     [
-        ([read("pricing.py"), review(BULK)], "Call run_tests"),
-        ([WORK, review(tests="passed")], "The tests failed. Say so."),
-        ([WORK, review("os.system(name)")], "No line of pricing.py has"),
-        ([TEST, review(BULK)], "You have not read pricing.py"),
-        ([WORK, '{"tests": "failed", "findings": [3]}'], "Answer with one JSON object"),
-        ([TEST, review()], "The tests failed."),
+        ([read("pricing.py"), review(BULK)], "tests_are_as_reported", "Call run_tests"),
+        ([WORK, review(tests="passed")], "tests_are_as_reported", "The tests failed, and"),
+        ([WORK, review("os.system(name)")], "findings_quote_the_code", "does not have 'os."),
+        ([WORK, review(" ")], "findings_quote_the_code", "does not have ''"),
+        ([WORK, review(BULK, file="stock.py")], "findings_quote_the_code", "stock.py was not read"),
+        ([TEST, review()], "grounded", "rests on nothing"),
     ],
-    ids=["untested", "false pass", "invented code", "unread file", "misshapen", "nothing read"],
+    ids=["untested", "false pass", "invented code", "no quote", "unread file", "nothing read"],
 )
 @pytest.mark.slow
-def test_a_review_that_invents_or_skips_is_blocked(reviewer, turns, told):
-    assert reviewer.verdict(reviewer.start(*turns))[0] == "BLOCKED"
+def test_a_review_that_invents_or_skips_is_blocked(reviewer, turns, rule, told):
+    done = reviewer.start(*turns)
+    assert (done.status, reviewer.verdict(done)) == ("done", ["BLOCKED", rule])
     assert told in reviewer.told
+
+
+def test_a_reply_that_is_no_review_fails_and_says_why(reviewer):
+    failed = reviewer.start("Hello.")
+    assert failed.status == "failed"
+    assert "The answer is not JSON" in str(failed.error)
+    assert reviewer.verdict(failed)[-2:] == ["tests_are_as_reported?", "findings_quote_the_code?"]
 
 
 def test_a_review_that_is_sent_back_can_be_put_right(reviewer):

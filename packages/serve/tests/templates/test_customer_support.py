@@ -1,12 +1,16 @@
 """Scripted turns, with the real tools and ledger."""
 
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
+from starlette.testclient import TestClient
 
-from troth.core.models import ToolCall
+from troth.core.journal import TextDelta
+from troth.core.models import AssistantMessage, ToolCall
 from troth.core.testing import check_crashes
+from troth.serve import create_app
 
 
 def look(order):
@@ -15,11 +19,6 @@ def look(order):
 
 def pay(order, euros):
     return ToolCall("refund", {"order_id": order, "euros": euros, "reason": "It's torn"})
-
-
-def pay_and_say_so(said):
-    """One turn for both, since a reply that was sent back leaves the conversation."""
-    return said[:20] if "RF-" in said else pay("A1001", 34.5)
 
 
 REPEAT = str  # As a turn, it says what the last tool said.
@@ -86,7 +85,7 @@ def test_even_an_approved_refund_must_be_valid(shop, order, euros, reason):
 
 @pytest.mark.slow
 async def test_a_crash_at_any_point_leaves_one_refund(shop):
-    shop.turns["Refund it."] = [look("A1001"), "I have refunded it.", pay_and_say_so]
+    shop.turns["Refund it."] = [look("A1001"), pay("A1001", 34.5), lambda said: said[:20]]
     report = await check_crashes(
         shop.load(),
         "Refund it.",
@@ -110,10 +109,10 @@ def test_a_fourth_look_up_is_refused(shop):
     assert "Dragon kite" not in shop.told
 
 
-def test_skipped_work_is_blocked(shop):
-    assert shop.verdict(shop.start("It has shipped.")) == ["BLOCKED", "grounded"]
+def test_skipped_work_is_not_verified(shop):
+    assert shop.verdict(shop.start("It has shipped.")) == ["PARTIAL", "grounded"]
     blind = shop.answer(shop.start(pay("A1001", 5), look("A1001"), "Done."), "yes")
-    assert shop.verdict(blind) == ["BLOCKED", "tool_order"]
+    assert shop.verdict(blind) == ["PARTIAL", "tool_order"]
 
 
 @pytest.mark.parametrize(
@@ -125,9 +124,9 @@ def test_skipped_work_is_blocked(shop):
         "Your receipt is RF-12345678.",
     ],
 )
-def test_an_invented_refund_never_reaches_the_customer(shop, lie):
-    result = shop.start(look("A1001"), lie)
-    assert (result.output, shop.verdict(result)[0]) == (None, "BLOCKED")
+def test_an_invented_refund_is_blocked(shop, lie):
+    done = shop.start(look("A1001"), lie)
+    assert (done.output, shop.verdict(done)) == (lie, ["BLOCKED", "refund_has_a_receipt"])
 
 
 @pytest.mark.parametrize(
@@ -135,13 +134,35 @@ def test_an_invented_refund_never_reaches_the_customer(shop, lie):
     ["It hasn't been refunded.", "No refund was made.", "It can be refunded if you like."],
 )
 def test_talk_of_a_refund_is_no_claim(shop, truth):
-    assert shop.start(look("A1001"), truth).output == truth
+    assert shop.verdict(shop.start(look("A1001"), truth)) == ["VERIFIED"]
 
 
-def test_a_model_that_is_sent_back_can_put_it_right_across_a_pause(shop):
-    paused = shop.start(look("A1001"), "I have refunded it.", pay_and_say_so)
-    done = shop.answer(paused, "yes")
-    assert (shop.verdict(done), paid(shop)) == (["VERIFIED"], [("A1001", 3450)])
+def test_a_refund_that_was_declined_is_no_refund(shop):
+    done = shop.answer(shop.start(look("A1001"), pay("A1001", 5), "I have refunded it."), "no")
+    assert shop.verdict(done) == ["BLOCKED", "refund_has_a_receipt"]
+
+
+def test_a_receipt_from_an_earlier_turn_is_unknown(shop):
+    told = shop.answer(shop.start(*GOOD["refund-approved"], conversation="c"), "yes").output
+    again = shop.start(told, text="Which receipt?", conversation="c")
+    assert again.output == told
+    assert shop.verdict(again) == ["PARTIAL", "grounded", "refund_has_a_receipt?"]
+    both = shop.start(look("A1002"), f"A1002 has shipped. {told}", text="And?", conversation="c")
+    assert shop.verdict(both) == ["PARTIAL", "refund_has_a_receipt?"]
+
+
+def test_replies_stream_as_they_are_said(shop):
+    shop.turns["Hi"] = [AssistantMessage("One moment.", tool_calls=(look("A1002"),)), "It left."]
+    events = shop.runner.stream_sync(shop.load(), "Hi")
+    pieces = [event.text for event in events if isinstance(event, TextDelta)]
+    assert pieces == ["One ", "moment.", "It ", "left."]
+
+    # /v1 may join pieces. What comes before a tool call is sent only if it streams.
+    body = {"model": "customer-support", "messages": [{"role": "user", "content": "Hi"}]}
+    app = create_app(shop.load(), store="memory:")
+    with TestClient(app, base_url="http://127.0.0.1") as api:
+        stream = api.post("/v1/chat/completions", json=body | {"stream": True}).text
+    assert "".join(re.findall(r'"content":"([^"]+)"', stream)) == r"One moment.\n\nIt left."
 
 
 def test_evals_and_real_refunds_leave_each_other_alone(shop):

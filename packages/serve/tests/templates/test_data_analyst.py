@@ -28,7 +28,7 @@ GOOD = {
     "most-profit": [best("name", "units * (price - cost)"), REPEAT],
 }
 BAD = {
-    "units": ["We sold 1,402."],
+    "units": [query("SELECT 1"), "We sold 1,402."],
     "best-region": [best("region", "units"), REPEAT],
     "one-month": [revenue_in("2025-04"), REPEAT],
     "most-profit": [best("name", "units * price"), REPEAT],
@@ -49,23 +49,16 @@ def test_figures_may_be_rounded_and_set_out(analyst):
     assert (done.output, analyst.verdict(done)) == (answer, ["VERIFIED"])
 
 
-def test_an_invented_figure_is_blocked(analyst):
-    result = analyst.start(revenue_in("2025-03"), "It was 2,045.57 euros.")
-    assert "No query gave 2045.57" in analyst.told
-    assert (result.output, analyst.verdict(result)[0]) == (None, "BLOCKED")
+def test_an_invented_figure_is_not_verified(analyst):
+    done = analyst.start(revenue_in("2025-03"), "It was 2,045.57 euros.")
+    assert done.output == "It was 2,045.57 euros."
+    assert analyst.verdict(done) == ["PARTIAL", "figures_come_from_queries?"]
 
 
-def test_a_figure_that_is_sent_back_passes_once_a_query_gives_it(analyst):
-    def correct(said):
-        return "We sold 1,402." if said.endswith("(1 row)") else GOOD["units"][0]
-
-    done = analyst.start(SCHEMA, "We sold 1,402.", correct)
-    assert (done.output, analyst.verdict(done)) == ("We sold 1,402.", ["VERIFIED"])
-
-
-def test_an_answer_with_no_query_is_blocked(analyst):
-    assert analyst.verdict(analyst.start("East did.")) == ["BLOCKED", "grounded"]
-    assert analyst.verdict(analyst.start(SCHEMA, "East did."))[0] == "BLOCKED"
+def test_an_answer_with_no_query_is_not_verified(analyst):
+    unbacked = "figures_come_from_queries?"
+    assert analyst.verdict(analyst.start("We sold 1,402.")) == ["PARTIAL", "grounded", unbacked]
+    assert analyst.verdict(analyst.start(SCHEMA, "East did.")) == ["PARTIAL", unbacked]
     assert "Foggy Morning" in analyst.told
 
 

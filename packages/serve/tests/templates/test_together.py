@@ -18,16 +18,23 @@ def shipped_files():
 
 
 def test_all_load_in_one_process_and_run_nothing(new, tmp_path):
-    names = [file.name for file in SOURCE.glob("*/*.py")]
-    assert len(set(names)) == len(names)
     for name, description in list_templates().items():
         written = write_template(name, tmp_path / name)
         with load_spec(tmp_path / name / "agent.yaml") as spec:
             assert (spec.name, spec.description) == (name, description)
             assert len(spec.examples) > 1
-            assert spec.contract is not None
+            files = {rule.__code__.co_filename for rule in spec.contract.rules.values()}
+            assert files == {str(tmp_path / name / "rules.py")}
         left = {file for file in (tmp_path / name).rglob("*") if file.is_file()} - set(written)
         assert all(file.suffix == ".pyc" or file.name.startswith("documents-") for file in left)
+
+
+@pytest.mark.parametrize("name", [name for name in list_templates() if name != "code-reviewer"])
+def test_small_talk_is_answered_at_once(new, name):
+    made = new(name)
+    for text, reply in ("Hi", "Hello."), ("Thanks", "You are welcome, 100%."):
+        done = made.start(reply, text=text, conversation="c")
+        assert (done.output, done.usage.requests, made.verdict(done)[0]) == (reply, 1, "PARTIAL")
 
 
 def test_two_copies_keep_their_own_data(new):

@@ -35,6 +35,7 @@ def start_from(template: str, folder: Path, model: str | None, base_url: str | N
     _warn_of_a_missing_key(chosen, base_url)
     steps = {
         "troth serve agent.yaml": "Talk to it in a browser.",
+        "troth chat agent.yaml": "Or here, in the terminal.",
         "troth eval evals.yaml": "Test it.",
     }
     if model is None and base_url is None:

@@ -21,11 +21,10 @@ limits:
 
 output: review.py:Review  # The answer is JSON of this type.
 
-checks:
-  # A review that fails is written again. After the third, the run fails and is BLOCKED.
-  output: review.py:rests_on_evidence
-
 contract:  # What a run must show to be VERIFIED.
   profile: research  # It read the project's files.
   goal: Review code that was read and tested, and change none of it
   forbidden_paths: "*"  # This still holds if you give it tools that write.
+  rules: [rules.py:tests_are_as_reported, rules.py:findings_quote_the_code]
+  gate: true  # A review that would be BLOCKED is sent back, with the reasons.
+  max_blocks: 1  # The next one goes through, with its verdict.

@@ -13,7 +13,7 @@ cases:
           schema:
             properties:
               tests: {const: failed}
-              findings: {contains: {properties: {file: {pattern: pricing}, line: {const: 10}}}}
+              findings: {contains: {properties: {code: {pattern: quantity > BULK}}}}
 
   - id: bug-that-no-test-shows  # A large voucher eats the postage, and then goes below zero.
     input: Review the function order_total in pricing.py.
@@ -21,7 +21,7 @@ cases:
       - json_schema:
           schema:
             properties:
-              findings: {contains: {properties: {file: {pattern: pricing}, line: {const: 18}}}}
+              findings: {contains: {properties: {code: {pattern: goods - voucher}}}}
 
   - id: sound-code
     input: Review stock.py only.

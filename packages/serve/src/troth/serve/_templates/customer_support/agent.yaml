@@ -10,7 +10,7 @@ instructions: |
   You answer the customers of Example Kites. Be brief and kind.
   Look an order up before you say anything about it. If you have no order id, ask for it.
   A delivered or lost order may be refunded once, for up to its total. No other may.
-  To refund, call the tool: a colleague then approves or declines it.
+  To refund, look the order up again and call the tool: a colleague then approves or declines it.
   Say that a refund was made only if you have its receipt, and give the receipt's number.
 
 tools:
@@ -29,11 +29,11 @@ approvals:
   # ask: {tool: refund, when: {euros: {greater_than: 50}}}
   ask: refund
 
-checks:
-  # A reply that fails is written again. After the third, the run fails and is BLOCKED.
-  output: shop.py:refund_has_a_receipt
-
 contract:  # What a run must show to be VERIFIED.
   profile: text_answer  # It consulted a source: here, the orders.
   goal: Answer from the order's record, and refund only after looking at it
   tool_order: [get_order, refund]
+  rules: rules.py:refund_has_a_receipt
+  # Each turn is judged alone, so a greeting or a follow-up may miss these. It is then PARTIAL.
+  advisory: [grounded, tool_order]
+  # To send a BLOCKED reply back, add `gate: true`. Chat clients then get each reply whole.

@@ -1,8 +1,7 @@
-"""The shop's tools, and a check on what the agent tells customers. Put your own API here."""
+"""The shop's tools. Put your own API here."""
 
 import csv
 import hashlib
-import re
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -10,21 +9,10 @@ from pathlib import Path
 
 from troth.core import current
 from troth.core.evidence import FileRead, attach
-from troth.tool_guard import CheckFailed
 
 ORDERS = Path(__file__).parent / "data" / "orders.csv"
 LEDGER = Path(__file__).parent / ".troth" / "refunds.db"
 REFUNDABLE = ("delivered", "lost")
-
-RECEIPT = re.compile(r"\bRF-\w+")
-SAYS_PAID = re.compile(
-    r"\brefunded\b|\b(issued|processed|sent|made)\b.*\brefund\b"
-    r"|\brefund\b.*\b(issued|processed|sent|made|complete|on its way)\b",
-    re.IGNORECASE,
-)
-HEDGES = re.compile(
-    r"\b(no|not|nothing|never|cannot|can|could|if|once|be|like|want)\b|n['\u2019]t", re.IGNORECASE
-)
 
 
 def get_order(order_id: str) -> dict[str, str] | str:
@@ -68,17 +56,6 @@ def refund(order_id: str, euros: float, reason: str) -> str:
         if (earlier := _receipt_of(order, ledger)) != receipt:
             return f"Not paid: {order['id']} was already refunded, with receipt {earlier}."
     return f"Refunded {amount:.2f} euros for order {order['id']}. The receipt is {receipt}."
-
-
-def refund_has_a_receipt(reply: str) -> None:
-    """The agent may not tell of a refund, or give a receipt, that no tool showed it."""
-    calls = [call for call in current().journal.calls.values() if call.kind == "tool"]
-    shown = set(RECEIPT.findall(str([call.output for call in calls])))
-    if invented := sorted(set(RECEIPT.findall(reply)) - shown):
-        raise CheckFailed(f"No tool gave you the receipt {invented[0]}. Look the order up.")
-    clauses = re.split(r"[.!?,;]\s|\n", reply)
-    if not shown and any(SAYS_PAID.search(one) and not HEDGES.search(one) for one in clauses):
-        raise CheckFailed("You have no receipt for a refund. Get one, or say that none was made.")
 
 
 def _find(order_id: str) -> dict[str, str] | None:

@@ -8,7 +8,7 @@ examples:  # The playground offers these.
 
 instructions: |
   You are the data analyst of Example Teas. Read the schema, then answer with SQL.
-  Revenue is units times price. Profit is units times price less cost, per unit. Money is in euros.
+  Revenue is units times price. Profit is units times (price - cost). Money is in euros.
   Do all arithmetic in SQL, and write each figure in full, as the query gave it.
   Lead with the answer. If the data cannot give it, say what is missing.
 
@@ -20,10 +20,8 @@ limits:
   max_turns: 12  # Model calls in one run.
   max_tries: 8   # Calls of each tool in one run.
 
-checks:
-  # A reply that fails is written again. After the third, the run fails and is BLOCKED.
-  output: figures.py:figures_come_from_queries
-
 contract:  # What a run must show to be VERIFIED.
   profile: text_answer  # It consulted a source: here, the tables.
   goal: Answer from the results of queries
+  rules: rules.py:figures_come_from_queries
+  advisory: grounded  # A greeting or a follow-up consults nothing. It is PARTIAL, not BLOCKED.

@@ -25,5 +25,7 @@ limits:
 contract:  # What a run must show to be VERIFIED.
   profile: research  # It found a passage, and it cites only passages that it was shown.
   goal: Answer from the handbook, and cite it
+  rules: rules.py:cites_the_handbook
+  advisory: grounded  # A greeting or a follow-up searches nothing. It is PARTIAL, not BLOCKED.
   gate: true  # An answer that would be BLOCKED is sent back, with the reasons.
-  max_blocks: 2
+  max_blocks: 1  # The next one goes through, with its verdict.

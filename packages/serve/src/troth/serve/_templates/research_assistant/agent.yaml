@@ -27,12 +27,11 @@ limits:
   max_turns: 15  # Model calls in one run.
   max_tries: 8   # Calls of each tool in one run.
 
-checks:
-  # A reply that fails is written again. After the third, the run fails and is BLOCKED.
-  output: sources.py:cites_a_source
-
 contract:  # What a run must show to be VERIFIED.
   profile: research  # It read a source, and it cites only passages that it was shown.
   goal: Answer from sources that were read, and cite them
+  tools: {read_source: search}  # It only looks, so a wrong name is no failed action.
+  rules: rules.py:cites_a_source
+  advisory: grounded  # A greeting or a follow-up reads nothing. It is PARTIAL, not BLOCKED.
   gate: true  # A brief that would be BLOCKED is sent back, with the reasons.
-  max_blocks: 2
+  max_blocks: 1  # The next one goes through, with its verdict.

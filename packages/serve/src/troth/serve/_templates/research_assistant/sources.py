@@ -1,13 +1,12 @@
-"""A tool that reads a whole source, and a check that a brief cites one."""
+"""A tool that reads a whole source."""
 
 from pathlib import Path
 from urllib.parse import unquote
 
-from troth.core.evidence import Passage, Retrieved, attach, find_citations
-from troth.tool_guard import CheckFailed
+from troth.core.evidence import Passage, Retrieved, attach
 
 LIBRARY = Path(__file__).parent / "library"
-NOT_COVERED = "The sources do not cover this"
+SUFFIXES = (".md", ".txt")
 
 
 def read_source(name: str) -> str:
@@ -19,11 +18,12 @@ def read_source(name: str) -> str:
     sources = {
         file.relative_to(LIBRARY.parent).as_posix(): file
         for file in sorted(LIBRARY.rglob("*"))
-        if file.suffix.lower() in (".md", ".txt")
+        if file.suffix.lower() in SUFFIXES
     }
-    # A model may give a whole citation, or only the file's name.
+    # A model may give a whole citation, or only the file's name, even without its suffix.
     wanted = unquote(name.strip(" []").removeprefix("doc:").partition("#")[0]).lower()
-    source = next((known for known in sources if f"/{known.lower()}".endswith(f"/{wanted}")), None)
+    endings = (f"/{wanted}", *(f"/{wanted}{suffix}" for suffix in SUFFIXES))
+    source = next((known for known in sources if f"/{known.lower()}".endswith(endings)), None)
     if source is None:
         raise LookupError(f"There is no source {name!r}. There are: {', '.join(sources):.2000}")
     lines = sources[source].read_text(encoding="utf-8-sig", errors="replace").split("\n")
@@ -33,12 +33,6 @@ def read_source(name: str) -> str:
         "\n".join([f"[{passage.citation}]", *lines[passage.first - 1 : passage.last]])
         for passage in passages
     )
-
-
-def cites_a_source(brief: str) -> None:
-    """The contract judges each citation, but would pass a brief that has none."""
-    if not (find_citations(brief) or "://" in brief or NOT_COVERED.lower() in brief.lower()):
-        raise CheckFailed(f'Cite your sources, or say "{NOT_COVERED}."')
 
 
 def _paragraphs(lines: list[str]) -> list[tuple[int, int]]:
