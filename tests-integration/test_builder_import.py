@@ -177,7 +177,9 @@ def with_branches(b, c, d="{type: agent, writes: d}"):
 ASKING = "{type: approval, prompt: Sure, next: d}"
 REFUSED = {
     with_branches(ASKING, "{type: agent, next: d}"): 'even after a "no"',
-    with_branches(ASKING, ASKING.replace("Sure", "Sure, writes: c, rejected: d")): "one after",
+    with_branches(ASKING, ASKING.replace("Sure", "Sure, writes: c, rejected: d")): "branches join",
+    with_branches(ASKING.replace("d}", "e}"), "{type: agent, next: d}")
+    + "    e: {type: agent, writes: e, next: d}": "leads to d, even after",
     with_branches("{type: agent}", "{type: agent, next: d}"): 'writes "output" too',
     with_node("{type: agent, instructions: Hi., instructions_file: a.md}"): "Keep one",
     with_node("{type: agent, instructions_file: [a]}"): "path of a file",

@@ -105,7 +105,7 @@ async def test_the_python_keeps_the_loaders_safety(page, tmp_path):
     paying = {"type": "agent", "tools": f"{code}:refund"}
     refused = [
         (paying | {"approvals": {"ask": "issue_refund"}}, "no tool 'issue_refund'"),
-        (paying | {"approvals": {"ask": "refund", "deny": ["del_*"]}}, "no tool 'del_"),
+        (paying | {"approvals": {"ask": "refund", "deny": ["del_x"]}}, "no tool 'del_x"),
         (paying | {"tools": f"{code}:clerk", "approvals": {"ask": "refnud"}}, "no tool 'refnud'"),
         (paying | {"tools": {"use": f"{code}:kit", "name": "both"}}, "for one tool"),
         ({"type": "agent", "instructions_file": "absent.md"}, "absent.md"),

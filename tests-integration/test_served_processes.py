@@ -101,11 +101,14 @@ def test_after_a_kill_runs_go_on_and_an_approval_still_waits(serving, effects, t
     assert [effects().count(name) for name in ("refund", "model")] == [1, 4]
 
 
-def test_a_signal_drains_while_clients_see_their_runs_out(serving, effects, tmp_path):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_drains_while_clients_see_their_runs_out(serving, effects, tmp_path, name):
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
     server = serving("serve", "agent.yaml")
+    signal.signal(signal.SIGHUP, before)
     with client_of(server) as client:
         with client.stream("GET", f"{started_holding(client, effects)}/events") as events:
-            server.process.send_signal(signal.SIGTERM)
+            server.process.send_signal(getattr(signal, name))
             while client.get("/healthz").status_code == 200:
                 pass
             assert client.post("/runs", json={"input": "hi"}).status_code == 503

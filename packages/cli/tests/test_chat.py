@@ -66,6 +66,20 @@ def test_input_in_another_encoding_is_named(shell):
     assert "Send it as UTF-8" in ran.stderr
 
 
+def test_a_spec_s_warning_names_its_line_and_none_of_troth_s(shell, tmp_path):
+    with (tmp_path / "agent.yaml").open("a") as spec:
+        spec.write("approvals: {deny: delete_*}\n")
+    said = shell("troth chat agent.yaml").stderr
+    assert said == "Warning: agent.yaml:3: approvals.deny: No tool fits 'delete_*'.\n"
+
+
+def test_a_turn_s_verdict_is_one_line(in_process, tmp_path):
+    with (tmp_path / "agent.yaml").open("a") as spec:
+        spec.write("contract: text_answer\n")
+    *_, verdict, go_on, _ = in_process("troth chat agent.yaml", stdin="hi").stderr.splitlines()
+    assert (verdict.startswith("Verdict: BLOCKED. Nothing was read"), go_on) == (True, "To go on:")
+
+
 def test_the_builder_is_one_file_that_holds_the_spec_as_text(in_process, tmp_path):
     (tmp_path / "draft.yaml").write_text("name: </script><b>\r\n", encoding="utf-8-sig")
     assert "troth-builder.html" in in_process("troth builder draft.yaml").stderr

@@ -97,7 +97,7 @@ async def test_a_failure_is_an_error_that_the_client_does_not_pay_for_again(conn
     import openai
 
     api, _ = await connect(shop.agent())
-    with pytest.raises(openai.APIError, match="stopped as failed on a RuntimeError") as caught:
+    with pytest.raises(openai.APIError, match=r"stopped as failed \(RuntimeError\)") as caught:
         await ask(api, "break")
     assert "The model is down" not in str(caught.value)
     assert len(shop.model.requests) == 1

@@ -272,6 +272,27 @@ async def test_one_agent_cannot_use_another_s_conversation(serve, shop):
     assert (await theirs.start(**body))["text"].endswith("in message 1.")
 
 
+async def test_a_conversation_that_a_command_began_is_not_served(serve, shop, store):
+    async with Runner(store) as runner:
+        await runner.run(shop.agent(name="hr"), "a secret", conversation="c")
+    body = {"input": "hi", "conversation": "c"}
+    said = await (await serve(shop.agent())).refusal(409, "POST", "/runs", json=body)
+    assert said.startswith("conversation_taken")
+
+
+async def test_a_wait_ends_when_its_client_leaves_and_none_starts_without_room(serve, shop):
+    client = await serve(shop.agent(), streams=1)
+    path = f"/runs/{(await client.start('hold', wait=0))['id']}"
+    streams = client.server.config.app.state.troth_site.streams
+    waiting = asyncio.create_task(client.read(path, wait=300))
+    while not streams.open:
+        await client.read("/healthz")
+    assert (await client.read(path, wait=300))["status"] == "running"
+    waiting.cancel()
+    while streams.open:
+        await client.read("/healthz")
+
+
 async def test_a_damaged_run_hides_no_other_and_can_be_deleted(serve, shop, tmp_path, caplog):
     client = await serve(shop.agent())
     damaged, sound = await client.start("refund"), await client.start("refund")

@@ -237,7 +237,12 @@ AGENT = {
     "limits": {"tools": {"refund": {"timeout": 1}}, "max_repeats": 3, "breaker": {"failures": 1}},
     "approvals": {"ask": [{"tool": "refund", "when": {"euros": {"in": [1]}}}]},
     "output": {"type": "object", "properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {}}},
-    "contract": {"profile": "research", "gate": True, "tools": {"a": "shell"}, "checks": ["make"]},
+    "contract": {
+        "profile": "research",
+        "gate": True,
+        "tools": {"refund": "shell"},
+        "checks": ["make"],
+    },
 }
 NODES = {
     "a": {"type": "agent", "reads": ["x"], "next": "r"},

@@ -156,7 +156,38 @@ graph:
 )
 def test_an_approval_that_another_branch_would_go_around_is_refused(project, legal):
     said = project.faults(BESIDE.replace("LEGAL", legal))
-    assert "7: graph.nodes.finance.next: The branch 'legal' leads there too, so it would" in said
+    assert "7: graph.nodes.finance.next: Another branch of 'both' leads to 'pay', even" in said
+
+
+@pytest.mark.parametrize(
+    ("gate", "other", "is_refused"),
+    [
+        ("next: prep", "agent, writes: b, next: pay", True),
+        (
+            "next: prep",
+            "router, routes: [{when: {key: input, equals: a}, to: ok}], otherwise: pay",
+            True,
+        ),
+        ("next: pay, rejected: prep", "agent, writes: b, next: pay", False),
+        ("next: prep", "agent, writes: b, next: ok", False),
+        ("next: prep, rejected: both", "agent, writes: b", False),
+    ],
+)
+def test_what_only_a_yes_leads_to_has_no_other_way_in(project, gate, other, is_refused):
+    text = f"""
+        graph:
+          start: both
+          nodes:
+            both: {{type: parallel, next: [ok, b]}}
+            ok: {{type: approval, prompt: Fine, {gate}}}
+            prep: {{type: agent, writes: p, next: pay}}
+            b: {{type: {other}}}
+            pay: {{type: agent}}
+    """
+    if is_refused:
+        assert "leads to 'pay', even after a no" in project.faults(text)
+    else:
+        assert project.load(text).as_workflow().nodes == {"both", "ok", "prep", "b", "pay"}
 
 
 def test_an_approval_after_a_join_or_one_that_only_records_is_no_fault(project, runner):
@@ -197,6 +228,10 @@ def test_an_amount_that_is_no_number_takes_no_route(project, runner, state):
     result = runner.run_sync(project.load(AMOUNTS), state)
     assert (result.status, project.get("shop.py:paid")) == ("failed", [])
     assert "Node 'size'" in str(result.error)
+
+
+def test_an_amount_too_large_for_a_float_is_still_large(project, runner):
+    assert runner.run_sync(project.load(AMOUNTS), {"euros": 10**400}).status == "paused"
 
 
 def test_a_key_that_is_nearly_a_written_one_gives_a_warning(project):

@@ -5,7 +5,8 @@ import pytest
 from troth.serve import builder_page
 
 TOOLS = """
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 from troth.core import Agent
 from troth.core.models import ToolCall
 from troth.core.testing import ScriptedModel
@@ -13,14 +14,17 @@ from troth.core.testing import ScriptedModel
 @dataclass
 class Order:
     amount: float
+    env: Literal["staging", "production"] = "production"
+    parts: "list[Order]" = field(default_factory=list)
 
+def price(prices: dict[str, float], ticket: str | None = None) -> str: return "Priced."
 def pay(order: Order, account: str = "", number: int = 0, rush: bool = False) -> str: return "Paid."
 def pay_all(orders: list[Order]) -> str: return "Paid."
 def mail(to: list[str], extra: dict | None = None) -> str: return "Sent."
 def wipe() -> str: return "Wiped."
 
 helper = Agent(ScriptedModel([ToolCall("wipe"), "Done."]), name="helper", tools=[wipe])
-all = [pay, pay_all, mail, helper]
+all = [price, pay, pay_all, mail, helper]
 """
 ORDER = {"order": {"amount": 1}}
 
@@ -55,6 +59,18 @@ def status_of(project, runner, approvals, name, arguments):
         ("pay", "number: {equals: '${N}'}", ORDER | {"number": 7}, True),
         ("pay", "number: {in: ['7']}", ORDER | {"number": 8}, False),
         ("pay", "account: {equals: 123}", ORDER | {"account": "123"}, True),
+        ("pay", "account: 007", ORDER | {"account": "007"}, True),
+        ("pay", "order.env: {equals: production}", ORDER, True),
+        ("pay", "order.env: {contains: stag}", ORDER, False),
+        (
+            "pay",
+            "order.parts.amount: {equals: 2}",
+            {"order": {"amount": 1, "parts": [{"amount": 2}]}},
+            True,
+        ),
+        ("price", "prices.a: {equals: '5'}", {"prices": {"a": 5}}, True),
+        ("price", "ticket: {exists: false}", {"prices": {}}, True),
+        ("price", "ticket: {exists: true}", {"prices": {}}, False),
         ("pay", "rush: {equals: 'true'}", ORDER | {"rush": True}, True),
     ],
 )
@@ -95,6 +111,11 @@ def test_a_rule_may_name_the_tool_of_an_agent_that_is_a_tool(project, runner):
         ("approvals: {ask: {tool: pay, when: {number: '> 50'}}}", "Write {greater_than: 50}"),
         ("approvals: {ask: {tool: pay, when: {number: many}}}", "never fits 'many'"),
         ("approvals: {ask: {tool: pay, when: {rush: {equals: yes}}}}", "true or false"),
+        ("approvals: {ask: {tool: pay, when: {order.parts.amont: {equals: 1}}}}", "'amount'?"),
+        ("approvals: {ask: {tool: pay, when: {order.env: {in: [prod]}}}}", "is never 'prod'"),
+        ("approvals: {ask: {tool: pay, when: {number: true}}}", "is a number"),
+        ("approvals: {ask: {tool: pay, when: {number: {contains: 5}}}}", "is a number"),
+        ("approvals: {ask: {tool: pay, when: {number: {greater_than: 5, less_than: 1}}}}", "both"),
         ("contract: {profile: text_answer, tool_order: [pay, mial]}", "Did you mean 'mail'?"),
         ("contract: {profile: text_answer, tools: {wip: shell}}", "Did you mean 'wipe'?"),
         ("instructions: prompts/system.md", "Use `instructions_file`"),
@@ -107,6 +128,11 @@ def test_what_would_do_nothing_is_refused(project, text, words):
     said = project.faults(f"tools: own.py:all\n{text}")
     assert said.startswith("4: ")
     assert words in said
+
+
+def test_a_pattern_for_tools_that_may_come_is_only_a_warning(project):
+    with pytest.warns(UserWarning, match=r"agent.yaml:3: .* No tool fits 'delete_\*'"):
+        project.load("approvals: {deny: {tool: delete_*, when: {path: a}}}")
 
 
 def test_a_limit_that_is_set_twice_is_refused(project):

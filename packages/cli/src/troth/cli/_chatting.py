@@ -117,7 +117,7 @@ class _Chat:
             tell(describe(result.error) if result.error else "It was cancelled.", fg="red")
         tell(", ".join(filter(None, [f"Run {result.run_id}", usage_text(result.usage)])), dim=True)
         if self._contract is not None and result.status == "done":
-            report_verdict(self._runner.journal_sync(result.run_id), self._contract)
+            report_verdict(self._runner.journal_sync(result.run_id), self._contract, in_brief=True)
 
 
 class _Screen:

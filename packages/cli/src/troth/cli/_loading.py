@@ -2,6 +2,7 @@
 
 import contextlib
 import traceback
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,15 @@ def closed_at_the_end(spec: Any) -> Any:
 @contextlib.contextmanager
 def showing_faults() -> Iterator[None]:
     """A module that fails to load is shown with the line at fault."""
+    usual = warnings.formatwarning
+
+    def plainly(message: Any, category: type[Warning], *place: Any, **more: Any) -> str:
+        """Troth's own name a line of the user's file, and need none of Troth's."""
+        if category.__module__.startswith("troth."):
+            return f"Warning: {printable(str(message))}\n"
+        return usual(message, category, *place, **more)
+
+    warnings.formatwarning = plainly
     try:
         yield
     except UsageError as error:
@@ -33,6 +43,8 @@ def showing_faults() -> Iterator[None]:
         if not failed or error.__cause__ is None:
             raise
         raise BadInput(f"{printable(what)} failed.\n{describe(error.__cause__)}") from error
+    finally:
+        warnings.formatwarning = usual
 
 
 def describe(error: BaseException) -> str:

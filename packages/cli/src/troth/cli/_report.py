@@ -78,12 +78,18 @@ def report(
     return _EXIT_STATUS.get(result.status, 1)
 
 
-def report_verdict(journal: Journal, contract: Any) -> None:
+def report_verdict(journal: Journal, contract: Any, *, in_brief: bool = False) -> None:
     """The outcome, with the rules unless all hold. It does not change the exit status."""
     from troth.contract_verifier import verify
 
     verdict = verify(journal, contract)
-    tell(f"Verdict: {verdict.outcome if verdict else mask_secrets(str(verdict))}")
+    if verdict or in_brief:
+        reasons = [rule.reason for rule in verdict.rules if rule.status == "fail"]
+        reasons += [rule.reason for rule in verdict.rules if rule.status == "unknown"]
+        said = ". ".join([verdict.outcome, *reasons[:1]])
+    else:
+        said = str(verdict)
+    tell(f"Verdict: {mask_secrets(said)}", dim=in_brief)
 
 
 def _warn(team: TeamResult | None) -> None:

@@ -14,6 +14,10 @@ class SpecError(ServeError):
     """A spec cannot be used. The message gives the file, the line and the fix."""
 
 
+class SpecWarning(UserWarning):
+    """A spec loads, but may not do what it says. The message gives the file and the line."""
+
+
 class Refused(ServeError):
     """A request that will not be carried out, with the HTTP status and the code that say why."""
 

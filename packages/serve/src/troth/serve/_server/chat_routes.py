@@ -45,8 +45,7 @@ async def read_model(call: Call) -> Response:
 )
 async def complete_chat(call: Call) -> Response:
     """Run the agent on an OpenAI chat. A run that pauses says so in its answer."""
-    if call.body.stream:
-        call.site.streams.check_room()
+    call.site.streams.check_room()
     input = await chat_input(call.service, call.body)
     run_id, _ = await call.service.start(
         input, key=idempotency_key(call.request), compared=users_part
@@ -54,7 +53,7 @@ async def complete_chat(call: Call) -> Response:
     headers = {"troth-run-id": run_id}
     if call.body.stream:
         return call.site.streams.reply(_chunks(call, run_id), **headers)
-    run = await reading.outcome(call.service, run_id)
+    run = await call.site.streams.hold(call.request, lambda: reading.outcome(call.service, run_id))
     try:
         answer = chat.ChatAnswer("assistant", _final_text(call, run))
     except Refused as refusal:
@@ -157,7 +156,7 @@ def _final_text(call: Call, run: shapes.Run) -> str:
         message = f"Run {run.id} was interrupted. It is stored, and GET /runs/{run.id} follows it."
         raise Refused(503, "run_interrupted", message)
     # A chat's users are not the server's operators, and an error may name hosts and paths.
-    cause = f" on a {run.error.type}" if run.error else ""
+    cause = f" ({run.error.type})" if run.error else ""
     message = f"Run {run.id} stopped as {run.status}{cause}. GET /runs/{run.id} says more."
     raise Refused(502 if run.status == "failed" else 422, f"run_{run.status}", message)
 

@@ -1,7 +1,9 @@
 """Uvicorn, with a shutdown that waits for runs."""
 
 import asyncio
+import signal
 import socket
+import threading
 from collections.abc import Callable
 from types import FrameType
 
@@ -35,6 +37,12 @@ class DrainingServer(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self._service.runner.list(limit=1)  # A damaged store is told now, and not to clients.
         await super().startup(sockets)
+        hangup = getattr(signal, "SIGHUP", None)
+        is_default = (
+            hangup and signal.getsignal(hangup) is signal.SIG_DFL
+        )  # As it is not under nohup.
+        if hangup and is_default and threading.current_thread() is threading.main_thread():
+            asyncio.get_running_loop().add_signal_handler(hangup, self.handle_exit, hangup, None)
         self._on_ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

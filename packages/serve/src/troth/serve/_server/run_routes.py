@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import re
 from collections.abc import AsyncGenerator
 from typing import Annotated, Any
@@ -80,7 +81,7 @@ async def start_run(call: Call) -> Response:
     run_id, is_new = await call.service.start(
         new.input, conversation=new.conversation, key=key, draft=new.draft
     )
-    run = await reading.run(call.service, run_id, wait=call.query.wait)
+    run = await _awaited(call, run_id)
     return json_reply(run, 201 if is_new else 200, {"location": f"runs/{run_id}"})
 
 
@@ -203,7 +204,16 @@ async def delete_conversation(call: Call) -> Response:
 
 
 async def _the_run(call: Call) -> Response:
-    return json_reply(await reading.run(call.service, call.id, wait=call.query.wait))
+    return json_reply(await _awaited(call, call.id))
+
+
+async def _awaited(call: Call, run_id: str) -> shapes.Run:
+    """With no room to wait, it gives the run as it stands, as it does when the time is up."""
+    streams = call.site.streams
+    if not (call.query.wait and streams.has_room):
+        return await reading.run(call.service, run_id)
+    waiting = functools.partial(reading.run, call.service, run_id, wait=call.query.wait)
+    return await streams.hold(call.request, waiting)
 
 
 def _event_id(text: str) -> EventId:

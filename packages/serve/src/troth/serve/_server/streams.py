@@ -2,15 +2,19 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import TypeVar
 
 import msgspec
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from troth.serve._errors import Refused
 from troth.serve._server.replies import COMMON_HEADERS
 from troth.serve._service.faults import as_refusal, fault_of
+
+T = TypeVar("T")
 
 MEDIA_TYPE = "text/event-stream"
 _PING_SECONDS = 15.0  # Proxies close a connection that is silent for long.
@@ -23,10 +27,31 @@ class Streams:
     def __init__(self, most: int) -> None:
         self.open, self._most = 0, most
 
+    @property
+    def has_room(self) -> bool:
+        return self.open < self._most
+
     def check_room(self) -> None:
-        if self.open >= self._most:
+        if not self.has_room:
             message = f"{self._most} streams are open, which is the limit. Close one, or poll."
             raise Refused(429, "too_many_streams", message)
+
+    async def hold(self, request: Request, waiting: Callable[[], Awaitable[T]]) -> T:
+        """A request that waits counts as a stream, and stops waiting if its client leaves."""
+        tasks = work, left = (
+            asyncio.ensure_future(waiting()),
+            asyncio.ensure_future(_left(request.receive)),
+        )
+        self.open += 1
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            if not work.done():
+                raise Refused(408, "client_left", "The client left before the run stopped.")
+            return work.result()
+        finally:
+            self.open -= 1
+            work.cancel()
+            left.cancel()
 
     def reply(self, chunks: AsyncGenerator[bytes], **headers: str) -> Response:
         return _EventStream(self, chunks, headers)

@@ -4,6 +4,7 @@ import time
 
 import msgspec
 
+from troth.core import Runner
 from troth.core.errors import FormatTooNew, StoreDamaged
 from troth.core.kernel import SharedValues
 from troth.core.stores import Store
@@ -11,6 +12,7 @@ from troth.serve._errors import Refused
 from troth.serve._service import shapes, views
 
 FORMAT = 1
+_OWNER = "served by"  # Stored with each conversation.
 _TITLE_LENGTH = 80
 
 
@@ -29,13 +31,12 @@ class _Header(msgspec.Struct):
 
 
 class Conversations:
-    def __init__(self, store: Store, workflow: str) -> None:
-        self._store, self._workflow = store, workflow
+    def __init__(self, store: Store, runner: Runner, workflow: str) -> None:
+        self._store, self._runner, self._workflow = store, runner, workflow
         self._space = f"served conversations:{workflow}"
 
     async def note(self, id: str, run_id: str, input: object) -> None:
         """Call it before the run moves, so that a crash cannot leave the run out."""
-        await self._claim(id)
         title = " ".join(views.input_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
 
         def with_run(stored: bytes | None) -> bytes:
@@ -66,12 +67,18 @@ class Conversations:
     async def forget(self, id: str) -> None:
         await self._store.put(self._space, id, b"", expires_at=0.0)  # A store has no other delete.
 
-    async def _claim(self, id: str) -> None:
+    async def claim(self, id: str) -> None:
         """A store keeps messages by id alone, so another agent could read or wipe them."""
         values = SharedValues.of_conversation(self._store, id)
-        owner = await values.update("served by", lambda old: (old or self._workflow,) * 2)
+        if (owner := await values.update(_OWNER, lambda old: (old, old))) is None:
+            # One that has messages already was begun by a command, or by other code.
+            is_free = not await self._runner.conversation(id)
+            claim = self._workflow if is_free else None
+            owner = await values.update(_OWNER, lambda old: (old or claim, old or claim))
         if owner != self._workflow:
-            message = f"The conversation {id!r} is another agent's. Put this one's name in its ids."
+            message = (
+                f"The conversation {id!r} was not begun with this server's agent. Pick another id."
+            )
             raise Refused(409, "conversation_taken", message)
 
 

@@ -1,14 +1,13 @@
 """Follows a run's events: from memory while it is under way here, and else from the store."""
 
 import contextlib
-import time
 from collections.abc import AsyncGenerator
 
 from troth.core.errors import RunNotFound
 from troth.core.journal import Journal
 from troth.serve._service.events import Event, EventId, events_of, stopped_data
 from troth.serve._service.feed import BATCH
-from troth.serve._service.reading import POLL_SECONDS, is_interrupted, output_of
+from troth.serve._service.reading import has_moved, is_interrupted, output_of
 from troth.serve._service.service import Service
 
 # A server that waits for its connections to close must not wait on an idle run for ever.
@@ -35,7 +34,7 @@ async def follow(service: Service, run_id: str, after: EventId) -> AsyncGenerato
                 journal.stopped.status != "paused" or any(e.type == "stopped" for e in events)
             ):
                 return
-            if not await _has_moved(service, journal):
+            if not await _is_more_to_come(service, journal):
                 return
 
 
@@ -46,19 +45,12 @@ def has_ended(service: Service, journal: Journal, after: EventId) -> bool:
     return service.live.get(journal.run_id) is None and after >= (len(journal.records) - 1, 0)
 
 
-async def _has_moved(service: Service, journal: Journal) -> bool:
-    deadline = time.monotonic() + _HOLD_SECONDS
-    while not service.live.is_drained:
-        if time.monotonic() >= deadline:
-            if journal.stopped is not None or await is_interrupted(service, journal.run_id):
-                return False
-            deadline += _HOLD_SECONDS
-        await service.live.watch(journal.run_id, POLL_SECONDS)
-        if service.live.get(journal.run_id) is not None:
-            return True
-        if await service.store.read(journal.run_id, len(journal.records)):
-            return True
-    return False
+async def _is_more_to_come(service: Service, journal: Journal) -> bool:
+    while not await has_moved(service, journal, _HOLD_SECONDS):
+        is_idle = service.live.is_drained or journal.stopped is not None
+        if is_idle or await is_interrupted(service, journal.run_id):
+            return False
+    return True
 
 
 async def _with_output(service: Service, run_id: str, batch: list[Event]) -> list[Event]:

@@ -13,7 +13,7 @@ from troth.core.models import AssistantMessage, UserMessage
 from troth.core.stores import RunInfo
 from troth.serve._service import shapes, views
 from troth.serve._service.live import within
-from troth.serve._service.service import Service
+from troth.serve._service.service import Service, no_such_run
 
 POLL_SECONDS = 0.5  # For what another process does. What this one does is noticed at once.
 UNOWNED_SECONDS = 35.0  # Long enough for recovery to take up a run, if it ever will.
@@ -32,7 +32,22 @@ async def run(service: Service, run_id: str, *, wait: float = 0) -> shapes.Run:
         is_over = journal.stopped is not None and service.live.get(run_id) is None
         if is_over or left <= 0 or service.live.is_drained:
             return await view(service, journal)
-        await service.live.watch(run_id, min(left, POLL_SECONDS))
+        await has_moved(service, journal, left)
+
+
+async def has_moved(service: Service, journal: Journal, seconds: float) -> bool:
+    """Whether the run gets more records in that time. It reads only the journal's end."""
+    deadline = time.monotonic() + seconds
+    while not service.live.is_drained and (left := deadline - time.monotonic()) > 0:
+        await service.live.watch(journal.run_id, min(left, POLL_SECONDS))
+        if service.live.get(journal.run_id) is not None:
+            return True
+        try:
+            if await service.store.read(journal.run_id, len(journal.records)):
+                return True
+        except RunNotFound:
+            raise no_such_run(journal.run_id) from None
+    return False
 
 
 async def outcome(service: Service, run_id: str) -> shapes.Run:

@@ -48,7 +48,7 @@ class Service:
         self.store = open_store(store) if isinstance(store, str) else store
         self.runner = Runner(self.store)
         self.live = LiveRuns(limits.runs)
-        self.conversations = Conversations(self.store, self.workflow.name)
+        self.conversations = Conversations(self.store, self.runner, self.workflow.name)
         self.drafts = Drafts(target)
         self._deps = deps
 
@@ -74,6 +74,7 @@ class Service:
 
         async def advance(flow: Workflow, listener: Listener) -> Result:
             if conversation is not None:
+                await self.conversations.claim(conversation)
                 await self.conversations.note(conversation, run_id, stored)
             options: dict[str, Any] = {"deps": self._deps, "conversation": conversation}
             return await self.runner.run(flow, loaded, run_id=run_id, on_event=listener, **options)
@@ -128,7 +129,7 @@ class Service:
             raise RunBusy(f"Run {run_id!r} is under way. Wait for it to stop, or cancel it.")
 
         async def advance(flow: Workflow, listener: Listener) -> Result:
-            if started.conversation is not None:
+            if started.conversation is not None and run_id.startswith(RUN_PREFIX):
                 await self.conversations.note(started.conversation, run_id, started.input)
             return await self.runner.resume(
                 flow, run_id, deps=self._deps, on_event=listener, **options

@@ -103,7 +103,7 @@ function placedLabel(text, spots, taken) {
 // The edges that can be drawn, each with its path. `extent` is all the boxes that the drawing covers.
 function routeEdges(spec) {
   const boxes = new Map(idsOf(spec).map((id) => [id, boxOf(spec, id)]));
-  const reached = reachableFrom(successorsOf(spec), START);
+  const reached = reachableFrom(successorsOf(spec), [START]);
   const [nodes, lanes] = [[...boxes.values()], []];
   const taken = [...nodes];
   const drawn = edgesOf(spec).filter(

@@ -162,9 +162,9 @@ function successorsOf(spec) {
   return new Map(idsOf(spec).map((id) => [id, [...new Set(known(id))]]));
 }
 
-function reachableFrom(successors, start, stopAt = null) {
-  const found = new Set([start]);
-  for (const id of found) if (id !== stopAt) successors.get(id).forEach((next) => found.add(next));
+function reachableFrom(links, starts, stops = new Set()) {
+  const found = new Set(starts);
+  for (const id of found) if (!stops.has(id)) links.get(id).forEach((next) => found.add(next));
   return found;
 }
 

@@ -194,13 +194,13 @@ def tool_names(agent):
     return [name for one in tools for name in (one.name, *tool_names(one.agent))]`,
     },
     require_tools: {
-      uses: ["fnmatch", "tool_names"],
+      uses: ["tool_names"],
       source: `
 def require_tools(agent, patterns):
     """A misspelt name in an approval rule would guard nothing."""
     names = [name.lower() for name in tool_names(agent)]
     for pattern in patterns:
-        if not fnmatch.filter(names, pattern.strip().lower()):
+        if set("*?[").isdisjoint(pattern) and pattern.strip().lower() not in names:
             raise ValueError(f"{agent.name} has no tool {pattern!r}. It has {names}.")`,
     },
     node_tool: {
@@ -223,7 +223,7 @@ def change_nothing(state):
 // Where each name comes from. A module that is imported whole comes from "".
 const PYTHON_IMPORTS = new Map(
   Object.entries({
-    "": "contextlib dataclasses fnmatch json math os jsonschema",
+    "": "contextlib dataclasses json math os jsonschema",
     pathlib: "Path",
     "troth.core": "END START Agent AgentGraph MergePolicy ask current tool",
     "troth.core.kernel": "JsonShape displayable load_object",
@@ -244,7 +244,7 @@ const PYTHON_KEYWORDS = new Set(
 // What the exported code itself calls or names.
 const PYTHON_RESERVED =
   `EXAMPLES KeyError TypeError ValueError all answer any arguments bool callable dict float graph hasattr int
-  isinstance len list next object payload prompt range repr result reversed state str type`.split(/\s+/);
+  isinstance len list next object payload prompt range repr result reversed set state str type`.split(/\s+/);
 
 // A user's file with one of these names cannot be imported by it.
 const PYTHON_STANDARD_MODULES = new Set(

@@ -33,7 +33,7 @@ function* mergeConflicts(spec, successors) {
   for (const [fork, node] of nodesOf(spec)) {
     if (node.get("type") !== "parallel") continue;
     const heads = successors.get(fork);
-    const branches = heads.map((head) => reachableFrom(successors, head, fork));
+    const branches = heads.map((head) => reachableFrom(successors, [head], new Set([fork])));
     const writers = new Map();
     for (const name of new Set([...heads, ...branches.flatMap((branch) => [...branch])])) {
       const key = nodesOf(spec).has(name) && writtenKey(nodesOf(spec).get(name));

@@ -209,32 +209,40 @@ function* linkFaults(spec, id) {
   }
 }
 
-// A node that another branch leads to as well would run even after a "no".
+// A "no" ends only its own branch, and a join runs if any branch comes to it.
 function* bypassedApprovals(spec, successors) {
   const ofKind = (kind) => [...nodesOf(spec)].filter(([, node]) => node.get("type") === kind);
-  const forks = ofKind("parallel").map(([fork]) => ({
-    fork,
-    branches: successors.get(fork).map((head) => reachableFrom(successors, head, fork)),
-  }));
-  for (const [name, node] of ofKind("approval")) {
-    const guarded = node.get("next") ?? "end";
-    if (guarded === "end" || guarded === node.get("rejected")) continue;
-    const bypass = forks.find(
-      ({ branches }) =>
-        branches.some((branch) => branch.has(name)) &&
-        branches.some((branch) => !branch.has(name) && branch.has(guarded)),
-    );
-    if (!bypass) continue;
-    const fault = `Another branch of ${bypass.fork} leads to ${guarded} too, so it would run even after a "no".`;
-    const cure = "Ask the approvals one after the other, or put the approval after the branches join.";
-    yield { node: name, ...anError("next", `${fault} ${cure}`) };
+  const gates = ofKind("approval");
+  const earlier = new Map([...successors.keys()].map((id) => [id, []]));
+  for (const [id, targets] of successors) targets.forEach((to) => earlier.get(to).push(id));
+  const told = new Set();
+  for (const [fork] of gates.length ? ofKind("parallel") : []) {
+    for (const head of successors.get(fork)) {
+      const others = successors.get(fork).filter((other) => other !== head);
+      const branch = reachableFrom(successors, [head], new Set([fork]));
+      for (const [gate, node] of gates.filter(([name]) => branch.has(name) && !told.has(name))) {
+        const stops = new Set([fork, gate]);
+        const onward = (start) => reachableFrom(successors, successors.has(start) ? [start] : [], stops);
+        // A branch that joins this one before the approval waits for it too.
+        const leadingThere = reachableFrom(earlier, [gate], new Set([fork]));
+        const before = onward(head).intersection(leadingThere).union(stops);
+        const guarded = onward(node.get("next")).difference(onward(node.get("rejected"))).difference(before);
+        guarded.delete(END);
+        const [bypassed] = reachableFrom(successors, others, before).intersection(guarded);
+        if (!bypassed) continue;
+        told.add(gate);
+        const fault = `Another branch of ${fork} leads to ${bypassed}, even after a "no".`;
+        const cure = 'Ask after the branches join, or if that is meant, lead "no" there too.';
+        yield { node: gate, ...anError("next", `${fault} ${cure}`) };
+      }
+    }
   }
 }
 
 // Only once the other links are sound, as one slip would otherwise be told for each node after it.
 function unreachableFaults(spec, successors) {
   if (!successors.get(START).length || edgesOf(spec).some((edge) => !isKnown(spec, edge.to))) return [];
-  const reached = reachableFrom(successors, START);
+  const reached = reachableFrom(successors, [START]);
   const lost = [...nodesOf(spec).keys()].filter((name) => !reached.has(name));
   return lost.map((node) => ({
     node,

@@ -48,6 +48,11 @@ def as_number(value: Any) -> float:
     return value if type(value) in (int, float) else math.nan
 
 
+def is_number(value: Any) -> bool:
+    number = as_number(value)
+    return isinstance(number, int) or not math.isnan(number)  # An int may be too large for a float.
+
+
 def _folded(text: str) -> str:
     return text.strip().casefold()
 

@@ -30,11 +30,13 @@ def contract_of(part: Part, name: str) -> ExecutionContract:
 
 def check_tool_names(contract: Part, tools: Iterable[Tool]) -> None:
     """A rule on a misspelt tool would hold in every run."""
-    known = {name for one in with_inner_ones(tools) for name in (one.name, *one.aliases)}
+    found = list(with_inner_ones(tools))
+    names = [one.name for one in found]
+    known = {*names, *(alias for one in found for alias in one.aliases)}
     ordered = [name for order in contract["tool_order"].each() for name in order.each()]
     named = [*((part.value, part) for part in ordered), *contract["tools"].items()]
     unknown = [(name, part) for name, part in named if name not in known]
-    contract.source.refuse((part.route, no_such_tool(name, known)) for name, part in unknown)
+    contract.source.refuse((part.route, no_such_tool(name, names)) for name, part in unknown)
 
 
 def gate_of(part: Part, contract: ExecutionContract) -> Gate:

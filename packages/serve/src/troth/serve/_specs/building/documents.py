@@ -1,6 +1,7 @@
 """`documents`: folders, kept indexed beside the spec."""
 
 import hashlib
+import importlib.util
 import os
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,11 @@ def search_tool(part: Part, resources: Resources) -> Tool:
     embedder: Any = None if is_keyword else "auto"
     if "embedder" in part:
         embedder = embedder_of(part["embedder"], resources)
+    elif not is_keyword and importlib.util.find_spec("onnxruntime") is None:
+        advice = (
+            "Install the extra `onnx` of troth-rag, name an `embedder`, or say `search: keyword`."
+        )
+        raise part.fault(f"A hybrid search needs a model. {advice}")
     choice: dict[str, Any] = {key: part[key].listed() for key in ("include", "exclude")}
     with part.blamed():
         places = [(name, folder.value) for name, folder in folders.items()]

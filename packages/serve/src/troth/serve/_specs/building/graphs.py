@@ -1,7 +1,6 @@
 """`graph`: five kinds of node over an untyped JSON state."""
 
 import json
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +10,14 @@ from troth.core.errors import InvalidValue
 from troth.core.kernel import Workflow, choices_hint, displayable
 from troth.serve._specs.building.agents import Setting, agent_of
 from troth.serve._specs.building.code import function_at
-from troth.serve._specs.building.conditions import ABSENT, COMPARISONS, as_number, holds, read
+from troth.serve._specs.building.conditions import (
+    ABSENT,
+    COMPARISONS,
+    as_number,
+    holds,
+    is_number,
+    read,
+)
 from troth.serve._specs.format.paths import warn_of_misspelt_keys
 from troth.serve._specs.format.schema import END as SPEC_END
 from troth.serve._specs.format.source import Part
@@ -92,12 +98,12 @@ class _Node:
 
     def number(self, state: State, path: str) -> float:
         """Were "$900" just not above 50, it would go the way of the small amounts."""
-        if math.isnan(number := as_number(value := self.needed(state, path))):
+        if not is_number(value := self.needed(state, path)):
             raise InvalidValue(
                 f"Node {self.name!r} compares {path!r} with a number, and it is {value!r:.80}. "
                 "Give the node that writes it an `output` of the type number."
             )
-        return number
+        return as_number(value)
 
 
 def _target(name: str) -> str:

@@ -1,15 +1,16 @@
 """Faults that lie in how a graph's nodes lead to each other."""
 
-import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from troth.core.kernel import choices_hint
 from troth.serve._specs.format.schema import BAD_NAME, END, NAME
 from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Route
 
 _WRITES = {"agent": "output", "tool": "output", "approval": "approved"}
+_RULINGS = ("next", "rejected")
 Nodes = dict[str, Part]
+Links = dict[str, list[str]]
 
 
 def faults(graph: Part, *, is_whole: bool, unsound: set[Route]) -> Iterator[Fault]:
@@ -29,7 +30,7 @@ def faults(graph: Part, *, is_whole: bool, unsound: set[Route]) -> Iterator[Faul
     if lost or not is_whole:
         return
     follows = {name: [link.value for link in _exits(node)] for name, node in nodes.items()}
-    reached = _reach(follows, graph.get("start"))
+    reached = _reach(follows, [graph.get("start")])
     for name, node in nodes.items():
         if name not in reached and name != END:
             yield node.route, "No path from `start` leads here. Connect this node, or remove it."
@@ -59,12 +60,13 @@ def _exits(node: Part) -> list[Part]:
     return [part for part in (*routes, *named) if isinstance(part.value, str)]
 
 
-def _reach(follows: dict[str, list[str]], start: str, *, short_of: str = "") -> set[str]:
-    reached, waiting = set(), [start]
+def _reach(links: Links, starts: Iterable[str], stops: Collection[str] = ()) -> set[str]:
+    """The nodes that these lead to, without going on from a stop."""
+    reached, waiting = set(), list(starts)
     while waiting:
-        if (name := waiting.pop()) in follows and name not in reached:
+        if (name := waiting.pop()) in links and name not in reached:
             reached.add(name)
-            waiting += follows[name] if name != short_of else []
+            waiting += [] if name in stops else links[name]
     return reached
 
 
@@ -81,22 +83,28 @@ def _clashing_writes(graph: Part, nodes: Nodes, parallel: Part) -> Iterator[Faul
             yield nodes[name].route, f"It runs beside {first!r}, and both write {key!r}. {advice}"
 
 
-def _bypassed_approvals(
-    nodes: Nodes, follows: dict[str, list[str]], parallel: str
-) -> Iterator[Fault]:
+def _bypassed_approvals(nodes: Nodes, follows: Links, fork: str) -> Iterator[Fault]:
     """A "no" ends only its own branch, and a join runs if any branch comes to it."""
-    gates = {
-        name: node["next"]
-        for name, node in nodes.items()
-        if node.get("type") == "approval" and node.get("next", END) != node.get("rejected", END)
-    }
-    branches = {b: _reach(follows, b, short_of=parallel) for b in follows[parallel] if gates}
-    beside = set(itertools.chain(*branches.values()))
-    for name, on_yes in gates.items():
-        others = (
-            b for b, reached in branches.items() if name not in reached and on_yes.value in reached
-        )
-        if name in beside and (other := next(others, None)):
-            fault = f"The branch {other!r} leads there too, so it would run even after a no."
-            advice = "Ask one approval after the other, or put this one after the branches join."
-            yield on_yes.route, f"{fault} {advice}"
+    precedes: Links = {name: [] for name in follows}
+    for name, targets in follows.items():
+        for target in precedes.keys() & targets:
+            precedes[target].append(name)
+    for head in follows[fork]:
+        others = [other for other in follows[fork] if other != head]
+        branch = _reach(follows, [head], stops={fork})
+        for gate in (name for name in nodes if name in branch and _is_gate(nodes[name])):
+            node, stops = nodes[gate], {fork, gate}
+            # A branch that joins this one before the approval waits for it too.
+            before = _reach(follows, [head], stops) & _reach(precedes, [gate], {fork}) | stops
+            on_yes, on_no = (_reach(follows, [node.get(key)], stops) for key in _RULINGS)
+            if bypassed := (on_yes - on_no - before) & _reach(follows, others, before):
+                first = next(name for name in nodes if name in bypassed)
+                fault = f"Another branch of {fork!r} leads to {first!r}, even after a no."
+                advice = (
+                    "Ask after the branches join, or if that is meant, lead `rejected` there too."
+                )
+                yield node["next"].route, f"{fault} {advice}"
+
+
+def _is_gate(node: Part) -> bool:
+    return bool(node.get("type") == "approval" and node.get("next", END) != END)

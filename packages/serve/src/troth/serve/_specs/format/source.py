@@ -10,7 +10,7 @@ from typing import Any
 
 from troth.core.errors import TrothError
 from troth.core.journal import mask_secrets
-from troth.serve._errors import SpecError
+from troth.serve._errors import SpecError, SpecWarning
 
 Route = tuple[str | int, ...]
 Fault = tuple[Route, str]
@@ -151,7 +151,7 @@ class Part:
 
     def warn(self, message: str) -> None:
         # Not as a warning at the spec's own line, which Python would print, secret and all.
-        warnings.warn(self.source.report([(self.route, message)]), stacklevel=1)
+        warnings.warn(self.source.report([(self.route, message)]), SpecWarning, stacklevel=1)
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:
