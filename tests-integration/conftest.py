@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from typing import NamedTuple
 
 import pytest
@@ -101,8 +102,14 @@ class Served:
         said = ""
         while not (found := re.search(r"(http://127\.0\.0\.1:(\d+))\S*", said)):
             said += (line := self.process.stderr.readline())
-            assert line, f"It ended with {self.process.wait()}: {said}{self.kill()}"
+            if not line:
+                with self.process:
+                    pytest.fail(f"It ended with {self.process.wait()}: {said}")
         self.link, self.url, self.port = found[0], found[1], int(found[2])
+        # Read as it comes, since a full pipe would stop the server at its next line of log.
+        self._rest = []
+        self._reader = threading.Thread(target=self._rest.extend, args=[self.process.stderr])
+        self._reader.start()
 
     def kill(self):
         return self.stop(signal.SIGKILL)
@@ -113,7 +120,8 @@ class Served:
             return ""
         self.process.send_signal(number)
         with self.process:
-            return self.process.stderr.read()
+            self._reader.join()
+        return "".join(self._rest)
 
 
 @pytest.fixture

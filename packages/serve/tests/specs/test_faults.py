@@ -283,8 +283,8 @@ def test_any_value_in_any_place_loads_or_is_a_spec_error(project, keys):
 
 def test_the_published_schema_is_current_valid_and_described():
     schema = spec_schema()
-    published = Path(__file__).parents[4] / "docs" / "spec.schema.json"
-    assert json.loads(published.read_text()) == schema, "Run: troth schema > docs/spec.schema.json"
+    published = Path(__file__).parents[2] / "spec.schema.json"
+    assert json.loads(published.read_text()) == schema, f"Run: troth schema > {published}"
     Draft202012Validator.check_schema(schema)
     for route in places(schema):
         if route[-2:-1] == ("properties",) and "if" not in route:
