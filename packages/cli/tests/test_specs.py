@@ -119,3 +119,13 @@ def test_a_suite_selects_a_graphs_output(in_process, app):
     assert json.loads(in_process("troth eval app/suite.yaml --json").stdout)["summary"]["passed"]
     (app / "suite.yaml").write_text(suite + "evaluators: [contract_verdict]")
     assert "holds no contract" in in_process("troth eval app/suite.yaml", 1).stdout
+
+
+def test_a_trace_is_judged_by_a_spec_s_own_rules_if_it_is_given_them(in_process, app):
+    (app / "own_rules.py").write_text("def is_short(run): return len(run.final_output) < 99")
+    contract = "{profile: text_answer, rules: own_rules.py:is_short}"
+    (app / "agent.yaml").write_text(AGENT.replace("text_answer", contract))
+    in_process("troth run app/agent.yaml Otters --run-id r")
+    assert "PARTIAL" in in_process("troth trace r").stderr
+    assert "VERIFIED" in in_process("troth trace r --rules app/own_rules.py").stderr
+    assert "no function named is_short" in in_process("troth trace r --rules app/models.py").stderr

@@ -115,6 +115,7 @@ def show(**options: Any) -> None:
 )
 @click.option("--profile", metavar="NAME", help="Judge it as this kind of work, as verify does.")
 @click.option("--contract", metavar="FILE", help="A YAML contract, in place of the run's own.")
+@click.option("--rules", metavar="FILE.py", help="The functions of the run's own rules, by name.")
 @click.option("--no-mask", is_flag=True, help="Leave secrets as they are.")
 @run_store_option
 @json_option

@@ -1,6 +1,7 @@
 """`troth trace`."""
 
 import contextlib
+import dataclasses
 import hashlib
 import re
 import sys
@@ -8,11 +9,13 @@ from typing import Any
 
 import click
 
+from troth.cli._loading import showing_faults
 from troth.cli._saving import save
 from troth.cli._terminal import harmless_json, tell
 from troth.contract_verifier import ExecutionContract, Verdict, VerifierError, verify
 from troth.core import Runner
 from troth.core.journal import Journal
+from troth.core.kernel import load_module
 from troth.trace import Trace, trace_to_html
 
 _LONGEST_NAME = 80
@@ -24,6 +27,7 @@ def write_trace(
     output: str | None,
     profile: str | None,
     contract: str | None,
+    rules: str | None,
     no_mask: bool,
     store: str,
     as_json: bool,
@@ -31,7 +35,7 @@ def write_trace(
     with Runner(store) as runner:
         journal = runner.journal_sync(run_id)
     with contextlib.redirect_stdout(sys.stderr):  # A rule that prints must not spoil the JSON.
-        verdict = _verdict(journal, profile, contract)
+        verdict = _verdict(journal, profile, contract, rules)
     trace = Trace.from_journal(journal, verdict=verdict, mask=not no_mask)
     data = ((trace.to_json() if as_json else trace_to_html(trace)) + "\n").encode()
     if output == "-" or (output is None and as_json):
@@ -44,7 +48,7 @@ def write_trace(
     tell(f"Wrote {path}: {trace.status}, {outcome}.")
 
 
-def _verdict(journal: Journal, profile: Any, file: str | None) -> Verdict | None:
+def _verdict(journal: Journal, profile: Any, file: str | None, rules: str | None) -> Verdict | None:
     try:
         contract = (
             ExecutionContract.recorded_in(journal) if file is None else ExecutionContract.load(file)
@@ -54,6 +58,13 @@ def _verdict(journal: Journal, profile: Any, file: str | None) -> Verdict | None
             raise
         tell(f"{error} Use --contract FILE for a verdict.")  # The spans need none.
         return None
+    if rules is not None and contract is not None:
+        with showing_faults():
+            found = vars(load_module(rules))
+        if missing := [name for name in contract.rules if not callable(found.get(name))]:
+            tell(f"{rules} has no function named {' or '.join(missing)}.")
+        given = {name: found[name] for name in contract.rules if name not in missing}
+        contract = dataclasses.replace(contract, rules={**contract.rules, **given})
     if profile is not None:
         contract = (contract or ExecutionContract.code_change("(not given)")).with_profile(
             profile.lower()
