@@ -13,11 +13,11 @@ from troth.cli._inputs import parse_input
 from troth.cli._loading import describe, load
 from troth.cli._process import program, status_after, termination_as_interrupt
 from troth.cli._questions import ask_on_terminal
-from troth.cli._report import report_verdict, usage_text
+from troth.cli._report import print_output, report_verdict, tell_of_call, usage_text
 from troth.cli._running import repeated_options
-from troth.cli._terminal import BadInput, brief, printable, tell
+from troth.cli._terminal import BadInput, printable, tell
 from troth.core import Agent, Result, Runner, workflow
-from troth.core.journal import CallStarted, TextDelta, mask_secrets
+from troth.core.journal import CallStarted, TextDelta
 from troth.serve import Spec, answer_text
 
 _LEAVING = ("/exit", "/quit")
@@ -68,16 +68,18 @@ class _Chat:
             tell(f"Talking to {self._flow.name}. Ctrl-D ends it.", dim=True)
         status = 0
         while (line := _next_line()) is not None and line.lower() not in _LEAVING:
+            if not line:
+                continue
             try:
-                result = self._turn(line) if line else None
+                ending = self._turn(line).status
             except BadInput as error:
                 tell(error.message, fg="red")
-                status = 1
-                continue
-            if result is not None and result.status == "paused":
+                ending = "failed"
+            if ending == "paused":
                 status = 3
                 break
-            status = 1 if result is not None and result.status != "done" else status
+            if ending != "done":
+                status = 1
         self.say_how_to_go_on()
         return status
 
@@ -134,14 +136,13 @@ class _Screen:
         elif isinstance(event, CallStarted) and event.kind in ("model", "tool", "node", "agent"):
             self.end_line()
             if event.kind != "model":
-                shown = brief(mask_secrets(event.input)) if event.input else ""
-                tell(f"  {event.kind} {event.name} {shown}".rstrip(), dim=True)
+                tell_of_call(event)
 
     def answer(self, text: str) -> None:
         is_shown = "".join(self._line) == text
         self.end_line()
         if not is_shown:
-            print(printable(text) if sys.stdout.isatty() else text, flush=True)
+            print_output(text)
 
     def end_line(self) -> None:
         if self._line:

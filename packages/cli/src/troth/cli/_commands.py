@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from troth.cli._options import all_of, json_option, model_options, run_store_option
+from troth.cli._options import (
+    all_of,
+    deps_option,
+    json_option,
+    model_options,
+    run_store_option,
+    target_argument,
+)
 from troth.cli._terminal import BadInput, accept_any_text, in_flags, printable
 
 _STATUSES = ["done", "paused", "failed", "stalled", "limit", "cancelled", "running", "interrupted"]
@@ -27,7 +34,7 @@ class _Commands(click.Group):
 
 _running = all_of(
     run_store_option,
-    click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives."),
+    deps_option,
     click.option("--max-steps", "steps", type=click.IntRange(0), help="Budget: steps."),
     click.option("--max-seconds", "seconds", type=click.FloatRange(0), help="Budget: seconds."),
     click.option("--max-tokens", "tokens", type=click.IntRange(0), help="Budget: tokens."),
@@ -43,7 +50,7 @@ def main() -> None:
 
 
 @main.command(epilog=_EXIT_STATUS)
-@click.argument("target", metavar="SPEC|FILE.py:OBJECT")
+@target_argument
 @click.argument("text", metavar="[INPUT]", required=False)
 @click.option("--input-file", type=click.File("rb"), help="Read INPUT from a file; - is stdin.")
 @click.option("--run-id", help="The new run's id. The default is random.")
@@ -64,7 +71,7 @@ def run(text: str | None, input_file: Any, **options: Any) -> None:
 
 
 @main.command(epilog=_EXIT_STATUS)
-@click.argument("target", metavar="SPEC|FILE.py:OBJECT")
+@target_argument
 @click.argument("run_id")
 @click.option("--answer", "answers", metavar="ID=ANSWER", multiple=True, help="JSON, or text.")
 @click.option("--retry", is_flag=True, help="Run the calls that made the run fail again.")

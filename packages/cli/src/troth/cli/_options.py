@@ -39,3 +39,5 @@ def model_options(help: str) -> Callable[[F], F]:
 run_store_option = store_option(
     "sqlite:///.troth/runs.db", "TROTH_STORE", "Where journals are kept."
 )
+deps_option = click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives.")
+target_argument = click.argument("target", metavar="SPEC|FILE.py:OBJECT")

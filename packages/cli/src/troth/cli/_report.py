@@ -37,13 +37,22 @@ class Progress:
                 self._end_line()
             case CallStarted() if event.kind in WORK:
                 self._end_line()
-                shown = event.input and event.kind != "model" and brief(mask_secrets(event.input))
-                tell(f"  {event.kind} {event.name} {shown or ''}".rstrip(), dim=True)
+                tell_of_call(event)
 
     def _end_line(self) -> None:
         if self._mid_line:
             tell()
             self._mid_line = False
+
+
+def tell_of_call(call: CallStarted) -> None:
+    shown = call.input and call.kind != "model" and brief(mask_secrets(call.input))
+    tell(f"  {call.kind} {call.name} {shown or ''}".rstrip(), dim=True)
+
+
+def print_output(text: str) -> None:
+    """Piped, it is data, and must arrive unchanged."""
+    print(printable(text) if sys.stdout.isatty() else text, flush=True)
 
 
 def report(
@@ -66,9 +75,7 @@ def report(
         _warn(team)
         output = output and output["answer"]
     if output is not None:
-        # Piped, it is data, and must arrive unchanged.
-        text = as_text(output)
-        print(printable(text) if sys.stdout.isatty() else text)
+        print_output(as_text(output))
     if result.error is not None:
         tell(describe(result.error))
     for question in result.pending:

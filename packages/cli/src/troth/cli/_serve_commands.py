@@ -5,16 +5,12 @@ from typing import Any
 
 import click
 
-from troth.cli._options import all_of, model_options, run_store_option
+from troth.cli._options import all_of, deps_option, model_options, run_store_option, target_argument
 
-_TARGET = click.argument("target", metavar="SPEC|FILE.py:OBJECT")
 _PORT = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 is any."
 )
-_HOSTING = all_of(
-    run_store_option,
-    click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives."),
-)
+_HOSTING = all_of(run_store_option, deps_option)
 
 
 @click.command()
@@ -35,7 +31,7 @@ def new(template: str | None, folder: Path, model: str | None, base_url: str | N
 
 
 @click.command()
-@_TARGET
+@target_argument
 @_PORT
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
 @click.option("--token", envvar="TROTH_TOKEN", show_envvar=True, help="What clients must send.")
@@ -98,7 +94,7 @@ def builder(spec: Path | None, output: str | None, is_served: bool, port: int) -
 
 
 @click.command()
-@_TARGET
+@target_argument
 @_HOSTING
 def mcp(**options: Any) -> None:
     """Offer an agent, a team or a graph as an MCP tool, on standard input and output."""
@@ -108,7 +104,7 @@ def mcp(**options: Any) -> None:
 
 
 @click.command(epilog="Exit status: 0 every turn was done, 1 one ended otherwise, 3 one is paused.")
-@_TARGET
+@target_argument
 @click.option("--conversation", metavar="ID", help="Go on with this one. The default is a new one.")
 @_HOSTING
 def chat(**options: Any) -> None:

@@ -53,7 +53,7 @@ async def complete_chat(call: Call) -> Response:
     headers = {"troth-run-id": run_id}
     if call.body.stream:
         return call.site.streams.reply(_chunks(call, run_id), **headers)
-    run = await call.site.streams.hold(call.request, lambda: reading.outcome(call.service, run_id))
+    run = await call.site.streams.hold(call.request, reading.outcome(call.service, run_id))
     try:
         answer = chat.ChatAnswer("assistant", _final_text(call, run))
     except Refused as refusal:

@@ -38,10 +38,9 @@ class DrainingServer(uvicorn.Server):
         await self._service.runner.list(limit=1)  # A damaged store is told now, and not to clients.
         await super().startup(sockets)
         hangup = getattr(signal, "SIGHUP", None)
-        is_default = (
-            hangup and signal.getsignal(hangup) is signal.SIG_DFL
-        )  # As it is not under nohup.
-        if hangup and is_default and threading.current_thread() is threading.main_thread():
+        is_main = threading.current_thread() is threading.main_thread()
+        # One that is ignored stays so, as under `nohup`.
+        if hangup and is_main and signal.getsignal(hangup) is signal.SIG_DFL:
             asyncio.get_running_loop().add_signal_handler(hangup, self.handle_exit, hangup, None)
         self._on_ready()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import re
 from collections.abc import AsyncGenerator
 from typing import Annotated, Any
@@ -212,8 +211,7 @@ async def _awaited(call: Call, run_id: str) -> shapes.Run:
     streams = call.site.streams
     if not (call.query.wait and streams.has_room):
         return await reading.run(call.service, run_id)
-    waiting = functools.partial(reading.run, call.service, run_id, wait=call.query.wait)
-    return await streams.hold(call.request, waiting)
+    return await streams.hold(call.request, reading.run(call.service, run_id, wait=call.query.wait))
 
 
 def _event_id(text: str) -> EventId:

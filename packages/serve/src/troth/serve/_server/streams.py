@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable
 from typing import TypeVar
 
 import msgspec
@@ -36,15 +36,12 @@ class Streams:
             message = f"{self._most} streams are open, which is the limit. Close one, or poll."
             raise Refused(429, "too_many_streams", message)
 
-    async def hold(self, request: Request, waiting: Callable[[], Awaitable[T]]) -> T:
+    async def hold(self, request: Request, waiting: Awaitable[T]) -> T:
         """A request that waits counts as a stream, and stops waiting if its client leaves."""
-        tasks = work, left = (
-            asyncio.ensure_future(waiting()),
-            asyncio.ensure_future(_left(request.receive)),
-        )
+        work, left = asyncio.ensure_future(waiting), asyncio.ensure_future(_left(request.receive))
         self.open += 1
         try:
-            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([work, left], return_when=asyncio.FIRST_COMPLETED)
             if not work.done():
                 raise Refused(408, "client_left", "The client left before the run stopped.")
             return work.result()

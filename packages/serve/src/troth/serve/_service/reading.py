@@ -61,9 +61,8 @@ async def outcome(service: Service, run_id: str) -> shapes.Run:
 async def view(service: Service, journal: Journal, listed: Status | None = None) -> shapes.Run:
     if journal.stopped is not None:
         return views.run_view(journal, journal.stopped.status, await output_of(service, journal))
-    if listed != "interrupted" and (listed or not await is_interrupted(service, journal.run_id)):
-        return views.run_view(journal, "running", None)
-    return views.run_view(journal, "interrupted", None)
+    is_left = listed == "interrupted" if listed else await is_interrupted(service, journal.run_id)
+    return views.run_view(journal, "interrupted" if is_left else "running", None)
 
 
 async def output_of(service: Service, journal: Journal) -> Any:

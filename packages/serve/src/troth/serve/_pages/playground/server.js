@@ -96,26 +96,17 @@ async function poll(look, fault, signal) {
 // `api.follow` would also hold a connection through a pause. A browser has six for all its tabs,
 // so six open approvals would leave none to answer with.
 function eventReader(runId, onEvent, signal) {
-  let last = null;
-  const pass = async () => {
-    const headers = last ? { "Last-Event-ID": last } : {};
-    const response = await api.send("GET", runPath(runId, "/events"), { headers, signal });
-    showConnection(true);
-    if (response.status === 204) return;
-    for await (const { id, data } of serverEvents(response)) {
-      const event = parseJson(data);
-      if (event.type === "error") {
-        const { code, message } = event.error;
-        throw new ApiError(code === "shutting_down" ? 503 : 500, code, message);
-      }
-      last = id ?? last;
-      onEvent(event);
-    }
+  const place = { last: null };
+  const unlessError = (event) => {
+    if (event.type !== "error") return onEvent(event);
+    const { code, message } = event.error;
+    throw new ApiError(code === "shutting_down" ? 503 : 500, code, message);
   };
+  const pass = () => api.readEvents(runId, place, unlessError, { signal, onOpen: () => showConnection(true) });
   return async () => {
-    const before = last;
+    const before = place.last;
     await persistently(pass, signal);
-    return last !== before;
+    return place.last !== before;
   };
 }
 

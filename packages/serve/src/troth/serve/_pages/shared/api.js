@@ -57,23 +57,29 @@ const api = {
     return parseJson(await response.text().catch(connectionLost));
   },
 
-  // Gives each event of a run once, through pauses and restarts, until it ends or `signal` fires.
+  // One request for the events after `place.last`, which it moves on. False if no more will come.
   // EventSource would do this too, but it cannot send a token.
+  async readEvents(runId, place, onEvent, { signal, onOpen }) {
+    const headers = place.last ? { "Last-Event-ID": place.last } : {};
+    const response = await this.send("GET", runPath(runId, "/events"), { headers, signal });
+    onOpen();
+    if (response.status === 204) return false;
+    for await (const { id, data } of serverEvents(response)) {
+      place.last = id ?? place.last;
+      onEvent(parseJson(data));
+    }
+    return true;
+  },
+
+  // Gives each event of a run once, through pauses and restarts, until it ends or `signal` fires.
   async follow(runId, onEvent, { signal, onConnection = () => {} } = {}) {
-    let last = null;
+    const place = { last: null };
     while (!signal?.aborted) {
       try {
-        const headers = last ? { "Last-Event-ID": last } : {};
-        const response = await this.send("GET", runPath(runId, "/events"), { headers, signal });
-        onConnection(true);
-        if (response.status === 204) return;
-        for await (const { id, data } of serverEvents(response)) {
-          last = id ?? last;
-          onEvent(parseJson(data));
-        }
+        if (!await this.readEvents(runId, place, onEvent, { signal, onOpen: () => onConnection(true) })) return;
       } catch (error) {
         if (signal?.aborted) return;
-        if (!(error instanceof ApiError) || ![0, 429, 502, 503, 504].includes(error.status)) throw error;
+        if (!isOutage(error) && error.status !== 429) throw error;
         onConnection(false);
         await new Promise((wake) => setTimeout(wake, 1000));
       }
