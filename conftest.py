@@ -27,6 +27,17 @@ def server_setting():
     return read
 
 
+@pytest.fixture
+def pg_store_url(server_setting):
+    """The URL of a store that starts empty, in a schema that is dropped afterwards."""
+    server, schema = server_setting("TROTH_TEST_POSTGRES_URL"), f"test_{os.urandom(8).hex()}"
+    yield f"{server}{'&' if '?' in server else '?'}schema={schema}"
+    import psycopg
+
+    with psycopg.connect(server, autocommit=True) as db:
+        db.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+
+
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="Also run the tests marked slow.")
 

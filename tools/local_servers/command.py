@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import chroma, chromium, ollama, postgres, processes
+from . import chroma, chromium, ollama, postgres, processes, temporal
 from .processes import ServerError
 
 HOME = Path(__file__).resolve().parents[2] / ".servers"
@@ -22,6 +22,7 @@ SERVERS: dict[str, Callable[[Path], dict[str, str]]] = {
     "chromium": chromium.start,
     "ollama": ollama.start,
     "postgres": postgres.start,
+    "temporal": temporal.start,
 }
 
 

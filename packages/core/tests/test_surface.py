@@ -26,17 +26,20 @@ EXPORTS = {
         FileDifference FileRead FolderScanned Passage Retrieved attach find_citations""",
     "troth.core.journal": """Answered Asked Call CallFailed CallFinished CallStarted
         CallSuspended CallsReopened ContentStored DivergenceAccepted
-        EvidenceAttached Failure Journal Question Record RunResumed
-        RunStarted RunStopped Status TextDelta ValueRecorded mask_secrets
+        EvidenceAttached Failure Journal Question Record RunQueued RunResumed
+        RunStarted RunStopped Standing Status TextDelta ValueRecorded mask_secrets
         recorded_request""",
-    "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow block_on call
+    "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow block_on
+        blocking blocking_iterator call
         check_count check_seconds choices_hint displayable enter_wal fail_until_retried held_back
         is_document load_module load_object log record_value run_generator sync_view tool_chain
         with_approval""",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",
-    "troth.core.stores": """Lease MemoryStore RunInfo SQLiteStore Store open_store""",
+    "troth.core.scheduling": "RunQueue Tail due_at",
+    "troth.core.stores": """Channel CopyReport Lease MemoryStore RunInfo SQLiteStore Store
+        StoredValue copy_runs open_store prune_runs run_pages""",
     "troth.core.teams": """CostLine Costs Plan PlanAndExecute Subtask Team TeamAgent TeamResult
         Turn""",
     "troth.core.testing": """CrashReport ScriptedModel StoreConformance check_crashes""",

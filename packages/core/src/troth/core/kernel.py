@@ -7,7 +7,7 @@ from troth.core._kernel.calls import call
 from troth.core._kernel.context import RunContext
 from troth.core._kernel.generators import run_generator
 from troth.core._kernel.policy import CallSpec, check_count, check_seconds
-from troth.core._kernel.portal import block_on
+from troth.core._kernel.portal import block_on, blocking, blocking_iterator
 from troth.core._kernel.shared import SharedValues
 from troth.core._kernel.values import record_value
 from troth.core._loading import is_document, load_module, load_object
@@ -28,6 +28,8 @@ __all__ = [
     "SharedValues",
     "Workflow",
     "block_on",
+    "blocking",
+    "blocking_iterator",
     "call",
     "check_count",
     "check_seconds",

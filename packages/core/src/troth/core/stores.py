@@ -1,8 +1,24 @@
-"""Where journals are kept, and the protocol for a store of your own."""
+"""Where journals are kept, how to copy and prune them, and the protocol for a store of your own."""
 
 from troth.core._stores.memory import MemoryStore
-from troth.core._stores.protocol import Lease, RunInfo, Store
+from troth.core._stores.protocol import Channel, Lease, RunInfo, Store, StoredValue
 from troth.core._stores.sqlite import SQLiteStore
 from troth.core._stores.urls import open_store
+from troth.core._upkeep.copying import CopyReport, copy_runs
+from troth.core._upkeep.listing import run_pages
+from troth.core._upkeep.pruning import prune_runs
 
-__all__ = ["Lease", "MemoryStore", "RunInfo", "SQLiteStore", "Store", "open_store"]
+__all__ = [
+    "Channel",
+    "CopyReport",
+    "Lease",
+    "MemoryStore",
+    "RunInfo",
+    "SQLiteStore",
+    "Store",
+    "StoredValue",
+    "copy_runs",
+    "open_store",
+    "prune_runs",
+    "run_pages",
+]

@@ -72,6 +72,7 @@ class Timeline:
         self._calls: dict[str, Draft] = {"": self.root}
         self._pauses: dict[str, Draft] = {}
         self._stop: j.RunStopped | None = None
+        self._is_queued = False
         self._between_calls: list[Draft] = []  # Restarts that a fork would explain.
         self._fan_outs: dict[tuple[str, str], Any] = {}
         for position, record in enumerate(journal.records[1:], 1):
@@ -87,6 +88,9 @@ class Timeline:
             return
         if isinstance(record, j.RunResumed):
             self._resumed(record, position)
+            return
+        if isinstance(record, j.RunQueued):
+            self._queued(record)
             return
         self._clock.advance(record.at)
         match record:
@@ -111,7 +115,7 @@ class Timeline:
                 ruling = self._add("", f"divergence-{position}", "divergence", record.choice)
                 ruling.input = {"calls": record.keys}
             case j.RunStopped():
-                self._stop = record
+                self._stop, self._is_queued = record, False
                 self._leave(self.root, "done")
 
     def _add(self, scope: str, id: str, kind: str, name: str) -> Draft:
@@ -183,15 +187,23 @@ class Timeline:
             left.extend(one.running.values())
             one.running.clear()
 
+    def _queued(self, record: j.RunQueued) -> None:
+        """The wait for a worker is a gap. With calls cut off before it, it follows a crash."""
+        if self.root.entered is not None and not self.root.running:
+            self._leave(self.root, "unfinished")
+            self._is_queued = True
+        self._clock.aside(record.at)
+
     def _resumed(self, record: j.RunResumed, position: int) -> None:
         root, stop = self.root, self._stop
-        name = "after a crash" if stop is None else _RESTARTS.get(stop.status)
-        is_between_calls = stop is None and not root.running
-        if stop is None:
+        has_crashed = stop is None and not self._is_queued
+        name = "after a crash" if has_crashed else _RESTARTS.get(stop.status if stop else "")
+        is_between_calls = has_crashed and not root.running
+        if has_crashed:
             self._leave(root, "interrupted")
         self._clock.restart(record.at)
         root.gaps.append((root.end, self._clock.now))
-        root.entered, self._stop = self._clock.now, None
+        root.entered, self._stop, self._is_queued = self._clock.now, None, False
         if name is not None:
             restart = self._add("", f"restart-{position}", "restart", name)
             restart.start, restart.error = root.end, error_of(stop.failure if stop else None)
@@ -227,7 +239,7 @@ class Timeline:
 
     def _conclude(self) -> None:
         root, stop = self.root, self._stop
-        if stop is None:
+        if stop is None and not self._is_queued:
             self._leave(root, "unfinished")
         if root.end < self._clock.latest:  # An answer is stored, and the run has yet to go on.
             root.gaps.append((root.end, self._clock.latest))

@@ -38,6 +38,7 @@ class Call:
     failures: int = 0  # How often it failed for good, and so had to be reopened from outside.
     waits: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
+    has_more: bool = False  # Whether it is suspended, and can go on without an answer.
     asked: bool = False  # Whether it ever waited for a person's answer.
     left_behind: bool = False  # Whether it followed a failure that a retry has since undone.
     children: list["Call"] = field(default_factory=list, repr=False)
@@ -62,8 +63,9 @@ class Journal:
     Attributes:
         calls: Every call by key, in the order in which they started.
         top_calls: The calls that no other call encloses.
-        stopped: How the run last stopped; None while it runs, or if its owner died.
-        seconds: Time spent running, up to the last record.
+        stopped: How the run last stopped; None while it runs or is queued, or if its owner died.
+        queued: Set while the run waits for a worker.
+        seconds: Time spent running or in `sleep()`, up to the last record.
     """
 
     def __init__(self, run_id: str, records: Iterable[r.Record]) -> None:
@@ -77,6 +79,8 @@ class Journal:
         self.workflow, self.version = first.workflow, first.version
         self.budget = first.budget or Budget()
         self.stopped: r.RunStopped | None = None
+        self.queued: r.RunQueued | None = None
+        self.on_divergence: Literal["reuse", "rerun"] | None = None  # Until the next stop.
         self.calls: dict[str, Call] = {}
         self.top_calls: list[Call] = []
         self.values: dict[str, Any] = {}
@@ -105,6 +109,29 @@ class Journal:
         return tuple(self.questions[id] for id in self._open if id not in self.answers)
 
     @property
+    def standing(self) -> r.Standing | None:
+        """How the run was left. None if it is under way, or its owner died."""
+        if self.queued is not None:
+            return "queued" if self.queued.wake_at is None else "sleeping"
+        return None if self.stopped is None else self.stopped.status
+
+    @property
+    def wake_at(self) -> float | None:
+        """When the sleep ends for which a worker left the run."""
+        left = self.queued or self.stopped
+        return None if left is None else left.wake_at
+
+    @property
+    def fruitless_resumes(self) -> int:
+        """How many owners in a row took the run up, and were cut off before any call finished."""
+        count = 0
+        for record in reversed(self.records):
+            if isinstance(record, r.CallFinished | r.RunStopped | r.RunQueued):
+                break
+            count += isinstance(record, r.RunResumed)
+        return count
+
+    @property
     def seconds(self) -> float:
         if self._running_since is None:
             return self._earlier_seconds
@@ -126,21 +153,31 @@ class Journal:
         self.records.append(record)
 
     def _run_resumed(self, record: r.RunResumed) -> None:
-        self._earlier_seconds, self._running_since = self.seconds, record.at
+        self._change_hands(record)
+        self._running_since = record.at
+
+    def _run_queued(self, record: r.RunQueued) -> None:
+        self._change_hands(record)
+        self.queued, self.on_divergence = record, record.diverged or self.on_divergence
+
+    def _change_hands(self, record: r.RunResumed | r.RunQueued) -> None:
+        self._earlier_seconds, self._running_since = self.seconds, None
+        if (left := self.queued or self.stopped) is not None and left.wake_at is not None:
+            self._earlier_seconds += max(0.0, min(left.wake_at, record.at) - left.at)
         self.workflow, self.version = record.workflow, record.version
         self.budget = record.budget or self.budget
-        self.stopped = None
+        self.stopped = self.queued = None
 
     def _run_stopped(self, record: r.RunStopped) -> None:
         if self._running_since is not None:
             self._earlier_seconds += max(0.0, record.at - self._running_since)
-        self._running_since = None
+        self._running_since = self.queued = self.on_divergence = None
         self.stopped = record
         self._open = list(record.pending)
 
     def _call_started(self, record: r.CallStarted) -> None:
         if (call := self.calls.get(record.key)) is not None:
-            call.state, call.waits = "started", ()
+            call.state, call.waits, call.has_more = "started", (), False
             call.entries += 1
             return
         call = Call(
@@ -165,7 +202,7 @@ class Journal:
 
     def _call_suspended(self, record: r.CallSuspended) -> None:
         call = self.calls[record.key]
-        call.state, call.waits = "suspended", record.waits
+        call.state, call.waits, call.has_more = "suspended", record.waits, record.has_more
         call.asked |= any(self.questions[id].kind != "outcome_unknown" for id in record.waits)
 
     def _calls_reopened(self, record: r.CallsReopened) -> None:
@@ -200,6 +237,7 @@ class Journal:
 
 _FOLDS: dict[type, Callable[[Journal, Any], None]] = {
     r.RunResumed: Journal._run_resumed,
+    r.RunQueued: Journal._run_queued,
     r.RunStopped: Journal._run_stopped,
     r.CallStarted: Journal._call_started,
     r.CallFinished: Journal._call_finished,

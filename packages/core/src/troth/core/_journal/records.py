@@ -13,7 +13,8 @@ from troth.core.errors import FormatTooNew, StoreDamaged
 FORMAT = 1
 
 Stop = Literal["done", "paused", "failed", "stalled", "limit", "cancelled"]
-Status = Stop | Literal["running", "interrupted"]
+Standing = Stop | Literal["queued", "sleeping"]
+Status = Standing | Literal["running", "interrupted"]
 
 
 @stable
@@ -82,8 +83,25 @@ class RunResumed(_Record, frozen=True, tag="run_resumed"):
 
 
 @stable
+class RunQueued(_Record, frozen=True, tag="run_queued"):
+    """The run waits for a worker that has this workflow, and with `wake_at` for that time.
+
+    `budget` and `diverged` are as `Runner.resume` takes them.
+    """
+
+    workflow: str
+    version: str | None = None
+    budget: Budget | None = None
+    diverged: Literal["reuse", "rerun"] | None = None
+    wake_at: float | None = None
+
+
+@stable
 class RunStopped(_Record, frozen=True, tag="run_stopped"):
-    """The owner let go. `causes` are the failed calls whose error ended the run."""
+    """The owner let go. `causes` are the failed calls whose error ended the run.
+
+    `wake_at` is when a sleep ends in a run that a worker has paused for its questions.
+    """
 
     status: Stop
     output: Any = None
@@ -91,6 +109,7 @@ class RunStopped(_Record, frozen=True, tag="run_stopped"):
     failure: Failure | None = None
     causes: tuple[str, ...] = ()
     pending: tuple[str, ...] = ()
+    wake_at: float | None = None
 
 
 @stable
@@ -129,10 +148,14 @@ class CallFailed(_Record, frozen=True, tag="call_failed"):
 
 @stable
 class CallSuspended(_Record, frozen=True, tag="call_suspended"):
-    """A call's body was left in good order, to wait for these questions."""
+    """A call's body was left in good order, to wait for these questions.
+
+    With `has_more`, a worker left it, and it has work to do that needs no answer.
+    """
 
     key: str
     waits: tuple[str, ...] = ()
+    has_more: bool = False
 
 
 @stable
@@ -189,6 +212,7 @@ class ContentStored(_Record, frozen=True, tag="content_stored"):
 Record = (
     RunStarted
     | RunResumed
+    | RunQueued
     | RunStopped
     | CallStarted
     | CallFinished
@@ -211,12 +235,13 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def decode_journal(run_id: str, entries: Iterable[bytes]) -> list[Record]:
-    """Decode a whole journal. The version is read alone first, as nothing else may fit."""
+def decode_journal(run_id: str, entries: Iterable[bytes], start: int = 0) -> list[Record]:
+    """Decode a journal from `start` on. The version is read alone, as nothing else may fit."""
     records: list[Record] = []
     try:
         for entry in entries:
-            if not records and (found := msgspec.json.decode(entry, type=_Header).format) > FORMAT:
+            is_first = not (records or start)
+            if is_first and (found := msgspec.json.decode(entry, type=_Header).format) > FORMAT:
                 raise FormatTooNew(
                     f"Run {run_id!r} is in journal format {found}, and this troth-core reads up "
                     f"to format {FORMAT}. Upgrade troth-core to open it."
@@ -224,7 +249,7 @@ def decode_journal(run_id: str, entries: Iterable[bytes]) -> list[Record]:
             records.append(_decode_record(entry))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise StoreDamaged(
-            f"Record {len(records)} of run {run_id!r} is unreadable: {error}. "
+            f"Record {start + len(records)} of run {run_id!r} is unreadable: {error}. "
             "Nothing was changed. Restore the store from a backup."
         ) from error
     return records

@@ -17,7 +17,7 @@ from troth.core._journal.failures import (
 from troth.core._journal.journal import Call, calls_after, failure_chain
 from troth.core._kernel.divergence import claim
 from troth.core._kernel.policy import CallSpec
-from troth.core._kernel.run import Halted, Paused, Run
+from troth.core._kernel.run import STEP_KINDS, Halted, Paused, Run
 from troth.core._kernel.scope import Frame, Scope, current_scope
 from troth.core._kernel.threads import NEVER_QUEUE
 from troth.core._kernel.unclaimed import WRAPPER
@@ -68,7 +68,7 @@ async def call(
 async def _is_settled(scope: Scope, spec: CallSpec, known: Call) -> bool:
     """Whether the journal has the call's outcome. Raises `Paused` if that needs an answer."""
     run = scope.frame.run
-    if known.state == "suspended" and known.waits:
+    if known.state == "suspended" and known.waits and not known.has_more:
         if not any(id in run.journal.answers for id in known.waits):
             raise scope.pause(known.waits)
     elif known.state == "started" and spec.effect == "once":
@@ -96,15 +96,22 @@ async def _execute(
     scope: Scope, spec: CallSpec, key: str, body: Body, describe: Callable[[], Any]
 ) -> Any:
     run = scope.frame.run
+    leaving = run.leaving
     while True:
+        can_leave = leaving is not None and scope.frame.can_leave_here()
+        if leaving is not None and can_leave and leaving.has_begun and spec.kind in STEP_KINDS:
+            raise scope.pause()
         started = await _start(scope, spec, key, describe)
         enclosing = scope.frame.unclaimed if spec.kind == WRAPPER else None
         frame = Frame(run, key, started.children, enclosing)
+        # Entered again, the one would repeat its effect, and the other would restart its clock.
+        frame.may_leave = can_leave and spec.effect != "once" and spec.timeout is None
         try:
             value = await frame.enter(body if spec.timeout is None else _timed(spec, body))
         except Paused:
             waits = frame.open_questions()
-            run.write(r.CallSuspended(time.time(), key, waits))
+            has_more = leaving is not None and leaving.has_begun and frame.may_leave
+            run.write(r.CallSuspended(time.time(), key, waits, has_more))
             raise scope.pause(waits) from None
         except Exception as error:
             if not _may_retry(run, spec, started, error):

@@ -59,6 +59,8 @@ async def run_generator(
         if live is not None:
             live.host.close()
         live = LiveGenerator(start(), scope, keep)
+    if (leaving := scope.frame.run.leaving) is not None and scope.frame.is_on_a_line():
+        leaving.add_line_task(live.host.ended)
     try:
         await live.advance()
     except Paused:

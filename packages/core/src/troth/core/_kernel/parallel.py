@@ -67,12 +67,18 @@ async def run_branches(
                 if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
                     raise
                 errors[index] = error
+                if isinstance(error, Paused) and leaving is not None and leaving.has_begun:
+                    return  # A branch that sleeps keeps its place within the limit.
 
+    leaving = None
     if scope is not None:
         scope.check_open()
+        leaving = scope.frame.run.leaving if scope.frame.is_on_a_line() else None
     async with asyncio.TaskGroup() as group:
-        for _ in range(min(len(branches), limit or len(branches))):
-            group.create_task(work())
+        width = min(len(branches), limit or len(branches))
+        tasks = [group.create_task(work()) for _ in range(width)]
+        if leaving is not None:
+            leaving.split(tasks)
     if errors:
         raise _most_important(scope, [errors[index] for index in sorted(errors)])
     return results

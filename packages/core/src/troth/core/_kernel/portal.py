@@ -80,6 +80,7 @@ def _raise(error: BaseException) -> Any:
     raise error
 
 
+@beta
 def blocking(method: Callable[Concatenate[S, P], Awaitable[T]]) -> Callable[Concatenate[S, P], T]:
     """The sync view of an async method."""
 
@@ -91,6 +92,7 @@ def blocking(method: Callable[Concatenate[S, P], Awaitable[T]]) -> Callable[Conc
     return view
 
 
+@beta
 def blocking_iterator(
     method: Callable[Concatenate[S, P], AsyncGenerator[T, None]],
 ) -> Callable[Concatenate[S, P], Iterator[T]]:

@@ -11,6 +11,7 @@ import msgspec
 
 from troth.core._journal.journal import Journal
 from troth.core._journal.records import Asked, Record, encode_record
+from troth.core._kernel.leaving import Leaving
 from troth.core._stability import stable
 from troth.core._stores.protocol import Lease, Store
 from troth.core.errors import LimitReached, StoreError, TrothError
@@ -63,7 +64,8 @@ class Run:
         self.token = blake2b(f"{self.id}@{journal.started.at}".encode(), digest_size=8).hexdigest()
         self.deps: Any = None
         self.listener: Listener | None = None
-        self.on_divergence: Literal["reuse", "rerun"] | None = None
+        self.on_divergence: Literal["reuse", "rerun"] | None = journal.on_divergence
+        self.leaving: Leaving | None = None  # Set on a worker, which can hand the run back.
         self.parked: dict[str, LiveGenerator] = {}
         self.fresh_answers: dict[str, Asked] = {}  # Given since the last stop, and not yet read.
         self.recent_prompts: dict[int, Any] = {}
@@ -96,14 +98,14 @@ class Run:
 
     async def _append(self, sync: bool) -> None:
         # The records stay queued until the store confirms them, and it skips any that it has.
-        records, stopped = self.uncommitted(), self.journal.stopped
+        records = self.uncommitted()
         self._sync_wanted = False
         try:
             await self.store.append(
                 self.lease,
                 self._committed,
                 [encode_record(record) for record in records],
-                status=stopped.status if stopped else None,
+                status=self.journal.standing,
                 sync=sync,
             )
         except StoreError as error:
@@ -140,6 +142,8 @@ class Run:
             return None
         left = seconds - self.journal.seconds
         self._deadline = time.monotonic() + left
+        if self.leaving is not None:
+            self.leaving.deadline = time.time() + left
         return self.loop.call_later(left, self.stop, _spent("seconds", seconds))
 
     def admit(self, kind: str, *, new: bool) -> None:

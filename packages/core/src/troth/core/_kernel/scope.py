@@ -29,6 +29,7 @@ class Frame:
         self.waits: list[tuple[tuple[int, ...], str]] = []  # A branch's path, and a question's id.
         self.guests: list[asyncio.Task[Any]] = []  # Tasks that act for this body's thread.
         self.in_flight = 0
+        self.may_leave = False  # Whether a worker can unwind it, and enter it again later.
         self.paused = False
         self.halted = False
         self.closed = False
@@ -56,6 +57,14 @@ class Frame:
                 for guest in self.guests:
                     guest.cancel()
                 await asyncio.wait(self.guests)
+
+    def can_leave_here(self) -> bool:
+        """Whether the code that runs now may hand the run back. Tasks of its own may not."""
+        return self.may_leave and self.is_on_a_line()
+
+    def is_on_a_line(self) -> bool:
+        leaving, task = self.run.leaving, asyncio.current_task()
+        return leaving is not None and (leaving.is_line(task) or task in self.guests)
 
     def open_questions(self) -> tuple[str, ...]:
         """In the order of their branches, whichever paused first."""

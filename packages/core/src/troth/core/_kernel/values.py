@@ -77,9 +77,14 @@ def sleep(seconds: float) -> Awaitable[None]:
 
     async def wait() -> None:
         wake_at = record_value("sleep", lambda: time.time() + seconds)
-        if wake_at > time.time():
-            await scope.frame.run.commit()
+        if wake_at <= time.time():
+            return
+        await scope.frame.run.commit()
+        leaving = scope.frame.run.leaving
+        if leaving is None or not scope.frame.can_leave_here():
             await asyncio.sleep(wake_at - time.time())
+        elif not await leaving.sleep_until(wake_at):
+            raise scope.pause()
 
     waiting: Awaitable[None] = from_anywhere(scope, "sleep()", wait)
     return waiting

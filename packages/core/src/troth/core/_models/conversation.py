@@ -21,6 +21,10 @@ def values_space(conversation: str) -> str:
     return f"values of {_space(conversation)}"
 
 
+def spaces_of(conversation: str) -> tuple[str, str]:
+    return _space(conversation), values_space(conversation)
+
+
 async def read_conversation(store: Store, conversation: str) -> list[list[Message]]:
     what = f"A turn of conversation {conversation!r}"
     turns = [unwrap(entry, what) for entry in await store.scan(_space(conversation))]
@@ -36,5 +40,5 @@ async def add_turn(store: Store, conversation: str, key: str, messages: Sequence
 
 
 async def forget_conversation(store: Store, conversation: str) -> None:
-    await store.clear(_space(conversation))
-    await store.clear(values_space(conversation))
+    for space in spaces_of(conversation):
+        await store.clear(space)

@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from troth.core._journal.failures import failure_of
-from troth.core._journal.records import RunStopped, Stop
+import msgspec
+
+from troth.core._journal.failures import failure_of, rebuild
+from troth.core._journal.records import RunQueued, RunStopped, Stop
 from troth.core._kernel.calls import known_causes
 from troth.core._kernel.run import Cancelled, Halted, Interruption, Paused, Run
 from troth.core._kernel.scope import Frame
@@ -30,6 +32,7 @@ class Advance:
     def __init__(self, run: Run, workflow: Workflow, input: Any) -> None:
         self._run, self._workflow, self._input = run, workflow, input
         self._frame = Frame(run, "", run.journal.top_calls)
+        self._frame.may_leave = run.leaving is not None
         self._progress: Callable[[], Any] = lambda: None
         self._value: Any = None
 
@@ -39,10 +42,13 @@ class Advance:
         error = await self._in_own_task()
         if isinstance(error, Halted | asyncio.CancelledError) and run.halted is not None:
             error = run.halted
-        if isinstance(error, Paused) and not self._frame.waits:
+        is_leaving = run.leaving is not None and run.leaving.has_begun
+        if isinstance(error, Paused) and not self._frame.waits and not is_leaving:
             error = run.stop_reason or error
         if isinstance(error, asyncio.CancelledError):
             error = TrothError("Code in the run awaited a task that had been cancelled.")
+        if isinstance(error, SystemExit) and run.leaving is not None:  # It would end the worker.
+            error = RuntimeError(f"The run's code called sys.exit({error.code!r}).")
         if isinstance(run.halted, StoreError):
             error = run.halted
         if error is run.halted and isinstance(error, StoreError):
@@ -52,10 +58,21 @@ class Advance:
             await flush(run)
             raise error
         stopped, result = self._conclude(error)
-        run.write(stopped)
+        run.write(self._on_leaving(stopped) if is_leaving else stopped)
         await commit(run)
-        log("run_stopped", run_id=run.id, status=result.status, tokens=result.usage.total_tokens)
+        status = run.journal.standing
+        log("run_stopped", run_id=run.id, status=status, tokens=result.usage.total_tokens)
         return result
+
+    def _on_leaving(self, stopped: RunStopped) -> RunStopped | RunQueued:
+        """A run that a worker leaves is paused only if a person has something to answer."""
+        assert self._run.leaving is not None
+        if stopped.status != "paused":
+            return stopped
+        wake_at = self._run.leaving.wake_at
+        if stopped.pending and wake_at is not None:
+            return msgspec.structs.replace(stopped, wake_at=wake_at)
+        return RunQueued(stopped.at, self._workflow.name, self._workflow.version, wake_at=wake_at)
 
     async def replayed_output(self) -> Any:
         """The output of a finished run, with nothing run and nothing written."""
@@ -71,6 +88,8 @@ class Advance:
         """A task of its own lets a cancel or a deadline stop the run and spare its caller."""
         run = self._run
         task = run.body = run.loop.create_task(self._outcome())
+        if run.leaving is not None:
+            run.leaving.add_line_task(task)
         timer = run.start_clock()
         try:
             await asyncio.wait([task])
@@ -130,6 +149,26 @@ class Advance:
         omit = workflow.replays_output and len(encode(stored)) > _MAX_REPEATED_OUTPUT
         stopped = RunStopped(time.time(), "done", None if omit else stored, output_omitted=omit)
         return stopped, Result(run_id=run.id, status="done", usage=run.journal.usage, output=output)
+
+
+async def stored_result(run: Run, flow: Workflow) -> Result:
+    """How a stopped run stands, by its journal. It runs nothing, and writes nothing."""
+    journal, output = run.journal, None
+    stopped = journal.stopped
+    assert stopped is not None
+    if stopped.output_omitted:
+        input = flow.input.load(journal.started.input, f"The input of run {run.id!r}")
+        output = await Advance(run, flow, input).replayed_output()
+    elif stopped.status == "done":
+        output = flow.output.load(stopped.output, f"The output of run {run.id!r}")
+    return Result(
+        run_id=run.id,
+        status=stopped.status,
+        usage=journal.usage,
+        output=output,
+        error=None if stopped.failure is None else rebuild(stopped.failure),
+        pending=journal.pending,
+    )
 
 
 def _status_of(error: Exception | Paused) -> Stop:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from troth.core._journal.journal import Journal
-from troth.core._journal.records import Answered, Asked
+from troth.core._journal.records import Answered, Asked, CallsReopened, RunQueued
 from troth.core._values.codec import ANY
 from troth.core._values.fidelity import Changed, check_unchanged
 from troth.core._values.plain import ENCODING_ERRORS, canonical, decode, encode, why_not_encoded
@@ -43,9 +43,10 @@ def new_answers(journal: Journal, answers: Mapping[str, Any]) -> list[Answered]:
 def answered_since_last_stop(journal: Journal) -> dict[str, Asked]:
     ids = set()
     for record in reversed(journal.records):
-        if not isinstance(record, Answered):
+        if isinstance(record, Answered):
+            ids.add(record.id)
+        elif not isinstance(record, RunQueued | CallsReopened):
             break
-        ids.add(record.id)
     asked = (rec for rec in journal.records if isinstance(rec, Asked)) if ids else ()
     return {rec.question.id: rec for rec in asked if rec.question.id in ids}
 

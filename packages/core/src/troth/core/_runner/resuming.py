@@ -28,14 +28,17 @@ def check_same_workflow(journal: Journal, workflow: Workflow) -> None:
 def resume_records(
     journal: Journal, workflow: Workflow, *, budget: Budget | None, retry: bool
 ) -> list[Record]:
-    now = time.time()
-    records: list[Record] = [RunResumed(now, workflow.name, workflow.version, budget)]
+    resumed = RunResumed(time.time(), workflow.name, workflow.version, budget)
+    return [resumed, *reopened(journal, retry=retry)]
+
+
+def reopened(journal: Journal, *, retry: bool) -> list[Record]:
+    """The record that gives the calls which stopped the run another try, if any should have one."""
     causes = journal.stopped.causes if journal.stopped is not None else ()
     if not retry:
         causes = tuple(key for key in causes if _only_met_a_limit(journal, key))
-    if failed := failure_chain(journal, causes):
-        records.append(CallsReopened(now, failed))
-    return records
+    failed = failure_chain(journal, causes)
+    return [CallsReopened(time.time(), failed)] if failed else []
 
 
 def _only_met_a_limit(journal: Journal, key: str) -> bool:

@@ -1,13 +1,9 @@
 """`Runner`: starts, resumes and manages the runs in one store."""
 
-import asyncio
 import builtins
-import contextlib
-import inspect
-import os
 import time
 import typing
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from typing import Any, Literal, Self
 
 from troth.core._journal import records as r
@@ -16,28 +12,37 @@ from troth.core._journal.journal import Journal
 from troth.core._journal.secrets import mask_secrets
 from troth.core._kernel.policy import check_count, check_name
 from troth.core._kernel.portal import block_on, blocking, blocking_iterator
-from troth.core._kernel.run import Listener, Run
+from troth.core._kernel.run import Listener, TextDelta
 from troth.core._log import log
 from troth.core._models.conversation import forget_conversation, read_conversation
 from troth.core._models.messages import Message
 from troth.core._models.usage import Budget
-from troth.core._runner.active import ActiveRuns
-from troth.core._runner.advance import Advance, commit
+from troth.core._runner.advance import commit, stored_result
 from troth.core._runner.answers import answered_since_last_stop, new_answers
-from troth.core._runner.parking import Parking, ParkingLot
+from troth.core._runner.options import (
+    check_choice,
+    check_listener,
+    checked_or_new_id,
+    first_record,
+    resumed_budget,
+)
+from troth.core._runner.owner import Owner, read_journal
+from troth.core._runner.parking import Parking
 from troth.core._runner.result import Result
 from troth.core._runner.resuming import check_same_workflow, resume_records
 from troth.core._runner.streaming import Event, events_of
-from troth.core._runner.workflow import Runnable, Workflow, as_workflow
+from troth.core._runner.tail import Tail
+from troth.core._runner.workflow import Runnable, as_workflow
 from troth.core._stability import stable
-from troth.core._stores.protocol import Lease, RunInfo, Store
+from troth.core._stores.protocol import RunInfo, Store
 from troth.core._stores.urls import open_store
 from troth.core._values.plain import decode, encode
-from troth.core._wording import choices_hint
-from troth.core.errors import RunBusy, UsageError
+from troth.core.errors import UsageError
 
 _ANSWER_WAIT_SECONDS = 2.0
 _CANCEL_WAIT_SECONDS = 30.0
+_FOLLOW_SECONDS = 60.0
+_STATUSES = [name for part in typing.get_args(r.Status) for name in typing.get_args(part)]
 
 
 @stable
@@ -67,14 +72,11 @@ class Runner:
         durability: Literal["default", "full"] = "default",
         parking: Parking | None = None,
     ) -> None:
-        _check_choice("durability", durability, ["default", "full"])
         if not isinstance(store, str) and not hasattr(store, "acquire"):
             raise UsageError(f"A store is a URL or a Store. For a file, use 'sqlite:///{store}'.")
         self._owns_store = isinstance(store, str)
         self._store = open_store(store) if isinstance(store, str) else store
-        self._always_sync = durability == "full"
-        self._parking = ParkingLot(parking or Parking())
-        self._active = ActiveRuns(self._store)
+        self._owner = Owner(self._store, durability, parking or Parking())
 
     async def run(
         self,
@@ -96,27 +98,16 @@ class Runner:
             on_event: Called with each record once it is committed, and with each `TextDelta`.
         """
         flow = as_workflow(workflow)
-        run_id = _checked_or_new_id(run_id)
-        _check_options(budget, on_event)
-        budget = flow.budget if budget is None else _on_top_of(flow.budget, budget)
-        if conversation is not None:
-            check_name("A conversation id", conversation)
-            if not flow.converses:
-                raise UsageError(
-                    f"Only an agent keeps a conversation, and {flow.name!r} is none. Pass the "
-                    "earlier messages in its input."
-                )
-        stored, loaded = flow.input.store(input, f"The input of {flow.name!r}")
-        started = r.RunStarted(
-            time.time(), r.FORMAT, flow.name, stored, flow.version, budget, conversation
-        )
+        run_id = checked_or_new_id(run_id)
+        check_listener(on_event)
+        started, loaded = first_record(flow, input, budget, conversation)
         lease = await self._store.create(run_id, flow.name, [r.encode_record(started)])
         try:
-            run = self._new_run(lease, Journal(run_id, [started]))
+            run = self._owner.new_run(lease, Journal(run_id, [started]))
             run.deps, run.listener = deps, on_event
             log("run_started", run_id=run_id, workflow=flow.name)
             run.emit(started)
-            return await self._advance(run, flow, loaded)
+            return await self._owner.advance(run, flow, loaded)
         finally:
             await self._store.release(lease)
 
@@ -144,32 +135,33 @@ class Runner:
                 ones, `"reuse"` takes the recorded result and `"rerun"` makes the new call.
         """
         flow = as_workflow(workflow)
-        _check_options(budget, on_event)
-        budget = budget and _on_top_of(flow.budget, budget)
-        _check_choice("diverged", diverged, ["reuse", "rerun", None])
-        async with self._owning(run_id) as run:
+        check_listener(on_event)
+        budget = resumed_budget(flow, budget)
+        check_choice("diverged", diverged, ["reuse", "rerun", None])
+        async with self._owner.owning(run_id) as run:
             journal = run.journal
             if diverged is None:
                 check_same_workflow(journal, flow)
             loaded = flow.input.load(journal.started.input, f"The input of run {run_id!r}")
             accepted = new_answers(journal, {} if answers is None else answers)
-            if journal.stopped is not None and journal.stopped.status in ("done", "cancelled"):
-                return await _ended(run, flow, loaded, journal.stopped)
-            run.deps, run.listener, run.on_divergence = deps, on_event, diverged
+            if journal.standing in ("done", "cancelled"):
+                return await stored_result(run, flow)
+            run.deps, run.listener = deps, on_event
+            run.on_divergence = diverged or run.on_divergence
             for answer in accepted:
                 run.write(answer)
             run.fresh_answers = answered_since_last_stop(journal)
-            await self._parking.take(run)
+            await self._owner.parking.take(run)
             for record in resume_records(journal, flow, budget=budget, retry=retry):
                 run.write(record)
             log("run_resumed", run_id=run_id, workflow=flow.name, answers=len(accepted))
-            return await self._advance(run, flow, loaded, sync_first=bool(accepted))
+            return await self._owner.advance(run, flow, loaded, sync_first=bool(accepted))
 
     async def answer(self, run_id: str, answers: Mapping[str, Any]) -> None:
         """Store answers by question id, and run nothing. Raises `AnswerRejected` for a bad one."""
         if not new_answers(await self.journal(run_id), answers):
             return
-        async with self._owning(run_id, patience=_ANSWER_WAIT_SECONDS) as run:
+        async with self._owner.owning(run_id, patience=_ANSWER_WAIT_SECONDS) as run:
             for record in new_answers(run.journal, answers):
                 run.write(record)
             await commit(run, sync=True)
@@ -188,26 +180,37 @@ class Runner:
 
     async def cancel(self, run_id: str) -> bool:
         """End a run for good, in whichever process it is. Gives False if it was already done."""
-        async with self._owning(run_id, patience=_CANCEL_WAIT_SECONDS, cancel=True) as run:
-            status = run.journal.stopped.status if run.journal.stopped else None
+        async with self._owner.owning(run_id, patience=_CANCEL_WAIT_SECONDS, cancel=True) as run:
+            status = run.journal.standing
             if status not in ("done", "cancelled"):
                 run.write(r.RunStopped(time.time(), "cancelled"))
                 await commit(run, sync=True)
-        await self._parking.drop(run_id)
+        await self._owner.parking.drop(run_id)
         return status != "done"
 
     async def list(
         self, *, status: r.Status | None = None, limit: int = 100, before: str | None = None
     ) -> builtins.list[RunInfo]:
         """Runs, newest first. For the next page, pass the last id as `before`."""
-        _check_choice("status", status, [*typing.get_args(r.Stop), "running", "interrupted", None])
+        check_choice("status", status, [*_STATUSES, None])
         check_count("limit", limit)
         return await self._store.list_runs(status=status, limit=limit, before=before)
 
     async def journal(self, run_id: str) -> Journal:
         """A run's journal as it stands now. The run may be in any state."""
-        check_name("A run id", run_id)
-        return Journal(run_id, r.decode_journal(run_id, await self._store.read(run_id)))
+        return await read_journal(self._store, run_id)
+
+    async def follow(self, run_id: str) -> AsyncGenerator[r.Record | TextDelta, None]:
+        """A run's records so far, and then as any process adds them, until it stands stopped.
+
+        A run on a worker also gives its `TextDelta`s, if the store can pass them on.
+        """
+        async with Tail(self._store, run_id) as tail:
+            for record in tail.journal.records.copy():
+                yield record
+            while tail.journal.stopped is None:
+                for item in await tail.news(_FOLLOW_SECONDS):
+                    yield item
 
     async def export(self, run_id: str, *, mask: bool = True) -> str:
         """A run's records as JSON Lines, with secrets masked unless `mask` is False."""
@@ -222,7 +225,7 @@ class Runner:
         Args:
             at: A call's key, its name if no other call has it, or a question's id.
         """
-        journal, new_id = await self.journal(run_id), _checked_or_new_id(new_run_id)
+        journal, new_id = await self.journal(run_id), checked_or_new_id(new_run_id)
         entries = [r.encode_record(record) for record in records_before(journal, at)]
         await self._store.release(await self._store.create(new_id, journal.workflow, entries))
         return new_id
@@ -235,7 +238,7 @@ class Runner:
             await self._store.delete(lease)
         finally:
             await self._store.release(lease)
-        await self._parking.drop(run_id)
+        await self._owner.parking.drop(run_id)
 
     async def conversation(self, conversation: str) -> builtins.list[Message]:
         """The messages of every finished turn of a conversation."""
@@ -248,8 +251,7 @@ class Runner:
 
     async def aclose(self) -> None:
         """Close parked generators, and the store if this Runner opened it."""
-        await self._parking.aclose()
-        await self._active.aclose()
+        await self._owner.aclose()
         if self._owns_store:
             await self._store.aclose()
 
@@ -261,6 +263,7 @@ class Runner:
     cancel_sync = blocking(cancel)
     list_sync = blocking(list)
     journal_sync = blocking(journal)
+    follow_sync = blocking_iterator(follow)
     export_sync = blocking(export)
     fork_sync = blocking(fork)
     delete_sync = blocking(delete)
@@ -279,74 +282,3 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         block_on(self.aclose)
-
-    def _new_run(self, lease: Lease, journal: Journal) -> Run:
-        return Run(self._store, lease, journal, always_sync=self._always_sync)
-
-    async def _advance(
-        self, run: Run, flow: Workflow, input: Any, *, sync_first: bool = False
-    ) -> Result:
-        result = None
-        try:
-            with self._active.holding(run):
-                await commit(run, sync=sync_first)
-                result = await Advance(run, flow, input).until_stopped()
-                return result
-        finally:
-            await self._parking.keep(run, paused=result is not None and result.status == "paused")
-
-    @contextlib.asynccontextmanager
-    async def _owning(
-        self, run_id: str, *, patience: float = 0.0, cancel: bool = False
-    ) -> AsyncIterator[Run]:
-        check_name("A run id", run_id)
-        deadline = time.monotonic() + patience
-        while True:
-            try:
-                lease = await self._store.acquire(run_id)
-                break
-            except RunBusy:
-                if time.monotonic() >= deadline:
-                    raise
-                if cancel and not self._active.cancel(run_id):
-                    await self._store.request_cancel(run_id)
-                await asyncio.sleep(0.02)
-        try:
-            yield self._new_run(lease, await self.journal(run_id))
-        finally:
-            await self._store.release(lease)
-
-
-async def _ended(run: Run, flow: Workflow, input: Any, stopped: r.RunStopped) -> Result:
-    output = None
-    if stopped.output_omitted:
-        output = await Advance(run, flow, input).replayed_output()
-    elif stopped.status == "done":
-        output = flow.output.load(stopped.output, f"The output of run {run.id!r}")
-    return Result(run_id=run.id, status=stopped.status, usage=run.journal.usage, output=output)
-
-
-def _on_top_of(own: Budget | None, given: Budget) -> Budget:
-    """So that a caller's timeout does not lift the workflow's limit on cost."""
-    pairs = ((name, getattr(given, name)) for name in Budget.__struct_fields__)
-    return Budget(**{n: getattr(own, n, None) if limit is None else limit for n, limit in pairs})
-
-
-def _checked_or_new_id(run_id: str | None) -> str:
-    if run_id is None:
-        return os.urandom(8).hex()
-    check_name("A run id", run_id)
-    return run_id
-
-
-def _check_choice(name: str, value: object, allowed: builtins.list[Any]) -> None:
-    if value not in allowed:
-        hint = choices_hint(value, filter(None, allowed))
-        raise UsageError(f"{name}={value!r} is not allowed. {hint}")
-
-
-def _check_options(budget: object, on_event: object) -> None:
-    if not (budget is None or isinstance(budget, Budget)):
-        raise UsageError(f"budget must be a Budget, such as Budget(tokens=10_000); got {budget!r}.")
-    if on_event is not None and (not callable(on_event) or inspect.iscoroutinefunction(on_event)):
-        raise UsageError("on_event must be a plain function. For async code, use `stream`.")

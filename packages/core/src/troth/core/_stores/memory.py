@@ -3,13 +3,13 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
-from troth.core._journal.records import Status, Stop
+from troth.core._journal.records import Standing, Status
 from troth.core._stability import stable
 from troth.core._stores import protocol
-from troth.core._stores.protocol import Lease, RunInfo
+from troth.core._stores.protocol import Lease, RunInfo, StoredValue
 
 
 @dataclass(slots=True)
@@ -20,7 +20,7 @@ class _Run:
     created_at: float
     updated_at: float
     owned: bool = True
-    status: Stop | None = None
+    status: Standing | None = None
 
 
 @stable
@@ -43,6 +43,14 @@ class MemoryStore:
             run = self._runs[run_id] = _Run(workflow, list(entries), next(self._epochs), now, now)
             return Lease(run_id, run.epoch)
 
+    async def insert(self, info: RunInfo, entries: Sequence[bytes]) -> None:
+        with self._lock:
+            if info.id in self._runs:
+                raise protocol.run_exists(info.id)
+            run = _Run(info.workflow, list(entries), 0, info.created_at, info.updated_at)
+            run.owned, run.status = False, info.standing
+            self._runs[info.id] = run
+
     async def acquire(self, run_id: str) -> Lease:
         with self._lock:
             run = self._find(run_id)
@@ -57,7 +65,7 @@ class MemoryStore:
         position: int,
         entries: Sequence[bytes],
         *,
-        status: Stop | None,
+        status: Standing | None,
         sync: bool,
     ) -> None:
         with self._lock:
@@ -83,16 +91,33 @@ class MemoryStore:
         with self._lock:
             return self._find(run_id).entries[start:]
 
+    async def info(self, run_id: str) -> RunInfo:
+        with self._lock:
+            self._find(run_id)
+            return self._info(run_id)
+
     async def list_runs(
-        self, *, status: Status | None, limit: int, before: str | None
+        self,
+        *,
+        status: Status | None,
+        limit: int,
+        before: str | None,
+        workflow: str | None = None,
+        updated_before: float | None = None,
     ) -> list[RunInfo]:
         with self._lock:
             ids = reversed(self._runs)
             if before is not None:
                 self._find(before)
                 next(id for id in ids if id == before)
-            infos = (self._info(id) for id in ids)
-            return list(itertools.islice((i for i in infos if status in (None, i.status)), limit))
+            wanted = (
+                info
+                for info in map(self._info, ids)
+                if status in (None, info.status)
+                and workflow in (None, info.workflow)
+                and (updated_before is None or info.updated_at < updated_before)
+            )
+            return list(itertools.islice(wanted, limit))
 
     async def request_cancel(self, run_id: str) -> None:
         with self._lock:
@@ -128,6 +153,17 @@ class MemoryStore:
     async def scan(self, space: str) -> list[bytes]:
         with self._lock:
             return [value for value, at in self._shared.get(space, {}).values() if not _expired(at)]
+
+    async def values(self) -> AsyncIterator[StoredValue]:
+        with self._lock:
+            found = [
+                StoredValue(space, key, value, at)
+                for space, values in self._shared.items()
+                for key, (value, at) in values.items()
+                if not _expired(at)
+            ]
+        for value in found:
+            yield value
 
     async def clear(self, space: str) -> None:
         with self._lock:

@@ -1,12 +1,13 @@
 """What a store must do. Stores hold bytes, and know nothing of what records mean."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol, runtime_checkable
 
 import msgspec
 
-from troth.core._journal.records import Status, Stop
-from troth.core._stability import stable
+from troth.core._journal.records import Standing, Status
+from troth.core._stability import beta, stable
 from troth.core.errors import OwnershipLost, RunBusy, RunExists, RunNotFound
 
 
@@ -28,6 +29,25 @@ class RunInfo(msgspec.Struct, frozen=True, kw_only=True):
     created_at: float
     updated_at: float
 
+    @property
+    def standing(self) -> Standing | None:
+        """The status that is stored, as `Store.append` takes it."""
+        match self.status:
+            case "running" | "interrupted":
+                return None
+            case standing:
+                return standing
+
+
+@stable
+class StoredValue(msgspec.Struct, frozen=True):
+    """A shared value, with all that `Store.put` was told."""
+
+    space: str
+    key: str
+    value: bytes
+    expires_at: float | None
+
 
 @stable
 class Store(Protocol):
@@ -40,6 +60,12 @@ class Store(Protocol):
     async def create(self, run_id: str, workflow: str, entries: Sequence[bytes]) -> Lease:
         """Store a new run with its first entries, and own it. Raises `RunExists`."""
 
+    async def insert(self, info: RunInfo, entries: Sequence[bytes]) -> None:
+        """Store a run with this status and these times, synced and with no owner.
+
+        Raises `RunExists`.
+        """
+
     async def acquire(self, run_id: str) -> Lease:
         """Own a run. Raises `RunBusy` while a live owner has it, or `RunNotFound`."""
 
@@ -49,7 +75,7 @@ class Store(Protocol):
         position: int,
         entries: Sequence[bytes],
         *,
-        status: Stop | None,
+        status: Standing | None,
         sync: bool,
     ) -> None:
         """Commit all of the entries or none, the first at `position`.
@@ -69,8 +95,17 @@ class Store(Protocol):
     async def read(self, run_id: str, start: int = 0) -> list[bytes]:
         """The entries from `start` on. Raises `RunNotFound`."""
 
+    async def info(self, run_id: str) -> RunInfo:
+        """One run, as a list shows it. Raises `RunNotFound`."""
+
     async def list_runs(
-        self, *, status: Status | None, limit: int, before: str | None
+        self,
+        *,
+        status: Status | None,
+        limit: int,
+        before: str | None,
+        workflow: str | None = None,
+        updated_before: float | None = None,
     ) -> list[RunInfo]:
         """Runs, newest first, starting after the run whose id is `before`."""
 
@@ -104,11 +139,31 @@ class Store(Protocol):
     async def scan(self, space: str) -> list[bytes]:
         """A space's unexpired values, oldest key first."""
 
+    def values(self) -> AsyncIterator[StoredValue]:
+        """Every unexpired shared value. Those of one space come in the order of `scan`."""
+
     async def clear(self, space: str) -> None:
         """Remove a space's values."""
 
     async def aclose(self) -> None:
         """Give up every owned run, and free all resources."""
+
+
+@beta
+@runtime_checkable
+class Channel(Protocol):
+    """What a store adds if it can tell other processes of a run at once. Nothing is kept."""
+
+    def watching(
+        self, run_id: str, hear: Callable[[str | None], None], *, closely: bool
+    ) -> AbstractAsyncContextManager[None]:
+        """Call `hear(None)`, on this event loop, when the run's status may have changed.
+
+        With `closely`, also call it for every append, and with every note. A call may be lost.
+        """
+
+    def tell(self, lease: Lease, note: str) -> None:
+        """Pass up to 7,000 ASCII characters to those who watch closely. It never waits."""
 
 
 def run_exists(run_id: str) -> RunExists:

@@ -8,20 +8,22 @@ import sqlite3
 import time
 import weakref
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from troth.core._journal.records import Status, Stop
+from troth.core._journal.records import Standing, Status
 from troth.core._stability import stable
 from troth.core._stores import protocol
-from troth.core._stores.protocol import Lease, RunInfo
+from troth.core._stores.protocol import Lease, RunInfo, StoredValue
 from troth.core._stores.sqlite_file import POSITION_BITS, damaged
 from troth.core._stores.sqlite_owners import Owners
 from troth.core._stores.sqlite_worker import Worker
 from troth.core.errors import StoreError
 
 Db = sqlite3.Connection
+_INFO = "id, workflow, status, owner, created_at, updated_at"
+_VALUES_AT_ONCE = 200
 
 
 @stable
@@ -42,20 +44,15 @@ class SQLiteStore:
         def work(db: Db) -> Lease:
             self._owners.announce()
             now = time.time()
-            cursor = db.execute(
-                "INSERT OR IGNORE INTO runs (id, workflow, length, owner, epoch, created_at,"
-                " updated_at) VALUES (?, ?, ?, ?, 0, ?, ?)",
-                (run_id, workflow, len(entries), self._owners.token, now, now),
+            info = RunInfo(
+                id=run_id, workflow=workflow, status="running", created_at=now, updated_at=now
             )
-            if not cursor.rowcount or (number := cursor.lastrowid) is None:
-                raise protocol.run_exists(run_id)
-            # Epochs start from the run's number, so a deleted run's lease fits no namesake.
-            epoch = number << POSITION_BITS
-            db.execute("UPDATE runs SET epoch = ? WHERE number = ?", (epoch, number))
-            _insert(db, number, 0, entries)
-            return Lease(run_id, epoch)
+            return _add_run(db, info, entries, self._owners.token)
 
         return await self._lease(work)
+
+    async def insert(self, info: RunInfo, entries: Sequence[bytes]) -> None:
+        await self._writer.submit(lambda db: _add_run(db, info, entries, None), "synced write")
 
     async def acquire(self, run_id: str) -> Lease:
         def work(db: Db) -> Lease:
@@ -80,7 +77,7 @@ class SQLiteStore:
         position: int,
         entries: Sequence[bytes],
         *,
-        status: Stop | None,
+        status: Standing | None,
         sync: bool,
     ) -> None:
         def work(db: Db) -> None:
@@ -132,18 +129,30 @@ class SQLiteStore:
 
         return await self._reader.submit(work, "read")
 
+    async def info(self, run_id: str) -> RunInfo:
+        return await self._reader.submit(
+            lambda db: next(self._infos([self._find(db, run_id, _INFO)])), "read"
+        )
+
     async def list_runs(
-        self, *, status: Status | None, limit: int, before: str | None
+        self,
+        *,
+        status: Status | None,
+        limit: int,
+        before: str | None,
+        workflow: str | None = None,
+        updated_before: float | None = None,
     ) -> list[RunInfo]:
         def work(db: Db) -> list[RunInfo]:
             below = 1 << 62 if before is None else self._find(db, before, "number")[0]
             stored = None if status in ("running", "interrupted") else status
             with contextlib.closing(db.cursor()) as rows:
                 rows.execute(
-                    "SELECT id, workflow, status, owner, created_at, updated_at FROM runs"
+                    f"SELECT {_INFO} FROM runs"
                     f" WHERE number < ?1 AND {'status IS ?2' if status else '?2 IS NULL'}"
+                    " AND (?3 IS NULL OR workflow = ?3) AND (?4 IS NULL OR updated_at < ?4)"
                     " ORDER BY number DESC",
-                    (below, stored),
+                    (below, stored, workflow, updated_before),
                 )
                 wanted = (info for info in self._infos(rows) if status in (None, info.status))
                 return list(itertools.islice(wanted, limit))
@@ -188,6 +197,20 @@ class SQLiteStore:
     async def scan(self, space: str) -> list[bytes]:
         return await self._column(f"{_UNEXPIRED} ORDER BY number", space, time.time())
 
+    async def values(self) -> AsyncIterator[StoredValue]:
+        def page(db: Db) -> list[Any]:
+            return db.execute(
+                "SELECT number, space, key, value, expires_at FROM shared WHERE number > ?"
+                " AND (expires_at IS NULL OR expires_at > ?) ORDER BY number LIMIT ?",
+                (last, time.time(), _VALUES_AT_ONCE),
+            ).fetchall()
+
+        last = 0
+        while rows := await self._reader.submit(page, "read"):
+            last = rows[-1][0]
+            for row in rows:
+                yield StoredValue(*row[1:])
+
     async def clear(self, space: str) -> None:
         sql = "DELETE FROM shared WHERE space = ?"
         await self._writer.submit(lambda db: db.execute(sql, (space,)).rowcount, "synced write")
@@ -222,7 +245,7 @@ class SQLiteStore:
             if not _release(db, lease):
                 self._unreleased.discard(lease)
 
-    def _infos(self, rows: sqlite3.Cursor) -> Iterator[RunInfo]:
+    def _infos(self, rows: Iterable[Any]) -> Iterator[RunInfo]:
         alive: dict[str | None, bool] = {None: False}
         for id, workflow, status, owner, created_at, updated_at in rows:
             if status is None and owner not in alive:
@@ -237,6 +260,22 @@ class SQLiteStore:
 
 
 _UNEXPIRED = "SELECT value FROM shared WHERE space = ? AND (expires_at IS NULL OR expires_at > ?)"
+
+
+def _add_run(db: Db, info: RunInfo, entries: Sequence[bytes], owner: str | None) -> Lease:
+    times = (info.created_at, info.updated_at)
+    cursor = db.execute(
+        "INSERT OR IGNORE INTO runs (id, workflow, status, length, owner, epoch, created_at,"
+        " updated_at) VALUES (?, ?, ?, ?, ?, 0, ?, ?)",
+        (info.id, info.workflow, info.standing, len(entries), owner, *times),
+    )
+    if not cursor.rowcount or (number := cursor.lastrowid) is None:
+        raise protocol.run_exists(info.id)
+    # Epochs start from the run's number, so a deleted run's lease fits no namesake.
+    epoch = number << POSITION_BITS
+    db.execute("UPDATE runs SET epoch = ? WHERE number = ?", (epoch, number))
+    _insert(db, number, 0, entries)
+    return Lease(info.id, epoch)
 
 
 def _put(db: Db, space: str, key: str, value: bytes, expires_at: float | None) -> None:

@@ -43,6 +43,8 @@ def _from_entry_point(scheme: str, url: str) -> Store:
     if scheme not in installed.names:
         # The URL is left out, as it may hold a password.
         hint = choices_hint(scheme, ["memory", "sqlite", *sorted(installed.names)])
+        if scheme.startswith("postgres") and "postgresql" not in installed.names:
+            hint = "Install troth-postgres."
         raise UsageError(f"No installed package has a store for the scheme {scheme!r}. {hint}")
     store: Store = installed[scheme].load()(url)
     return store

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable
 from typing import Any
 
 from troth.core._stability import stable
-from troth.core._stores.protocol import Lease, Store
+from troth.core._stores.protocol import Lease, RunInfo, Store, StoredValue
 from troth.core.errors import OwnershipLost, RunBusy, RunExists, RunNotFound
 
 
@@ -64,8 +64,8 @@ class _Checks:
     def _add(self, lease: Lease, position: int, *entries: bytes) -> Awaitable[None]:
         return self.store.append(lease, position, entries, status=None, sync=False)
 
-    async def _ids(self, status: Any = None, limit: int = 100, before: Any = None) -> list[str]:
-        runs = await self.other.list_runs(status=status, limit=limit, before=before)
+    async def _ids(self, status: Any = None, limit: int = 100, **options: Any) -> list[str]:
+        runs = await self.other.list_runs(status=status, limit=limit, **{"before": None} | options)
         return [run.id for run in runs]
 
     async def test_entries_come_back_whole_and_in_order(self) -> None:
@@ -90,6 +90,7 @@ class _Checks:
 
     async def test_a_missing_run_is_named_as_such(self) -> None:
         await _refused(RunNotFound, self.store.read("r"))
+        await _refused(RunNotFound, self.store.info("r"))
         await _refused(RunNotFound, self.store.acquire("r"))
         await _refused(RunNotFound, self.store.request_cancel("r"))
         await _refused(RunNotFound, self._ids(before="r"))
@@ -150,8 +151,28 @@ class _Checks:
             await self.store.release(lease)
         for status, id in [("paused", "a"), ("done", "b"), ("interrupted", "c"), ("running", "d")]:
             _same(await self._ids(status), [id])
+            _same((await self.other.info(id)).status, status)
         _same(await self._ids(limit=3), ["d", "c", "b"])
         _same(await self._ids(before="c"), ["b", "a"])
+
+    async def test_an_inserted_run_keeps_its_status_and_times(self) -> None:
+        statuses: list[Any] = ["done", "queued", "sleeping", "interrupted"]
+        infos = [
+            RunInfo(
+                id=status, workflow=f"w{n % 2}", status=status, created_at=n, updated_at=n + 0.5
+            )
+            for n, status in enumerate(statuses, 1000)
+        ]
+        for info in infos:
+            await self.store.insert(info, [b"0", b"1"])
+        await _refused(RunExists, self.other.insert(infos[0], [b"other"]))
+        _same(await self.other.list_runs(status=None, limit=9, before=None), infos[::-1])
+        _same(await self._ids(workflow="w1"), ["interrupted", "queued"])
+        _same(await self._ids(updated_before=1001.5), ["done"])
+        _same(await self._ids("sleeping", workflow="w0", updated_before=2000), ["sleeping"])
+        await self._add(await self.store.acquire("queued"), 2, b"2")
+        _same(await self.other.read("queued"), [b"0", b"1", b"2"])
+        _same((await self.store.info("queued")).status, "running")
 
     async def test_a_cancel_request_reaches_only_the_present_owner(self) -> None:
         lease = await self.store.create("r", "flow", [b"0"])
@@ -173,6 +194,15 @@ class _Checks:
         _same([await self.other.get("space", k) for k in ("z", "gone", "no")], [b"3", None, None])
         await self.store.clear("space")
         _same([await self.other.scan(space) for space in ("space", "elsewhere")], [[], [b"5"]])
+
+    async def test_all_shared_values_can_be_walked(self) -> None:
+        later = float(int(time.time()) + 3600)
+        kept = [StoredValue("é'", f"{999 - n}", b"\0%d" % n, None) for n in range(450)]
+        kept.append(StoredValue("s" * 4000, "k" * 4000, b"", later))
+        for value in [*kept, StoredValue("é'", "gone", b"", 1.0)]:
+            await self.store.put(value.space, value.key, value.value, expires_at=value.expires_at)
+        found = [value async for value in self.other.values()]
+        _same(sorted(found, key=lambda value: len(value.space)), kept)
 
     async def test_updates_of_a_shared_value_take_turns(self) -> None:
         def add_one(value: bytes | None) -> bytes:

@@ -41,7 +41,7 @@ class _CrashingStore(MemoryStore):
         position: int,
         entries: Sequence[bytes],
         *,
-        status: r.Stop | None,
+        status: r.Standing | None,
         sync: bool,
     ) -> None:
         self.writes += 1

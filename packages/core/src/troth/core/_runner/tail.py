@@ -1,0 +1,112 @@
+"""Reads a run's journal as another process writes it."""
+
+import asyncio
+import contextlib
+import time
+from typing import Self
+
+from troth.core._journal.journal import Journal
+from troth.core._journal.records import Record, decode_journal
+from troth.core._kernel.policy import check_name
+from troth.core._kernel.run import TextDelta
+from troth.core._runner.owner import read_journal
+from troth.core._runner.relay import Piece
+from troth.core._stability import beta
+from troth.core._stores.protocol import Channel, Store
+from troth.core.errors import StoreDamaged
+
+_POLL_SECONDS = 0.25
+_BACKUP_POLL_SECONDS = 3.0  # A channel may lose word.
+_MOST_PIECES = 2000
+
+
+@beta
+class Tail:
+    """The end of a run's journal, for use in `async with`. It raises `RunNotFound`.
+
+    Args:
+        closely: If False, only a change of status is sure to be noticed at once.
+
+    Attributes:
+        journal: The run up to the latest news.
+    """
+
+    journal: Journal
+
+    def __init__(self, store: Store, run_id: str, *, closely: bool = True) -> None:
+        check_name("A run id", run_id)
+        self._store, self._run_id, self._closely = store, run_id, closely
+        self._poll_seconds = _BACKUP_POLL_SECONDS if isinstance(store, Channel) else _POLL_SECONDS
+        self._next_read = 0.0
+        self._pieces: list[Piece] = []
+        self._shown: dict[tuple[str, int], int] = {}  # The characters given of each try of a call.
+        self._heard = asyncio.Event()
+        self._is_nudged = False
+        self._stack = contextlib.AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        async with contextlib.AsyncExitStack() as stack:
+            if isinstance(self._store, Channel):
+                watching = self._store.watching(self._run_id, self._hear, closely=self._closely)
+                await stack.enter_async_context(watching)
+            self._next_read = time.monotonic() + self._poll_seconds
+            self.journal = await read_journal(self._store, self._run_id)
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def news(self, seconds: float) -> list[Record | TextDelta]:
+        """What comes next. It is empty if nothing comes in that time, or by a `nudge`."""
+        deadline = time.monotonic() + seconds
+        while True:
+            self._heard.clear()
+            is_nudged, self._is_nudged = self._is_nudged, False
+            found = self._text()
+            if is_nudged or time.monotonic() >= self._next_read:
+                found += await self._records()
+                found += self._text()
+            if found or is_nudged or time.monotonic() >= deadline:
+                return found
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(deadline, self._next_read) - time.monotonic()):
+                    await self._heard.wait()
+
+    def nudge(self) -> None:
+        """Make `news` look once more, and return."""
+        self._is_nudged = True
+        self._heard.set()
+
+    def _hear(self, note: str | None) -> None:
+        if note is None:
+            self._next_read = 0.0
+        elif len(self._pieces) < _MOST_PIECES and (piece := Piece.of(note)) is not None:
+            self._pieces.append(piece)
+        self._heard.set()
+
+    async def _records(self) -> list[Record]:
+        self._next_read, start = time.monotonic() + self._poll_seconds, len(self.journal.records)
+        records = decode_journal(self._run_id, await self._store.read(self._run_id, start), start)
+        try:
+            for record in records:
+                self.journal.apply(record)
+        except KeyError:
+            raise StoreDamaged(
+                f"Run {self._run_id!r} was replaced while it was followed. Follow it again."
+            ) from None
+        return records
+
+    def _text(self) -> list[Record | TextDelta]:
+        """Only pieces that carry on from a reply's start. Its record brings the whole of it."""
+        found: list[Record | TextDelta] = []
+        pieces, self._pieces = self._pieces, []
+        for piece in pieces:
+            call, attempt = self.journal.calls.get(piece.key), (piece.key, piece.entry)
+            is_next = self._shown.get(attempt, 0) == piece.offset
+            if call is None or call.entries < piece.entry:
+                self._pieces.append(piece)  # The call's start is yet to be read.
+            elif is_next and (call.state, call.entries) == ("started", piece.entry):
+                self._shown[attempt] = piece.offset + len(piece.text)
+                found.append(TextDelta(piece.key, piece.text))
+        return found
