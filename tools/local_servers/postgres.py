@@ -5,6 +5,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import install, processes
@@ -20,19 +21,29 @@ def start(folder: Path) -> dict[str, str]:
     if (server := processes.running(folder)) is None:
         secret.touch(mode=0o600)
         secret.write_text(secrets.token_hex(16))
-        umask = os.umask(0o022)  # The guest must be able to run what root installs.
-        try:
-            server = _launch(folder, _home(folder), secret.read_text())
-        finally:
-            os.umask(umask)
-    url = f"postgresql://troth:{secret.read_text()}@127.0.0.1:{server.port}/postgres"
-    return {"TROTH_TEST_POSTGRES_URL": url}
+        installed = programs(folder)
+        data = new_cluster(installed, _home(folder) / "cluster", secret.read_text())
+        server = launch(folder, installed, data, processes.free_port(), {"fsync": "off"})
+    return {"TROTH_TEST_POSTGRES_URL": url_of(server.port, secret.read_text())}
 
 
-def _launch(folder: Path, home: Path, password: str) -> processes.Server:
-    programs = install.conda_programs(home, *_PACKAGES)
-    data, port = _new_cluster(programs, home / "cluster", password), processes.free_port()
-    options = ["-h", "127.0.0.1", "-p", str(port), "-k", "", "-c", "fsync=off"]
+def url_of(port: int, password: str) -> str:
+    return f"postgresql://troth:{password}@127.0.0.1:{port}/postgres"
+
+
+def programs(folder: Path) -> Path:
+    umask = os.umask(0o022)  # The guest must be able to run what root installs.
+    try:
+        return install.conda_programs(_home(folder), *_PACKAGES)
+    finally:
+        os.umask(umask)
+
+
+def launch(
+    folder: Path, programs: Path, data: Path, port: int, settings: Mapping[str, object]
+) -> processes.Server:
+    options = ["-h", "127.0.0.1", "-p", str(port), "-k", ""]
+    options += [f"--{name}={value}" for name, value in settings.items()]
     command = _unprivileged([programs / "postgres", "-D", data, *options])
     server = processes.launch(folder, command, _ENVIRONMENT, port)
     # It listens a moment before it takes connections.
@@ -42,10 +53,11 @@ def _launch(folder: Path, home: Path, password: str) -> processes.Server:
     return server
 
 
-def _new_cluster(programs: Path, cluster: Path, password: str) -> Path:
+def new_cluster(programs: Path, cluster: Path, password: str) -> Path:
     shutil.rmtree(cluster, ignore_errors=True)
     cluster.mkdir(mode=0o700)
     (secret := cluster / "password").write_text(password)
+    secret.chmod(0o644)  # Its folder keeps out all but the guest.
     if os.geteuid() == 0:
         shutil.chown(cluster, _GUEST)
     access = ["-U", "troth", "-A", "scram-sha-256", f"--pwfile={secret}"]

@@ -32,12 +32,12 @@ EXPORTS = {
     "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow block_on
         blocking blocking_iterator call
         check_count check_seconds choices_hint displayable enter_wal fail_until_retried held_back
-        is_document load_module load_object log record_value run_generator sync_view tool_chain
-        with_approval""",
+        is_document load_module load_object located log record_value run_generator sync_view
+        tool_chain user_frames with_approval""",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",
-    "troth.core.scheduling": "RunQueue Tail due_at",
+    "troth.core.scheduling": "RunQueue Tail Turn due_at",
     "troth.core.stores": """Channel CopyReport Lease MemoryStore RunInfo SQLiteStore Store
         StoredValue copy_runs open_store prune_runs run_pages""",
     "troth.core.teams": """CostLine Costs Plan PlanAndExecute Subtask Team TeamAgent TeamResult

@@ -10,7 +10,7 @@ import click
 
 from troth.cli._terminal import BadInput, in_flags, printable
 from troth.core.errors import TrothError, UsageError
-from troth.core.kernel import is_document, load_object
+from troth.core.kernel import is_document, load_object, user_frames
 
 
 def load(target: str, default: str = "") -> Any:
@@ -52,17 +52,9 @@ def describe(error: BaseException) -> str:
     raised = error  # A recorded failure is a copy, and the original has the traceback.
     while type(raised.__cause__).__name__ == type(error).__name__ and raised.__cause__:
         raised = raised.__cause__
-    frames = [
-        (frame, line)
-        for frame, line in traceback.walk_tb(raised.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING
-    ]
-    lines = traceback.StackSummary.extract(iter(frames)).format()
+    lines = traceback.StackSummary.extract(iter(user_frames(raised))).format()
     if isinstance(error, TrothError):
         lines.append(f"{type(error).__name__}: {in_flags(str(error))}")
     else:
         lines += traceback.format_exception_only(error)
     return printable("".join(lines).rstrip())
-
-
-_PLUMBING = {"troth", "anyio", "asyncio", "concurrent", "importlib", "_frozen_importlib"}

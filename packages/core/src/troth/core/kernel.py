@@ -15,6 +15,7 @@ from troth.core._log import log
 from troth.core._models.model import held_back, sync_view
 from troth.core._runner.workflow import Workflow
 from troth.core._stores.wal import enter_wal
+from troth.core._tracebacks import located, user_frames
 from troth.core._values.codec import Codec
 from troth.core._values.json_shape import JsonShape
 from troth.core._values.plain import displayable
@@ -41,10 +42,12 @@ __all__ = [
     "is_document",
     "load_module",
     "load_object",
+    "located",
     "log",
     "record_value",
     "run_generator",
     "sync_view",
     "tool_chain",
+    "user_frames",
     "with_approval",
 ]

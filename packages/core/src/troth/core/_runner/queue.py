@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from troth.core._journal import records as r
 from troth.core._journal.failures import failure_of
@@ -33,6 +33,14 @@ from troth.core.errors import Diverged, InvalidValue, RunBusy, Stalled, UsageErr
 _ANSWER_WAIT_SECONDS = 30.0
 _TURN_WAIT_SECONDS = 2.0  # A client that stores an answer has the run for a moment.
 _MOST_FRUITLESS = 5
+
+
+@beta
+class Turn(NamedTuple):
+    """A run after `RunQueue.advance`, and the error that stopped it in this turn, if one did."""
+
+    journal: Journal
+    error: Exception | None = None
 
 
 @beta
@@ -118,8 +126,8 @@ class RunQueue:
 
     async def advance(
         self, run_id: str, *, deps: Any, longest_sleep: float, leave: asyncio.Event
-    ) -> Journal:
-        """Go on with a run if it is due and of this version, and give its journal afterwards.
+    ) -> Turn:
+        """Go on with a run, if it is due and of this version.
 
         Raises `RunBusy`, `RunNotFound` and `StoreError`.
 
@@ -132,14 +140,14 @@ class RunQueue:
             journal, due = run.journal, due_at(run.journal)
             is_ours = (journal.workflow, journal.version) == (flow.name, flow.version)
             if leave.is_set() or not is_ours or due is None or due > time.time() + longest_sleep:
-                return journal
+                return Turn(journal)
             try:
                 input = self._input_of(journal)
             except (Diverged, InvalidValue, Stalled) as error:
                 # Stored, since no caller is here to be told.
                 failed = r.RunStopped(time.time(), "failed", failure=failure_of(error))
                 await _store_all(run, [failed])
-                return journal
+                return Turn(journal, error)
             run.deps, run.fresh_answers = deps, answered_since_last_stop(journal)
             run.leaving = leaving = Leaving(longest_sleep)
             if isinstance(self._store, Channel):
@@ -149,10 +157,9 @@ class RunQueue:
             asked_to_leave = asyncio.create_task(leave.wait())
             asked_to_leave.add_done_callback(lambda _: leaving.begin())
             try:
-                await self._owner.advance(run, flow, input)
+                return Turn(journal, (await self._owner.advance(run, flow, input)).error)
             finally:
                 asked_to_leave.cancel()
-            return journal
 
     async def journal(self, run_id: str) -> Journal:
         """Raises `Diverged` for another workflow's run."""

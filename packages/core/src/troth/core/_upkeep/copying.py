@@ -26,7 +26,8 @@ from troth.core.errors import (
 )
 
 _RUNS_AT_ONCE = 50
-_PROBES = "copy probes"
+_OWN = "this store: "  # Such a space means nothing in another store.
+_PROBES = f"{_OWN}copy probes"
 
 
 @beta
@@ -81,7 +82,7 @@ async def copy_runs(
     await _check_apart(source, target)
     # Values first, so that no run can go on in the target without its conversation.
     async for value in source.values():
-        if spaces is None or value.space in spaces:
+        if not value.space.startswith(_OWN) and (spaces is None or value.space in spaces):
             await copy.value(value)
     for start in range(0, len(runs), _RUNS_AT_ONCE):
         await copy.runs(runs[start : start + _RUNS_AT_ONCE])

@@ -1,7 +1,6 @@
 """What a client is told of each kind of error."""
 
 import logging
-import traceback
 
 from troth.core import errors
 from troth.core.journal import mask_secrets
@@ -18,22 +17,6 @@ _KNOWN: dict[type[Exception], tuple[int, str]] = {
     errors.RunNotFound: (404, "run_not_found"),
     errors.RunBusy: (409, "run_busy"),
 }
-_PLUMBING = {"troth", "anyio", "asyncio", "concurrent"}
-
-
-def located(error: BaseException) -> str:
-    """For the log: an error, and the lines of the user's code, which no journal has."""
-    lines: list[str] = []
-    raised: BaseException | None = error  # A recorded failure is a copy, caused by the original.
-    while raised is not None and not lines:
-        lines = [
-            f"\n  at {frame.f_code.co_filename}:{line}, in {frame.f_code.co_name}"
-            for frame, line in traceback.walk_tb(raised.__traceback__)
-            if frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING
-        ]
-        raised = raised.__cause__
-    said = mask_secrets(str(error)[:_LONGEST_MESSAGE])
-    return f"{type(error).__name__}: {said!r}{''.join(lines)}"
 
 
 def fault_of(refusal: Refused) -> Fault:

@@ -10,9 +10,8 @@ from typing import Any
 
 from troth.core import Result, current
 from troth.core.journal import Record, TextDelta
-from troth.core.kernel import Workflow
+from troth.core.kernel import Workflow, located
 from troth.serve._errors import Refused
-from troth.serve._service.faults import located
 from troth.serve._service.feed import Feed
 
 Listener = Callable[[Record | TextDelta], None]

@@ -1,0 +1,32 @@
+"""An error's way through the user's own code, which no journal has."""
+
+import traceback
+from types import FrameType
+
+from troth.core._journal.secrets import mask_secrets
+from troth.core._stability import beta
+
+_PLUMBING = {"troth", "anyio", "asyncio", "concurrent", "importlib", "_frozen_importlib"}
+_LONGEST_MESSAGE = 4000
+
+
+@beta
+def user_frames(error: BaseException) -> list[tuple[FrameType, int]]:
+    """The frames and line numbers that led to an error, without those of Troth and asyncio."""
+    return [
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING
+    ]
+
+
+@beta
+def located(error: BaseException) -> str:
+    """For a log: an error with its secrets masked, and where the user's code raised it."""
+    frames: list[tuple[FrameType, int]] = []
+    raised: BaseException | None = error  # A recorded failure is a copy, caused by the original.
+    while raised is not None and not frames:
+        frames, raised = user_frames(raised), raised.__cause__
+    lines = (f"\n  at {f.f_code.co_filename}:{line}, in {f.f_code.co_name}" for f, line in frames)
+    said = mask_secrets(str(error)[:_LONGEST_MESSAGE])
+    return f"{type(error).__name__}: {said!r}{''.join(lines)}"
