@@ -107,7 +107,7 @@ async def test_a_reader_that_reads_nothing_holds_up_neither_the_run_nor_another(
 
 
 async def test_another_server_on_the_store_can_follow_the_run(serve, shop, monkeypatch):
-    monkeypatch.setattr("troth.serve._service.reading.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("troth.core._runner.tail._POLL_SECONDS", 0.01)
     owner, other = await serve(shop.agent()), await serve(shop.agent())
     run = await owner.start("hold", wait=0)
     await shop.holding.wait()

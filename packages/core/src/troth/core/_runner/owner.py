@@ -35,23 +35,25 @@ class Owner:
     def new_run(self, lease: Lease, journal: Journal) -> Run:
         return Run(self._store, lease, journal, always_sync=self._always_sync)
 
-    @contextlib.asynccontextmanager
-    async def owning(
-        self, run_id: str, *, patience: float = 0.0, cancel: bool = False
-    ) -> AsyncIterator[Run]:
+    async def acquire(self, run_id: str, *, patience: float, cancel: bool = False) -> Lease:
         """Raises `RunBusy` if another owner keeps the run for over `patience` seconds."""
         check_name("A run id", run_id)
         deadline, wait = time.monotonic() + patience, _FIRST_WAIT_SECONDS
         while True:
             try:
-                lease = await self._store.acquire(run_id)
-                break
+                return await self._store.acquire(run_id)
             except RunBusy:
                 if time.monotonic() >= deadline:
                     raise
                 if cancel and not self._active.cancel(run_id):
                     await self._store.request_cancel(run_id)
                 await asyncio.sleep(wait := min(2 * wait, _LONGEST_WAIT_SECONDS))
+
+    @contextlib.asynccontextmanager
+    async def owning(
+        self, run_id: str, *, patience: float = 0.0, cancel: bool = False
+    ) -> AsyncIterator[Run]:
+        lease = await self.acquire(run_id, patience=patience, cancel=cancel)
         try:
             yield self.new_run(lease, await read_journal(self._store, run_id))
         finally:

@@ -39,7 +39,7 @@ from troth.core._stores.urls import open_store
 from troth.core._values.plain import decode, encode
 from troth.core.errors import UsageError
 
-_ANSWER_WAIT_SECONDS = 2.0
+_MOMENT_SECONDS = 2.0
 _CANCEL_WAIT_SECONDS = 30.0
 _FOLLOW_SECONDS = 60.0
 _STATUSES = [name for part in typing.get_args(r.Status) for name in typing.get_args(part)]
@@ -161,7 +161,7 @@ class Runner:
         """Store answers by question id, and run nothing. Raises `AnswerRejected` for a bad one."""
         if not new_answers(await self.journal(run_id), answers):
             return
-        async with self._owner.owning(run_id, patience=_ANSWER_WAIT_SECONDS) as run:
+        async with self._owner.owning(run_id, patience=_MOMENT_SECONDS) as run:
             for record in new_answers(run.journal, answers):
                 run.write(record)
             await commit(run, sync=True)
@@ -233,7 +233,9 @@ class Runner:
     async def delete(self, run_id: str) -> None:
         """Remove a run and its journal. Raises `RunBusy` while it is being advanced."""
         check_name("A run id", run_id)
-        lease = await self._store.acquire(run_id)
+        # One that has just stopped elsewhere is let go in a moment.
+        has_stopped = (await self._store.info(run_id)).standing is not None
+        lease = await self._owner.acquire(run_id, patience=_MOMENT_SECONDS * has_stopped)
         try:
             await self._store.delete(lease)
         finally:

@@ -41,17 +41,11 @@ class Tail:
         self._pieces: list[Piece] = []
         self._shown: dict[tuple[str, int], int] = {}  # The characters given of each try of a call.
         self._heard = asyncio.Event()
-        self._is_nudged = False
+        self._is_nudged = self._is_watching = False
         self._stack = contextlib.AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        async with contextlib.AsyncExitStack() as stack:
-            if isinstance(self._store, Channel):
-                watching = self._store.watching(self._run_id, self._hear, closely=self._closely)
-                await stack.enter_async_context(watching)
-            self._next_read = time.monotonic() + self._poll_seconds
-            self.journal = await read_journal(self._store, self._run_id)
-            self._stack = stack.pop_all()
+        self.journal = await read_journal(self._store, self._run_id)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -60,6 +54,11 @@ class Tail:
     async def news(self, seconds: float) -> list[Record | TextDelta]:
         """What comes next. It is empty if nothing comes in that time, or by a `nudge`."""
         deadline = time.monotonic() + seconds
+        if not self._is_watching and isinstance(self._store, Channel):
+            # Only now, as most who open a tail find that the run has stopped.
+            watching = self._store.watching(self._run_id, self._hear, closely=self._closely)
+            await self._stack.enter_async_context(watching)
+            self._is_watching = True
         while True:
             self._heard.clear()
             is_nudged, self._is_nudged = self._is_nudged, False

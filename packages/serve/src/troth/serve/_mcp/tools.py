@@ -129,7 +129,7 @@ class _Tools:
             case "paused":
                 where = "They can give it in the playground of `troth serve`, or by `troth resume`."
                 text = pause_notice(run, f"{where} {later}")
-            case "running" | "interrupted":
+            case status if status in shapes.UNSTOPPED:
                 text = f"This is still under way. Wait a little. {later}"
             case _:
                 return _text(failure_notice(run), is_error=True)

@@ -25,6 +25,7 @@ from troth.serve._server.operations import Call, Operation, Site, operation
 from troth.serve._server.replies import error_reply, json_reply
 from troth.serve._server.requests import read_body, read_query
 from troth.serve._server.streams import Streams
+from troth.serve._service.fleet import FleetService, Scheduler
 from troth.serve._service.limits import ServerLimits
 from troth.serve._service.recovery import Recovery
 from troth.serve._service.service import DEFAULT_STORE, Service
@@ -50,6 +51,7 @@ def create_app(
     target: Any,
     *,
     store: str | Store = DEFAULT_STORE,
+    fleet: Scheduler | None = None,
     deps: Any = None,
     token: str | Literal[False] | None = None,
     allowed_hosts: Iterable[str] = (),
@@ -64,6 +66,8 @@ def create_app(
 
     Args:
         store: A URL, or a `Store`, which its giver then closes.
+        fleet: A `troth.temporal.Fleet`, which its giver then closes. Its workers advance the
+            runs, with their own `deps`, and its store is the app's.
         deps: What `current().deps` gives in every run.
         token: What clients must send as `Authorization: Bearer`. With None, only this machine
             is served. False says that the app around this one checks who calls.
@@ -75,7 +79,13 @@ def create_app(
     access, limits = Access(token, allowed_hosts, allowed_origins), limits or ServerLimits()
     if drafts and not access.needs_token:
         raise ServeError("A draft can run any code on this machine, so `drafts` needs a `token`.")
-    site = Site(Service(target, store, deps, limits), access, Streams(limits.streams), drafts)
+    if fleet is None:
+        service = Service(target, store, deps, limits)
+    elif store != DEFAULT_STORE or deps is not None or drafts:
+        raise ServeError("A fleet brings its own store and deps, and runs no drafts. Drop those.")
+    else:
+        service = FleetService(target, fleet, limits)
+    site = Site(service, access, Streams(limits.streams), drafts)
     host = _Host(site)
     middleware = [Middleware(Lingering), Middleware(SourceCheck, access)]
     if access.origins:

@@ -16,6 +16,7 @@ from troth.serve._service import reading
 from troth.serve._service.inputs import takes_text
 from troth.serve._service.notices import run_named_in
 from troth.serve._service.service import Service
+from troth.serve._service.shapes import UNSTOPPED
 
 _DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,(.*)", re.DOTALL)
 _NOTICES_LOOKED_UP = 20
@@ -92,7 +93,7 @@ async def _with_outcomes(service: Service, messages: list[Message]) -> list[Mess
     for index, run_id in notices[-_NOTICES_LOOKED_UP:]:
         with contextlib.suppress(RunNotFound):
             run = await reading.run(service, run_id)
-            if run.status not in ("paused", "running", "interrupted"):
+            if run.status not in ("paused", *UNSTOPPED):
                 outcome = run.text or f"(That request ended with the status {run.status}.)"
                 messages[index] = AssistantMessage(outcome)
     return messages

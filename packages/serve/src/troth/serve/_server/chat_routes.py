@@ -152,7 +152,7 @@ def _final_text(call: Call, run: shapes.Run) -> str:
             path=call.request.scope.get("root_path", "") + "/", query=""
         )
         return pause_notice(run, f"It can be given at {root}")
-    if run.status in ("running", "interrupted"):
+    if run.status in shapes.UNSTOPPED:
         message = f"Run {run.id} was interrupted. It is stored, and GET /runs/{run.id} follows it."
         raise Refused(503, "run_interrupted", message)
     # A chat's users are not the server's operators, and an error may name hosts and paths.

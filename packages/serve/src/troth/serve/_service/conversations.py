@@ -1,11 +1,15 @@
 """Which conversations a served agent has, and their runs. Core keeps only their messages."""
 
+import asyncio
 import time
+from collections.abc import Callable
+from functools import partial
+from operator import eq
 
 import msgspec
 
 from troth.core import Runner
-from troth.core.errors import FormatTooNew, StoreDamaged
+from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged
 from troth.core.kernel import SharedValues
 from troth.core.stores import Store
 from troth.serve._errors import Refused
@@ -14,16 +18,18 @@ from troth.serve._service import shapes, views
 FORMAT = 1
 _OWNER = "served by"  # Stored with each conversation.
 _TITLE_LENGTH = 80
+_STORING_SECONDS = 2.0  # From noting a run to storing it.
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """A stored format."""
+    """A stored format. `latest` is the run that was started or resumed last."""
 
     format: int
     id: str
     title: str
     updated_at: float
     runs: tuple[str, ...]
+    latest: str | None = None
 
 
 class _Header(msgspec.Struct):
@@ -35,16 +41,47 @@ class Conversations:
         self._store, self._runner, self._workflow = store, runner, workflow
         self._space = f"served conversations:{workflow}"
 
+    async def begin_turn(self, id: str, run_id: str, input: object) -> None:
+        """Note a new run, unless another is under way in the conversation, on any server."""
+        while True:
+            stored = await self._store.get(self._space, id)
+            if stored and (entry := _decoded(stored)).latest != run_id:
+                await self.check_idle(entry)
+            if await self._has_noted(id, run_id, input, only_if=partial(eq, stored)):
+                return
+
     async def note(self, id: str, run_id: str, input: object) -> None:
         """Call it before the run moves, so that a crash cannot leave the run out."""
-        title = " ".join(views.input_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
+        await self._has_noted(id, run_id, input, only_if=lambda _: True)
 
-        def with_run(stored: bytes | None) -> bytes:
+    async def check_idle(self, entry: Entry) -> None:
+        deadline = min(entry.updated_at, time.time()) + _STORING_SECONDS
+        while entry.latest is not None:
+            try:
+                if (await self._store.info(entry.latest)).status in shapes.UNDER_WAY:
+                    raise busy_with(entry.latest)
+                return
+            except RunNotFound:
+                if time.time() >= deadline:
+                    return  # It was deleted, or never stored.
+                await asyncio.sleep(0.05)
+
+    async def _has_noted(
+        self, id: str, run_id: str, input: object, only_if: Callable[[bytes | None], bool]
+    ) -> bool:
+        title = " ".join(views.input_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
+        has_noted = False
+
+        def with_run(stored: bytes | None) -> bytes | None:
+            nonlocal has_noted
+            if not (has_noted := only_if(stored)):
+                return None
             old = _decoded(stored) if stored else Entry(FORMAT, id, title, 0, ())
             runs = old.runs if run_id in old.runs else (*old.runs, run_id)
-            return msgspec.json.encode(Entry(FORMAT, id, old.title, time.time(), runs))
+            return msgspec.json.encode(Entry(FORMAT, id, old.title, time.time(), runs, run_id))
 
         await self._store.update(self._space, id, with_run, expires_at=None)
+        return has_noted
 
     async def entry(self, id: str) -> Entry:
         if (stored := await self._store.get(self._space, id)) is None:
@@ -93,6 +130,11 @@ def _decoded(stored: bytes) -> Entry:
     except msgspec.DecodeError as error:
         message = f"The list of conversations is unreadable: {error}. Restore a backup."
         raise StoreDamaged(message) from error
+
+
+def busy_with(run_id: str) -> Refused:
+    message = f"{run_id} is under way in this conversation. Wait for it, or cancel it."
+    return Refused(409, "conversation_busy", message)
 
 
 def _not_found(id: str) -> Refused:

@@ -46,11 +46,6 @@ class Event:
         return f"id: {id}\nevent: {self.type}\ndata: ".encode() + _json(self.data) + b"\n\n"
 
 
-def events_of(journal: j.Journal) -> list[Event]:
-    narrator = Narrator(journal.run_id, journal.started)
-    return [narrator.opening, *filter(None, map(narrator.tell, journal.records[1:]))]
-
-
 class Narrator:
     """Is given each record in turn. An event depends only on the records up to its own."""
 

@@ -4,7 +4,7 @@ import asyncio
 import bisect
 import operator
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 from troth.core.journal import Record, RunStarted, RunStopped, TextDelta
 from troth.serve._service.events import Event, EventId, Narrator
@@ -54,7 +54,7 @@ class Feed:
         self._is_closed = True
         self._news.set()
 
-    async def read(self, after: EventId) -> AsyncIterator[list[Event]]:
+    async def read(self, after: EventId) -> AsyncGenerator[list[Event]]:
         """The later events as they come, until the feed is closed."""
         while True:
             self._tell()

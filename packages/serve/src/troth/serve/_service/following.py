@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator
 
 from troth.core.errors import RunNotFound
 from troth.core.journal import Journal
-from troth.serve._service.events import Event, EventId, events_of, stopped_data
+from troth.serve._service.events import Event, EventId, Narrator, stopped_data
 from troth.serve._service.feed import BATCH
-from troth.serve._service.reading import has_moved, is_interrupted, output_of
+from troth.serve._service.reading import is_interrupted, output_of
 from troth.serve._service.service import Service
 
 # A server that waits for its connections to close must not wait on an idle run for ever.
@@ -18,24 +18,40 @@ async def follow(service: Service, run_id: str, after: EventId) -> AsyncGenerato
     """The events after that one, up to the run's next stop. It ends early if the server does."""
     with contextlib.suppress(RunNotFound):  # It was deleted meanwhile.
         while True:
-            if (live := service.live.get(run_id)) is not None:
-                async for batch in live.feed.read(after):
-                    after = batch[-1].id
+            live = service.live.get(run_id)
+            source = _stored(service, run_id, after) if live is None else live.feed.read(after)
+            last = None
+            async with contextlib.aclosing(source) as batches:
+                async for batch in batches:
+                    after, last = batch[-1].id, batch[-1]
                     yield await _with_output(service, run_id, batch)
+            if live is not None:
                 if live.feed.has_stopped:
                     return
-                continue
-            journal = await service.journal(run_id)
-            events = [event for event in events_of(journal) if event.id > after]
+            elif service.live.get(run_id) is None or (last and last.type == "stopped"):
+                return
+
+
+async def _stored(service: Service, run_id: str, after: EventId) -> AsyncGenerator[list[Event]]:
+    """It also ends when this process takes the run up."""
+    async with service.tail(run_id, closely=True) as tail:
+        journal = tail.journal
+        narrator = Narrator(run_id, journal.started)
+        told = [narrator.opening, *filter(None, map(narrator.tell, journal.records[1:]))]
+        while True:
+            events = [event for event in told if event.id > after]
             for start in range(0, len(events), BATCH):
-                yield await _with_output(service, run_id, events[start : start + BATCH])
-            after = events[-1].id if events else after
+                yield events[start : start + BATCH]
             if journal.stopped is not None and (
                 journal.stopped.status != "paused" or any(e.type == "stopped" for e in events)
             ):
                 return
-            if not await _is_more_to_come(service, journal):
+            if service.live.get(run_id) is not None or service.live.is_drained:
                 return
+            news = await tail.news(_HOLD_SECONDS)
+            if not news and await _is_idle(service, journal):
+                return
+            told = list(filter(None, map(narrator.tell, news)))
 
 
 def has_ended(service: Service, journal: Journal, after: EventId) -> bool:
@@ -45,12 +61,8 @@ def has_ended(service: Service, journal: Journal, after: EventId) -> bool:
     return service.live.get(journal.run_id) is None and after >= (len(journal.records) - 1, 0)
 
 
-async def _is_more_to_come(service: Service, journal: Journal) -> bool:
-    while not await has_moved(service, journal, _HOLD_SECONDS):
-        is_idle = service.live.is_drained or journal.stopped is not None
-        if is_idle or await is_interrupted(service, journal.run_id):
-            return False
-    return True
+async def _is_idle(service: Service, journal: Journal) -> bool:
+    return journal.stopped is not None or await is_interrupted(service, journal.run_id)
 
 
 async def _with_output(service: Service, run_id: str, batch: list[Event]) -> list[Event]:

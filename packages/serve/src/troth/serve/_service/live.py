@@ -5,12 +5,13 @@ import contextlib
 import contextvars
 import dataclasses
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from troth.core import Result, current
 from troth.core.journal import Record, TextDelta
 from troth.core.kernel import Workflow, located
+from troth.core.scheduling import Tail
 from troth.serve._errors import Refused
 from troth.serve._service.feed import Feed
 
@@ -76,7 +77,7 @@ class LiveRuns:
         self.is_drained = False
         self._most = most
         self._runs: dict[str, LiveRun] = {}
-        self._watchers: dict[str, set[asyncio.Event]] = {}
+        self._watchers: dict[str, set[Tail]] = {}
 
     def __len__(self) -> int:
         return len(self._runs)
@@ -104,19 +105,18 @@ class LiveRuns:
         return live
 
     def wake(self, run_id: str) -> None:
-        for watcher in self._watchers.get(run_id, ()):
-            watcher.set()
+        for tail in self._watchers.get(run_id, ()):
+            tail.nudge()
 
-    async def watch(self, run_id: str, seconds: float) -> None:
-        """Wait that long, unless something is done to the run here first."""
-        if run_id in self._runs or self.is_drained:
-            return
+    @contextlib.contextmanager
+    def nudging(self, run_id: str, tail: Tail) -> Iterator[None]:
+        """So that what is done to the run here is noticed at once, on any store."""
         watchers = self._watchers.setdefault(run_id, set())
-        watchers.add(watcher := asyncio.Event())
+        watchers.add(tail)
         try:
-            await within(seconds, watcher)
+            yield
         finally:
-            watchers.discard(watcher)
+            watchers.discard(tail)
             if not watchers:
                 del self._watchers[run_id]
 

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import time
-from typing import NoReturn
 
 from troth.core.errors import RunNotFound, StoreError, TrothError
-from troth.core.journal import CallFinished, Journal, RunResumed, RunStopped, Status
+from troth.core.journal import Status
+from troth.core.stores import run_pages
 from troth.serve._errors import Refused
 from troth.serve._service.service import RUN_PREFIX, Service
 
@@ -23,9 +23,9 @@ class Recovery:
         self._service = service
         self._left_alone: set[str] = set()
 
-    async def keep_sweeping(self) -> NoReturn:
+    async def keep_sweeping(self) -> None:
         swept_at = 0.0
-        while True:
+        while self._service.recovers:
             started = time.time()
             try:
                 await self._sweep("interrupted", since=0.0)
@@ -37,10 +37,14 @@ class Recovery:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _sweep(self, status: Status, *, since: float) -> None:
+        service = self._service
         found = [
             info.id
-            async for info in self._service.listed(status)
-            if info.workflow == self._service.workflow.name and info.updated_at >= since
+            async for page in run_pages(
+                service.store, status=status, workflow=service.workflow.name
+            )
+            for info in page
+            if info.updated_at >= since
         ]
         for run_id in reversed(found):
             if run_id.startswith(RUN_PREFIX) and run_id not in self._left_alone:
@@ -50,7 +54,7 @@ class Recovery:
     async def _has_dealt_with(self, run_id: str) -> bool:
         try:
             journal = await self._service.journal(run_id)
-            if _fruitless_resumes(journal) >= _MOST_FRUITLESS:
+            if journal.fruitless_resumes >= _MOST_FRUITLESS:
                 # It may be what brings the server down.
                 self._leave(run_id, f"its last {_MOST_FRUITLESS} resumes finished no call")
             else:
@@ -68,12 +72,3 @@ class Recovery:
     def _leave(self, run_id: str, reason: str) -> None:
         self._left_alone.add(run_id)
         _LOG.warning("Run %s is left for you to resume or cancel: %s", run_id, reason)
-
-
-def _fruitless_resumes(journal: Journal) -> int:
-    count = 0
-    for record in reversed(journal.records):
-        if isinstance(record, CallFinished | RunStopped):
-            break
-        count += isinstance(record, RunResumed)
-    return count

@@ -22,9 +22,10 @@ from troth.core.errors import (
 )
 from troth.core.journal import Journal, RunStarted, Status
 from troth.core.kernel import Workflow
+from troth.core.scheduling import Tail
 from troth.core.stores import RunInfo, Store, open_store
 from troth.serve._errors import Refused, ServeError
-from troth.serve._service.conversations import Conversations
+from troth.serve._service.conversations import Conversations, busy_with
 from troth.serve._service.drafts import DRAFT_PREFIX, Drafts
 from troth.serve._service.inputs import checked_input
 from troth.serve._service.limits import ServerLimits
@@ -34,10 +35,21 @@ from troth.serve._specs import Spec
 DEFAULT_STORE = "sqlite:///.troth/runs.db"
 RUN_PREFIX = "run_"
 _BUSY_SECONDS = 30.0  # For a run that another process is advancing.
-_PAGE = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Start:
+    """A run to be. Its input is there as JSON, and as the workflow takes it."""
+
+    id: str
+    conversation: str | None
+    stored: Any
+    loaded: Any
 
 
 class Service:
+    recovers = True
+
     def __init__(self, target: Any, store: str | Store, deps: Any, limits: ServerLimits) -> None:
         if isinstance(target, str | os.PathLike):
             raise ServeError(f"A server takes an object, such as `load_spec({str(target)!r})`.")
@@ -69,16 +81,7 @@ class Service:
         run_id = self._new_id(key, DRAFT_PREFIX if draft is not None else RUN_PREFIX)
         if draft is not None:
             await self.drafts.load(run_id, draft)
-        flow = self.workflow_of(run_id)
-        stored, loaded = checked_input(flow, input, conversation)
-
-        async def advance(flow: Workflow, listener: Listener) -> Result:
-            if conversation is not None:
-                await self.conversations.claim(conversation)
-                await self.conversations.note(conversation, run_id, stored)
-            options: dict[str, Any] = {"deps": self._deps, "conversation": conversation}
-            return await self.runner.run(flow, loaded, run_id=run_id, on_event=listener, **options)
-
+        stored, loaded = checked_input(self.workflow_of(run_id), input, conversation)
         while True:
             if key is not None and (earlier := await self._start_of(run_id)) is not None:
                 was, now = (_sorted(compared(each)) for each in (earlier.input, stored))
@@ -87,9 +90,8 @@ class Service:
                     raise Refused(409, "idempotency_key_reused", f"{said} Use a new key.")
                 return run_id, False
             if self.live.get(run_id) is None:
-                self._check_idle(conversation)
                 try:
-                    await self.live.launch(LiveRun(run_id, conversation), flow, advance).accepted()
+                    await self._launch(Start(run_id, conversation, stored, loaded))
                 except RunExists:
                     continue  # Another process had the same request.
                 return run_id, True
@@ -156,35 +158,34 @@ class Service:
         self.live.wake(run_id)
 
     async def delete_conversation(self, conversation: str) -> None:
-        await self.conversations.entry(conversation)
         self._check_idle(conversation)
+        await self.conversations.check_idle(await self.conversations.entry(conversation))
         await self.runner.delete_conversation(conversation)
         await self.conversations.forget(conversation)
 
     async def journal(self, run_id: str) -> Journal:
         """Other workflows' runs in the same store are none of a client's business."""
+        async with self.tail(run_id, closely=False) as tail:
+            return tail.journal
+
+    @contextlib.asynccontextmanager
+    async def tail(self, run_id: str, *, closely: bool) -> AsyncIterator[Tail]:
         try:
-            journal = await self.runner.journal(run_id)
+            with self.live.nudging(run_id, tail := Tail(self.store, run_id, closely=closely)):
+                async with tail:
+                    if tail.journal.started.workflow != self.workflow.name:
+                        raise no_such_run(run_id)
+                    yield tail
         except (RunNotFound, DefinitionError):
             raise no_such_run(run_id) from None
-        if journal.started.workflow != self.workflow.name:
-            raise no_such_run(run_id)
-        return journal
 
-    async def listed(
-        self, status: Status | None, before: str | None = None
-    ) -> AsyncIterator[RunInfo]:
-        """The store's runs, newest first, of any workflow."""
-        while True:
-            try:
-                page = await self.runner.list(status=status, limit=_PAGE, before=before)
-            except (RunNotFound, DefinitionError):
-                raise no_such_run(before or "") from None
-            for info in page:
-                yield info
-            if len(page) < _PAGE:
-                return
-            before = page[-1].id
+    async def listed(self, status: Status | None, limit: int, before: str | None) -> list[RunInfo]:
+        try:
+            return await self.store.list_runs(
+                status=status, limit=limit, before=before, workflow=self.workflow.name
+            )
+        except RunNotFound:
+            raise no_such_run(before or "") from None
 
     def workflow_of(self, run_id: str) -> Workflow:
         if not run_id.startswith(DRAFT_PREFIX):
@@ -197,6 +198,23 @@ class Service:
         await self.drafts.aclose()
         if self._owns_store:
             await self.store.aclose()
+
+    async def _launch(self, start: Start) -> None:
+        async def advance(flow: Workflow, listener: Listener) -> Result:
+            await self._begin_turn(start)
+            options: dict[str, Any] = {"deps": self._deps, "conversation": start.conversation}
+            return await self.runner.run(
+                flow, start.loaded, run_id=start.id, on_event=listener, **options
+            )
+
+        self._check_idle(start.conversation)
+        live = LiveRun(start.id, start.conversation)
+        await self.live.launch(live, self.workflow_of(start.id), advance).accepted()
+
+    async def _begin_turn(self, start: Start) -> None:
+        if start.conversation is not None:
+            await self.conversations.claim(start.conversation)
+            await self.conversations.begin_turn(start.conversation, start.id, start.stored)
 
     def _new_id(self, key: str | None, prefix: str) -> str:
         """A key names its run, so the store's own check on ids makes a retry safe anywhere."""
@@ -215,15 +233,11 @@ class Service:
 
     async def _is_ours(self, run_id: str) -> bool:
         """By the store's list, which holds even if the journal cannot be read."""
-        async for info in self.listed(None):
-            if info.id == run_id:
-                return info.workflow == self.workflow.name
-        return False
+        return (await self.store.info(run_id)).workflow == self.workflow.name
 
     def _check_idle(self, conversation: str | None) -> None:
         if conversation is not None and (live := self.live.in_conversation(conversation)):
-            message = f"{live.id} is under way in this conversation. Wait for it, or cancel it."
-            raise Refused(409, "conversation_busy", message)
+            raise busy_with(live.id)
 
 
 def no_such_run(run_id: str) -> RunNotFound:

@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from troth.core.journal import Status
 
+UNDER_WAY = ("running", "queued", "sleeping")  # Such a run goes on with no help.
+UNSTOPPED = (*UNDER_WAY, "interrupted")
+
 
 class Question(Struct, frozen=True, kw_only=True):
     """Something that a paused run needs answered. An answer must fit `schema`, if there is one."""

@@ -22,7 +22,7 @@ class Chat {
   }
 
   get running() {
-    return this.turns.findLast((turn) => turn.run.status === "running");
+    return this.turns.findLast((turn) => isWorking(turn.run));
   }
 
   async load() {

@@ -9,7 +9,7 @@ class Turn {
     this.element = el("article", { class: "turn", "aria-label": titleOf(run.input) },
       el("div", { class: "sent" }, inputView(run.input)), this.transcript.element, this.ending, this.fault);
     this.readEvents = eventReader(run.id, (event) => this.apply(event), signal);
-    if (run.status === "running") this.drawEnding();
+    if (isWorking(run)) this.drawEnding();
     this.follow();
   }
 
@@ -51,20 +51,20 @@ class Turn {
 
   catchUp() {
     this.settledVersion = null;
-    if (["running", "interrupted"].includes(this.run.status)) this.show(this.run);
+    if (isWorking(this.run) || this.run.status === "interrupted") this.show(this.run);
     return this.readEvents();
   }
 
   settle() {
     this.settledVersion = this.run.updated_at;
-    if (this.run.status !== "running") this.transcript.keepOpen(this.run.pending);
+    if (!isWorking(this.run)) this.transcript.keepOpen(this.run.pending);
     this.show(this.run);
   }
 
   show(run) {
     this.run = run;
     if (run.status === this.shown && run.updated_at === this.shownVersion) return;
-    const wasLive = Boolean(this.shown) && run.status !== "running";
+    const wasLive = Boolean(this.shown) && !isWorking(run);
     this.drawEnding();
     this.onStatus();
     if (!wasLive) return;
@@ -91,7 +91,7 @@ class Turn {
   drawEnding() {
     const { run } = this;
     Object.assign(this, { shown: run.status, shownVersion: run.updated_at });
-    if (run.status === "running") {
+    if (isWorking(run)) {
       const dots = [el("i"), el("i"), el("i")];
       return fill(this.ending, el("p", { class: "working", role: "img", "aria-label": "Working" }, dots));
     }

@@ -1,6 +1,8 @@
 // How statuses, amounts and times read.
 const STATUSES = {
   running: { label: "Running", tone: "model" },
+  queued: { label: "Queued", tone: "model" },
+  sleeping: { label: "Sleeping", tone: "model" },
   paused: { label: "Waiting", tone: "wait" },
   done: { label: "Done", tone: "good" },
   failed: { label: "Failed", tone: "bad" },
@@ -10,7 +12,8 @@ const STATUSES = {
   cancelled: { label: "Cancelled", tone: "plain" },
 };
 
-const hasEnded = (run) => !["running", "paused", "interrupted"].includes(run.status);
+const isWorking = (run) => ["running", "queued", "sleeping"].includes(run.status);
+const hasEnded = (run) => !isWorking(run) && !["paused", "interrupted"].includes(run.status);
 const count = (number) => number.toLocaleString("en-US");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const tokensOf = (usage) => usage.input_tokens + usage.output_tokens;
