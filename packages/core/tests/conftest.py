@@ -8,9 +8,16 @@ def db_url(tmp_path):
     return f"sqlite:///{tmp_path}/runs.db"
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-async def runner(request, db_url):
-    async with Runner("memory:" if request.param == "memory" else db_url) as runner:
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def any_url(request, db_url):
+    if request.param == "postgres":
+        return request.getfixturevalue("pg_store_url")
+    return "memory:" if request.param == "memory" else db_url
+
+
+@pytest.fixture
+async def runner(any_url):
+    async with Runner(any_url) as runner:
         yield runner
 
 

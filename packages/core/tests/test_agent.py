@@ -165,15 +165,15 @@ async def test_the_same_call_with_the_same_result_is_a_stall(polling, status):
     assert (await agent.run("Go")).status == status
 
 
-async def test_a_conversation_goes_on_in_a_new_runner(db_url):
+async def test_a_conversation_goes_on_in_a_new_runner(store_url):
     picture = UserMessage("What is this?", images=(Image(b"\x89PNG", "image/png"),))
     agent = Agent(model := ScriptedModel(["A cat.", "Black."]))
     for prompt in (picture, "Its colour?"):
-        async with Runner(db_url) as runner:
+        async with Runner(store_url) as runner:
             await runner.run(agent, prompt, conversation="c")
     earlier = [picture, AssistantMessage("A cat."), UserMessage("Its colour?")]
     assert list(model.requests[-1].messages) == earlier
-    async with Runner(db_url) as runner:
+    async with Runner(store_url) as runner:
         assert await runner.conversation("c") == [*earlier, AssistantMessage("Black.")]
         await runner.delete_conversation("c")
         assert await runner.conversation("c") == []

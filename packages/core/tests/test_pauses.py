@@ -184,8 +184,8 @@ async def test_parking_changes_neither_the_work_nor_the_journal(case):
 
 @pytest.mark.parametrize("parked", [0, 10])
 @pytest.mark.parametrize("case", CASES)
-async def test_work_runs_once_on_sqlite(case, db_url, parked):
-    records = await answered_one_by_one(case, db_url, Parking(max_generators=parked))
+async def test_work_runs_once_in_each_store(case, store_url, parked):
+    records = await answered_one_by_one(case, store_url, Parking(max_generators=parked))
     assert records[-1]["status"] == "done"
 
 
@@ -222,10 +222,10 @@ async def test_unrecorded_work_before_a_yield_runs_once_while_the_runner_is_open
 
 
 @pytest.mark.parametrize("kind", ["sync", "async"])
-def test_parking_works_for_sync_callers(kind):
+def test_parking_works_for_sync_callers(kind, any_url):
     events = []
     graph = unrecorded(kind, events)
-    with Runner() as runner:
+    with Runner(any_url) as runner:
         result = runner.run_sync(graph, {})
         while result.pending:
             result = runner.resume_sync(graph, result.run_id, answers={result.pending[0].id: "y"})
@@ -234,17 +234,17 @@ def test_parking_works_for_sync_callers(kind):
 
 @pytest.mark.parametrize("kind", ["sync", "async"])
 @pytest.mark.parametrize("ending", ["cancel", "delete", "aclose"])
-async def test_a_parked_generator_is_closed_when_it_is_no_longer_needed(memory, kind, ending):
+async def test_a_parked_generator_is_closed_when_it_is_no_longer_needed(runner, kind, ending):
     events = []
-    await memory.run(unrecorded(kind, events), {}, run_id="r")
-    await (memory.aclose() if ending == "aclose" else getattr(memory, ending)("r"))
+    await runner.run(unrecorded(kind, events), {}, run_id="r")
+    await (runner.aclose() if ending == "aclose" else getattr(runner, ending)("r"))
     assert events == ["before", "closed"]
 
 
-async def test_the_oldest_generator_is_evicted_and_its_run_replays():
+async def test_the_oldest_generator_is_evicted_and_its_run_replays(any_url):
     events = []
     graph = unrecorded("async", events)
-    async with Runner(parking=Parking(max_generators=1)) as runner:
+    async with Runner(any_url, parking=Parking(max_generators=1)) as runner:
         first = await runner.run(graph, {})
         await runner.run(graph, {})
         assert events == ["before", "before", "closed"]
@@ -252,7 +252,7 @@ async def test_the_oldest_generator_is_evicted_and_its_run_replays():
     assert result.output == {"notes": ["yes", "yes"]}
 
 
-async def test_a_parked_generator_expires():
+async def test_a_parked_generator_expires(any_url):
     closed = asyncio.Event()
 
     async def node(state):
@@ -261,29 +261,30 @@ async def test_a_parked_generator_expires():
         finally:
             closed.set()
 
-    async with Runner(parking=Parking(max_seconds=0.01)) as runner:
+    async with Runner(any_url, parking=Parking(max_seconds=0.01)) as runner:
         result = await runner.run(graph_of(node=node), {})
         await closed.wait()
         assert (await answer_next(runner, graph_of(node=node), result)).status == "done"
 
 
-async def test_a_parked_generator_is_dropped_once_another_runner_has_moved_the_run(db_url):
+async def test_a_parked_generator_is_dropped_once_another_runner_has_moved_the_run(store_url):
     graph = unrecorded("async", [])
-    async with Runner(db_url) as first, Runner(db_url) as second:
+    async with Runner(store_url) as first, Runner(store_url) as second:
         result = await answer_next(second, graph, await first.run(graph, {}))
         result = await answer_next(first, graph, result)
     assert result.output == {"notes": ["yes", "yes"]}
 
 
-def test_a_generator_parked_on_a_dead_loop_is_replayed():
-    graph, runner = unrecorded("async", []), Runner()
+def test_a_generator_parked_on_a_dead_loop_is_replayed(any_url, request):
+    graph, runner = unrecorded("async", []), Runner(any_url)
+    request.addfinalizer(runner.close)
     result = asyncio.run(runner.run(graph, {}))
     while result.pending:
         result = asyncio.run(answer_next(runner, graph, result))
     assert result.output == {"notes": ["yes", "yes"]}
 
 
-async def test_a_timeout_around_a_parked_yield_spares_the_caller(memory):
+async def test_a_timeout_around_a_parked_yield_spares_the_caller(runner):
     expired = asyncio.Event()
 
     async def node(state):
@@ -294,9 +295,9 @@ async def test_a_timeout_around_a_parked_yield_spares_the_caller(memory):
             expired.set()
 
     graph = graph_of(node=node)
-    result = await memory.run(graph, {})
+    result = await runner.run(graph, {})
     await expired.wait()
-    assert (await answer_next(memory, graph, result)).output == {"notes": ["yes"]}
+    assert (await answer_next(runner, graph, result)).output == {"notes": ["yes"]}
 
 
 async def test_of_two_racing_resumes_one_runs_the_effect_and_one_is_told_busy(runner):
@@ -320,7 +321,7 @@ async def test_of_two_racing_resumes_one_runs_the_effect_and_one_is_told_busy(ru
     assert ((await runner.resume(flow, "r", answers=answers)).status, paid) == ("done", [1])
 
 
-async def test_code_cannot_swallow_a_pause(memory):
+async def test_code_cannot_swallow_a_pause(runner):
     effects = []
 
     @step
@@ -336,12 +337,12 @@ async def test_code_cannot_swallow_a_pause(memory):
             await work("cleanup")
         return "answered"
 
-    result = await memory.run(flow)
+    result = await runner.run(flow)
     assert (result.status, effects) == ("paused", [])
-    assert ((await answer_next(memory, flow, result)).output, effects) == ("answered", ["cleanup"])
+    assert ((await answer_next(runner, flow, result)).output, effects) == ("answered", ["cleanup"])
 
 
-async def test_asks_under_gather_are_reported_together(memory):
+async def test_asks_under_gather_are_reported_together(runner):
     @step
     async def slow() -> int:
         await asyncio.sleep(0.01)
@@ -353,8 +354,8 @@ async def test_asks_under_gather_are_reported_together(memory):
     async def flow():
         return await asyncio.gather(ask("a?"), later())
 
-    result = await memory.run(flow)
+    result = await runner.run(flow)
     while result.pending:
         answers = {question.id: question.prompt for question in result.pending}
-        result = await memory.resume(flow, result.run_id, answers=answers)
+        result = await runner.resume(flow, result.run_id, answers=answers)
     assert result.output == ["a?", "b?"]

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -15,13 +16,13 @@ PROGRAM = Path(__file__).parent / "programs" / "payments.py"
 
 
 class Shop:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, store):
+        self.folder, self.store = folder, store
 
     def start(self, command, answers=None, **env):
         args = [sys.executable, PROGRAM, self.folder, command, json.dumps(answers or {})]
-        pipe = subprocess.PIPE
-        return subprocess.Popen(args, env=os.environ | env, stdin=pipe, stdout=pipe, text=True)
+        pipe, env = subprocess.PIPE, os.environ | env | {"STORE": self.store}
+        return subprocess.Popen(args, env=env, stdin=pipe, stdout=pipe, text=True)
 
     def finish(self, command, answers=None):
         return json.loads(self.start(command, answers).communicate()[0])
@@ -30,12 +31,19 @@ class Shop:
         process = self.start(command, answers, KILL_AT=point)
         process.communicate()
         assert process.returncode == -signal.SIGKILL
+        self.wait_out_the_lease()
+
+    def wait_out_the_lease(self):
+        """SQLite has none: it must notice a dead owner at once."""
+        with Runner(self.store) as runner:
+            while self.store.startswith("postgres") and runner.list_sync(status="running"):
+                time.sleep(0.05)
 
     def approval(self):
         return {self.finish("run")["pending"][0]["id"]: "yes"}
 
     def status(self):
-        with Runner(f"sqlite:///{self.folder}/runs.db") as runner:
+        with Runner(self.store) as runner:
             return runner.list_sync()[0].status
 
     def lines(self):
@@ -46,8 +54,8 @@ class Shop:
 
 
 @pytest.fixture
-def shop(tmp_path):
-    return Shop(tmp_path)
+def shop(tmp_path, store_url):
+    return Shop(tmp_path, store_url + "&lease_seconds=2" * store_url.startswith("postgres"))
 
 
 def test_a_new_process_resumes_and_a_repeated_answer_changes_nothing(shop):
@@ -84,6 +92,7 @@ def test_a_kill_inside_an_effect_pauses_as_outcome_unknown(shop, ruling, status,
 def test_a_forked_child_does_not_keep_its_dead_parents_run_busy(shop):
     with shop.start("resume", shop.approval(), KILL_AT="between calls", LEAVE_CHILD="1") as parent:
         assert parent.wait() == -signal.SIGKILL
+        shop.wait_out_the_lease()
         assert shop.finish("resume")["status"] == "done"
 
 
@@ -123,7 +132,7 @@ def test_racing_processes_pay_once(shop):
 def test_a_cancel_reaches_a_run_in_another_process(shop):
     with shop.start("resume", shop.approval(), HOLD_AT="inside pay") as owner:
         assert owner.stdout.readline() == "holding\n"
-        with Runner(f"sqlite:///{shop.folder}/runs.db") as runner:
+        with Runner(shop.store) as runner:
             assert runner.cancel_sync("r")
         assert json.loads(owner.communicate("\n")[0])["status"] == "cancelled"
     assert (shop.status(), shop.effects()) == ("cancelled", ["quote", "pay"])

@@ -26,11 +26,11 @@ def confirming_agent(delays):
 
 
 @pytest.mark.parametrize("delays", list(itertools.permutations([0, 0.005, 0.01])))
-async def test_three_calls_pause_in_any_order_and_each_gets_its_own_answer(db_url, delays):
+async def test_three_calls_pause_in_any_order_and_each_gets_its_own_answer(store_url, delays):
     agent = confirming_agent(dict(zip("abc", delays, strict=True)))
-    async with Runner(db_url) as runner:
+    async with Runner(store_url) as runner:
         ids = [question.id for question in (await runner.run(agent, "Go", run_id="r")).pending]
-    async with Runner(db_url) as runner:
+    async with Runner(store_url) as runner:
         assert [question.id for question in (await runner.resume(agent, "r")).pending] == ids
         await runner.resume(agent, "r", answers=dict(zip(ids, "ABC", strict=True)))
     assert [m.text for m in agent.model.requests[-1].messages[2:]] == ["a=A", "b=B", "c=C"]
@@ -67,7 +67,7 @@ class Desk(TypedDict, total=False):
     log: Annotated[list[str], MergePolicy.APPEND]
 
 
-async def test_rich_state_is_reloaded_with_its_types(db_url):
+async def test_rich_state_is_reloaded_with_its_types(store_url):
     due = datetime(2027, 1, 2, tzinfo=UTC)
     ticket = Ticket(levels={"a": [Level.HIGH]}, opened=due)
     written, seen = {"ticket": ticket, "level": Level.HIGH, "due": due}, []
@@ -78,9 +78,9 @@ async def test_rich_state_is_reloaded_with_its_types(db_url):
 
     graph = AgentGraph(Desk).add_node("write", lambda state: written).add_node("read", read)
     graph.add_edge(START, "write").add_edge("write", "read")
-    async with Runner(db_url) as runner:
+    async with Runner(store_url) as runner:
         question = (await runner.run(graph, {}, run_id="r")).pending[0]
-    async with Runner(db_url) as runner:
+    async with Runner(store_url) as runner:
         result = await runner.resume(graph, "r", answers={question.id: "yes"})
     assert seen == [written] == [result.output]
 
@@ -118,12 +118,12 @@ async def test_typed_output_stays_reachable_beside_tools(rounds, status):
     assert result.output == [1] or isinstance(result.error, LimitReached)
 
 
-async def test_history_has_each_call_and_result_once_after_a_pause(db_url):
+async def test_history_has_each_call_and_result_once_after_a_pause(store_url):
     agent = confirming_agent({"a": 0, "b": 0})
-    async with Runner(db_url) as runner:
+    async with Runner(store_url) as runner:
         pending = (await runner.run(agent, "Go", run_id="r", conversation="c")).pending
     for question in (*pending, pending[0]):
-        async with Runner(db_url) as runner:
+        async with Runner(store_url) as runner:
             await runner.resume(agent, "r", answers={question.id: "yes"})
             history = await runner.conversation("c")
     assert [message.text for message in history] == ["Go", "", "a=yes", "b=yes", "Done."]

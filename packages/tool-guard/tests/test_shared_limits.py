@@ -90,10 +90,10 @@ async def test_a_denied_call_is_no_failure_and_a_replayed_one_counts_once():
 @pytest.mark.parametrize(
     "make", [lambda s: CircuitBreaker(1, service=s), lambda s: RateLimit(1, max_wait=0, service=s)]
 )
-async def test_a_database_shares_a_limit_by_tool_or_by_service(tmp_path, make, service_name, hits):
+async def test_a_database_shares_a_limit_by_tool_or_by_service(store_url, make, service_name, hits):
     service = Service(ConnectionError())
     for name in ("orders", "refunds", "orders"):
-        async with Runner(f"sqlite:///{tmp_path}/runs.db") as runner:
+        async with Runner(store_url) as runner:
             await runner.run(service.agent(make(service_name), name=name), "Go")
     assert service.hits == hits
 

@@ -58,7 +58,7 @@ async def checkout(state):
 def main(folder: str, command: str, answer: str | None = None) -> None:
     os.chdir(Path(folder))
     graph = AgentGraph(dict).add_node("checkout", checkout).add_edge(START, "checkout")
-    with Runner("sqlite:///runs.db") as runner:
+    with Runner(os.environ["STORE"]) as runner:
         try:
             if command == "run":
                 result = runner.run_sync(graph, {}, run_id="r")

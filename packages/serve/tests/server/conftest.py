@@ -1,4 +1,4 @@
-"""Each test talks to a real uvicorn on loopback, over a real SQLite file."""
+"""Each test talks to a real uvicorn on loopback, over a real SQLite file and a real Postgres."""
 
 import asyncio
 import contextlib
@@ -64,8 +64,8 @@ class Client(httpx.AsyncClient):
 
 
 @pytest.fixture
-def store(tmp_path):
-    return f"sqlite:///{tmp_path}/runs.db"
+def store(store_url):
+    return store_url
 
 
 @pytest.fixture

@@ -180,6 +180,7 @@ async def test_a_fault_of_the_server_goes_to_its_log_and_not_to_the_client(serve
     assert "private detail" in caplog.text
 
 
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
 async def test_a_damaged_store_fails_the_health_check_and_its_path_stays_private(serve, tmp_path):
     (tmp_path / "runs.db").write_text("no database" * 100)
     client = await serve(str.upper)

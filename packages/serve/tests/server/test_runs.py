@@ -293,6 +293,7 @@ async def test_a_wait_ends_when_its_client_leaves_and_none_starts_without_room(s
         await client.read("/healthz")
 
 
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
 async def test_a_damaged_run_hides_no_other_and_can_be_deleted(serve, shop, tmp_path, caplog):
     client = await serve(shop.agent())
     damaged, sound = await client.start("refund"), await client.start("refund")

@@ -31,6 +31,7 @@ class Watcher:
 
 class Listener:
     def __init__(self, server: Server) -> None:
+        self.has_tried = threading.Event()
         self._server = server
         self._watchers: dict[str, set[Watcher]] = {}
         self._lock = threading.Lock()
@@ -75,11 +76,13 @@ class Listener:
                     contextlib.closing(self._server.settings.connect()) as db,
                 ):
                     self._listen(db, bell)
+                self.has_tried.set()
                 self._stopping.wait(_RECONNECT_SECONDS)
 
     def _listen(self, db: Db, bell: socket.socket) -> None:
         (name,) = next(db.execute(self._server.settings.sql("SELECT name FROM SCHEMA.channel")))
         db.execute(psycopg.sql.SQL("LISTEN {}").format(psycopg.sql.Identifier(name)))
+        self.has_tried.set()
         with self._lock:
             run_ids = list(self._watchers)
         for run_id in run_ids:

@@ -36,6 +36,7 @@ _RECORDS = """SELECT length, crc32, body FROM SCHEMA.runs LEFT JOIN LATERAL (
     SELECT * FROM SCHEMA.records WHERE run = number AND position >= %s ORDER BY position
     ) found ON true WHERE id = %s ORDER BY position"""
 _CLOSE_SECONDS = 10.0
+_LISTEN_SECONDS = 2.0
 _RECHECKS = 2
 
 
@@ -201,6 +202,8 @@ class PostgresStore:
         with self._listener.watching(run_id, Watcher(asyncio.get_running_loop(), hear, closely)):
             with contextlib.suppress(StoreError):  # A user who may only read can still poll.
                 await self._make(run_id, "watch", level=2 if closely else 1)
+            if not self._listener.has_tried.is_set():  # Or a process would miss its first notes.
+                await asyncio.to_thread(self._listener.has_tried.wait, _LISTEN_SECONDS)
             yield
 
     def tell(self, lease: Lease, note: str) -> None:
