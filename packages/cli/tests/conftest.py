@@ -12,6 +12,8 @@ from click.testing import CliRunner
 
 from troth.cli import main
 
+UNSET = ("UV", "TROTH_STORE", "TROTH_TEMPORAL")
+
 
 class Shell:
     """Runs the installed `troth` command in a folder of its own."""
@@ -19,7 +21,7 @@ class Shell:
     def __init__(self, folder):
         self.folder = folder
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        kept = {k: v for k, v in os.environ.items() if k not in ("UV", "TROTH_STORE")}
+        kept = {k: v for k, v in os.environ.items() if k not in UNSET}
         self.env = kept | {"PATH": path, "TMPDIR": str(folder)}
 
     def __call__(self, line, status=0, stdin=""):
@@ -55,8 +57,8 @@ def in_process(tmp_path, monkeypatch):
     """Like `shell` and in its folder, for tests in which the process itself does not matter."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.delenv("UV", raising=False)
-    monkeypatch.delenv("TROTH_STORE", raising=False)
+    for name in UNSET:
+        monkeypatch.delenv(name, raising=False)
 
     def run(line, status=0, stdin=""):
         program, *words = shlex.split(line)

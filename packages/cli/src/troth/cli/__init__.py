@@ -2,10 +2,11 @@
 
 from troth.cli._commands import main
 from troth.cli._eval_commands import agreement, evaluate, pairwise
+from troth.cli._fleet_commands import COMMANDS as FLEET_COMMANDS
 from troth.cli._rag_commands import ask, index, search
 from troth.cli._serve_commands import COMMANDS
 
-for _command in (evaluate, pairwise, agreement, index, search, ask, *COMMANDS):
+for _command in (evaluate, pairwise, agreement, index, search, ask, *COMMANDS, *FLEET_COMMANDS):
     main.add_command(_command)
 
 __all__ = ["main"]

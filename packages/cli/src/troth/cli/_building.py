@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from troth.cli._hosting import show_warnings
 from troth.cli._inputs import read_text
 from troth.cli._loading import load
 from troth.cli._saving import save
-from troth.cli._serving import show_warnings
 from troth.cli._terminal import BadInput, printable, tell
 from troth.serve import builder_page, create_app, run_server
 

@@ -13,8 +13,8 @@ from troth.cli._inputs import parse_input
 from troth.cli._loading import describe, load
 from troth.cli._process import program, status_after, termination_as_interrupt
 from troth.cli._questions import ask_on_terminal
+from troth.cli._repeating import repeated_options
 from troth.cli._report import print_output, report_verdict, tell_of_call, usage_text
-from troth.cli._running import repeated_options
 from troth.cli._terminal import BadInput, printable, tell
 from troth.core import Agent, Result, Runner, workflow
 from troth.core.journal import CallStarted, TextDelta
@@ -29,7 +29,7 @@ def chat_with(*, target: str, conversation: str | None, store: str, deps: str | 
         raise BadInput("Only an agent or a team keeps a conversation. Drop --conversation.")
 
     def command(name: str, *more: str) -> str:
-        return shlex.join([program(), name, target, *more, *repeated_options(store, deps)])
+        return shlex.join([program(), name, target, *more, *repeated_options("store", "deps")])
 
     with Runner(store) as runner:
         chat = _Chat(runner, partner, conversation, deps and load(deps), command)

@@ -1,40 +1,60 @@
 """The commands and their options. Each imports its work late, so that `--help` is instant."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 from troth.cli._options import (
+    TEMPORAL_SETTINGS,
     all_of,
     deps_option,
     json_option,
     model_options,
     run_store_option,
     target_argument,
+    temporal_option,
 )
+from troth.cli._passwords import without_passwords_of
 from troth.cli._terminal import BadInput, accept_any_text, in_flags, printable
 
-_STATUSES = ["done", "paused", "failed", "stalled", "limit", "cancelled", "running", "interrupted"]
+_STOPS = ["done", "paused", "failed", "stalled", "limit", "cancelled"]
+_STATUSES = [*_STOPS, "running", "interrupted", "queued", "sleeping"]
 _EXIT_STATUS = "Exit status: 0 done, 1 ended otherwise, 2 bad input or a store fault, 3 paused."
+_RUN_EPILOG = f"{TEMPORAL_SETTINGS}\n\n{_EXIT_STATUS}"
+_STORE_VARIABLES = ("TROTH_STORE", "TROTH_EVAL_STORE", "TROTH_INDEX")
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["troth.typed"] = [*args, *(os.environ.get(name, "") for name in _STORE_VARIABLES)]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         accept_any_text()
+        typed = ctx.meta["troth.typed"]
         try:
             return super().invoke(ctx)
+        except click.exceptions.Exit:  # As after `--help`, which must not wait for an import.
+            raise
+        except click.ClickException as error:
+            error.message = without_passwords_of(typed, error.message)  # type: ignore[misc]
+            raise
         except Exception as error:
             from troth.core.errors import TrothError
 
             if isinstance(error, TrothError):
-                raise BadInput(printable(in_flags(str(error)))) from error
+                message = without_passwords_of(typed, str(error))
+                raise BadInput(printable(in_flags(message))) from error
             raise
 
 
 _running = all_of(
     run_store_option,
     deps_option,
+    temporal_option("Hand the run to this Temporal server's workers, and wait for it."),
+    click.option("--detach", is_flag=True, help="With --temporal, print the run's id and return."),
     click.option("--max-steps", "steps", type=click.IntRange(0), help="Budget: steps."),
     click.option("--max-seconds", "seconds", type=click.FloatRange(0), help="Budget: seconds."),
     click.option("--max-tokens", "tokens", type=click.IntRange(0), help="Budget: tokens."),
@@ -49,7 +69,7 @@ def main() -> None:
     """Run agents that never redo finished work. Start with `troth demo`."""
 
 
-@main.command(epilog=_EXIT_STATUS)
+@main.command(epilog=_RUN_EPILOG)
 @target_argument
 @click.argument("text", metavar="[INPUT]", required=False)
 @click.option("--input-file", type=click.File("rb"), help="Read INPUT from a file; - is stdin.")
@@ -70,7 +90,7 @@ def run(text: str | None, input_file: Any, **options: Any) -> None:
     raise SystemExit(start(text if input_file is None else read_text(input_file), **options))
 
 
-@main.command(epilog=_EXIT_STATUS)
+@main.command(epilog=_RUN_EPILOG)
 @target_argument
 @click.argument("run_id")
 @click.option("--answer", "answers", metavar="ID=ANSWER", multiple=True, help="JSON, or text.")
@@ -82,7 +102,10 @@ def run(text: str | None, input_file: Any, **options: Any) -> None:
 )
 @_running
 def resume(**options: Any) -> None:
-    """Go on with a run after a pause, a crash or a limit."""
+    """Go on with a run after a pause, a crash or a limit.
+
+    With --temporal, a run that is under way is waited for.
+    """
     from troth.cli._running import go_on
 
     raise SystemExit(go_on(**options))

@@ -14,8 +14,8 @@ import click
 
 from troth.cli._loading import closed_at_the_end, load, showing_faults
 from troth.cli._process import own_stdout, program, status_after, termination_as_interrupt
+from troth.cli._repeating import store_flag
 from troth.cli._terminal import BadInput, printable, tell
-from troth.core.journal import mask_secrets
 from troth.core.kernel import block_on, choices_hint
 from troth.core.models import Model
 from troth.evals import EvalError, Report, Suite, list_evaluators
@@ -163,5 +163,5 @@ def _coloured(report: Report) -> str:
 
 def _point_to_traces(store: str) -> None:
     if not store.lower().startswith("memory"):
-        command = shlex.join([program(), "trace", "RUN", "--store", mask_secrets(store)])
+        command = shlex.join([program(), "trace", "RUN", *store_flag(store)])
         tell(f"To see what a run did: {command}", dim=True)

@@ -12,11 +12,11 @@ import click
 import msgspec
 
 from troth.cli._opening_index import opened, with_flags
+from troth.cli._passwords import without_password
 from troth.cli._process import program, status_after, termination_as_interrupt
 from troth.cli._rag_commands import DEFAULT_INDEX
 from troth.cli._report import usage_text
 from troth.cli._terminal import BadInput, legible_json, printable, tell
-from troth.core.journal import mask_secrets
 from troth.rag import Index, IndexReport
 
 _KINDS_SHOWN = 8
@@ -78,7 +78,7 @@ def _print(report: IndexReport, location: str, *, as_json: bool) -> None:
         click.echo(legible_json(msgspec.to_builtins(report)))
     else:
         _tell_problems(report)
-        click.echo(printable(f"{mask_secrets(location)}: {report}"))
+        click.echo(printable(f"{without_password(location)}: {report}"))
 
 
 @contextlib.contextmanager

@@ -5,8 +5,8 @@ import logging
 import re
 from collections.abc import Iterator
 
+from troth.cli._passwords import without_password
 from troth.cli._terminal import BadInput, printable
-from troth.core.journal import mask_secrets
 from troth.core.kernel import block_on
 from troth.core.models import Embedder
 from troth.providers import connect_embedder
@@ -22,7 +22,7 @@ def opened(location: str, embedder: str | None, *, must_exist: bool) -> Iterator
         made = index.describe_sync()
     if made is None and must_exist:
         raise BadInput(
-            printable(f"Nothing is indexed in {mask_secrets(location)}. ")
+            printable(f"Nothing is indexed in {without_password(location)}. ")
             + "Run `troth index FOLDER` first, or name the index with --index."
         )
     if not embedder and made is not None and not (made.embedder or _LOCAL).startswith(_LOCAL):

@@ -8,6 +8,11 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+TEMPORAL_SETTINGS = (
+    "Temporal's namespace, API key and TLS come from its own variables: TEMPORAL_NAMESPACE, "
+    "TEMPORAL_API_KEY, TEMPORAL_TLS and TEMPORAL_TLS_*, or the profile in TEMPORAL_PROFILE."
+)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 
 
@@ -23,6 +28,17 @@ def store_option(default: str, envvar: str, help: str) -> Callable[[F], F]:
         envvar=envvar,
         help=help,
         show_default=True,
+        show_envvar=True,
+    )
+
+
+def temporal_option(help: str, *, required: bool = False) -> Callable[[F], F]:
+    return click.option(
+        "--temporal",
+        metavar="HOST:PORT",
+        envvar="TROTH_TEMPORAL",
+        required=required,
+        help=help,
         show_envvar=True,
     )
 

@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from troth.cli._inputs import choices_of, parse_answer
@@ -38,8 +38,14 @@ def _forms(schema: Mapping[str, Any]) -> str:
     return " or ".join([*choices, *objects])
 
 
-def ask_on_terminal(runner: Runner, run_id: str, question: Question) -> bool:
+def ask_on_terminal(
+    runner: Runner,
+    run_id: str,
+    question: Question,
+    store_answer: Callable[[str, Mapping[str, Any]], None] | None = None,
+) -> bool:
     """Store the person's answer. Gives False if they left the question open."""
+    store_answer = store_answer or runner.answer_sync
     tell()
     tell(question_lines(question), bold=True)
     while True:
@@ -53,7 +59,7 @@ def ask_on_terminal(runner: Runner, run_id: str, question: Question) -> bool:
             tell("Type an answer, or press Ctrl-D to leave the run paused.")
             continue
         try:
-            runner.answer_sync(run_id, {question.id: parse_answer(question, text.strip())})
+            store_answer(run_id, {question.id: parse_answer(question, text.strip())})
         except AnswerRejected as error:
             tell(str(error), fg="red")
             if question not in runner.journal_sync(run_id).pending:

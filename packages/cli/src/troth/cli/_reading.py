@@ -9,9 +9,11 @@ from typing import Any
 import click
 
 from troth.cli._decisions import answer_in, field_lines, team_lines
+from troth.cli._opening_store import opened
+from troth.cli._passwords import without_password
 from troth.cli._questions import question_lines
 from troth.cli._report import WORK, usage_text
-from troth.cli._terminal import as_text, brief, coloured, printable, tell
+from troth.cli._terminal import as_text, brief, coloured, local_time, printable, tell
 from troth.core import Runner
 from troth.core.evidence import (
     Artifact,
@@ -24,6 +26,7 @@ from troth.core.evidence import (
     Retrieved,
 )
 from troth.core.journal import Call, Journal, Status, mask_secrets
+from troth.core.kernel import block_on
 
 Mask = Callable[[Any], Any]
 
@@ -41,30 +44,27 @@ def list_runs(*, status: Status | None, limit: int, store: str, as_json: bool) -
         width = max(len(run.id) for run in runs)
         click.echo(f"{'ID':{width}}  {'STATUS':11}  {'UPDATED':19}  WORKFLOW")
         for run in runs:
-            state, updated = coloured(run.status, 11), _local(run.updated_at)
+            state, updated = coloured(run.status, 11), local_time(run.updated_at)
             click.echo(f"{run.id:{width}}  {state}  {updated}  {run.workflow}")
     else:
-        tell(f"No {status + ' ' if status else ''}runs in {mask_secrets(store)}.")
+        tell(f"No {status + ' ' if status else ''}runs in {without_password(store)}.")
     if more:
         tell(f"There are more than these {limit}. Raise --limit to see them.")
 
 
 def show_run(*, run_id: str, no_mask: bool, store: str, as_json: bool) -> None:
-    with Runner(store) as runner:
+    with opened(store) as runs, Runner(runs) as runner:
         if as_json:
             click.echo(runner.export_sync(run_id, mask=not no_mask).encode(), nl=False)
             return
         journal = runner.journal_sync(run_id)
-        status = journal.stopped.status if journal.stopped else _unstopped_status(runner, run_id)
-    click.echo(f"Run {run_id} of {journal.workflow}: {coloured(status)}")
+        status = journal.standing or block_on(lambda: runs.info(run_id)).status
+    until = "" if journal.wake_at is None else f" until {local_time(journal.wake_at)}"
+    asleep = ", with a branch asleep" if until and status != "sleeping" else ""
+    click.echo(f"Run {run_id} of {journal.workflow}: {coloured(status)}{asleep}{until}")
     mask = (lambda value: value) if no_mask else functools.partial(mask_secrets, by_shape=True)
     for line in _Outline(journal, mask).lines():
         click.echo(printable(line))
-
-
-def _unstopped_status(runner: Runner, run_id: str) -> Status:
-    running = runner.list_sync(status="running", limit=1_000_000)
-    return "running" if any(run.id == run_id for run in running) else "interrupted"
 
 
 class _Outline:
@@ -76,7 +76,7 @@ class _Outline:
 
     def lines(self) -> Iterator[str]:
         journal, stopped = self._journal, self._journal.stopped
-        facts = [f"Started {_local(journal.started.at)}", f"ran for {journal.seconds:.2f} s"]
+        facts = [f"Started {local_time(journal.started.at)}", f"ran for {journal.seconds:.2f} s"]
         yield ", ".join(filter(None, [*facts, usage_text(journal.usage)]))
         yield f"Input: {self._brief(journal.started.input)}\n"
         for call in journal.top_calls:
@@ -173,7 +173,3 @@ def _evidence_text(evidence: Evidence) -> str:
 
 def _utc(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
-
-
-def _local(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"

@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from troth.cli._options import all_of, deps_option, model_options, run_store_option, target_argument
+from troth.cli._options import (
+    TEMPORAL_SETTINGS,
+    all_of,
+    deps_option,
+    model_options,
+    run_store_option,
+    target_argument,
+    temporal_option,
+)
 
 _PORT = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 is any."
@@ -30,7 +38,7 @@ def new(template: str | None, folder: Path, model: str | None, base_url: str | N
         start_from(template, folder, model, base_url)
 
 
-@click.command()
+@click.command(epilog=TEMPORAL_SETTINGS)
 @target_argument
 @_PORT
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
@@ -59,6 +67,7 @@ def new(template: str | None, folder: Path, model: str | None, base_url: str | N
     help="How long a shutdown waits for runs.  [default: 25]",
 )
 @_HOSTING
+@temporal_option("Hand the runs to this Temporal server's workers.")
 def serve(**options: Any) -> None:
     """Serve an agent, a team or a graph: a playground, an HTTP API and OpenAI's chat API.
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
+from troth.cli._passwords import without_password
 from troth.cli._terminal import BadInput, printable, tell
 from troth.core import Runner
 from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged
-from troth.core.journal import Journal, mask_secrets
+from troth.core.journal import Journal
 from troth.tool_guard import ToolStats, tool_stats
 
 _PAGE = 500
@@ -27,7 +28,7 @@ def show_stats(
         if run_ids:
             stats = tool_stats(map(runner.journal_sync, dict.fromkeys(run_ids)))
         elif not runner.list_sync(limit=1):
-            tell(f"No runs in {mask_secrets(store)}.")
+            tell(f"No runs in {without_password(store)}.")
             return
         else:
             chosen = itertools.islice(_run_ids(runner, workflow), last)
@@ -38,7 +39,7 @@ def show_stats(
     elif stats:
         click.echo(printable("\n".join(_table(stats))))
     else:
-        where = ", ".join(run_ids) or mask_secrets(store)
+        where = ", ".join(run_ids) or without_password(store)
         tell(f"No tool calls{f' by {workflow!r}' if workflow else ''} in {where}.")
     if unreadable:
         raise BadInput(

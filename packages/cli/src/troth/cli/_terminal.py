@@ -4,13 +4,21 @@ import io
 import json
 import re
 import sys
+from datetime import datetime
 from typing import Any
 
 import click
 
 # Control characters but tab and newline, marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_COLOURS = {"done": "green", "paused": "yellow", "running": "cyan", "interrupted": "yellow"}
+_COLOURS = {
+    "done": "green",
+    "paused": "yellow",
+    "running": "cyan",
+    "interrupted": "yellow",
+    "queued": "blue",
+    "sleeping": "magenta",
+}
 
 
 class BadInput(click.ClickException):
@@ -51,6 +59,17 @@ def brief(value: Any, limit: int = 100) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     line = printable(" ".join(text[: limit * 8].split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def local_time(seconds: float) -> str:
+    try:
+        return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
+    except (OverflowError, ValueError, OSError):  # A run may sleep for any time.
+        return "after the year 9999"
 
 
 def coloured(status: str, width: int = 0) -> str:
