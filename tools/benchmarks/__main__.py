@@ -8,6 +8,7 @@ import benchmarks
 from benchmarks import peers
 from benchmarks.cases import CASES
 from benchmarks.environment import Environment
+from benchmarks.fleet import compare as fleet
 from benchmarks.providers import compare
 from benchmarks.providers.work import MODELS
 from benchmarks.rag import compare as rag
@@ -36,6 +37,10 @@ def main() -> int:
         from benchmarks.serve import compare as serve
 
         for part in serve.report():
+            print(part, end="\n\n", flush=True)
+        return 0
+    if options.fleet is not None:
+        for part in fleet.report(options.fleet or fleet.PARTS):
             print(part, end="\n\n", flush=True)
         return 0
     if options.rag is not None:
@@ -90,6 +95,12 @@ def _options() -> argparse.Namespace:
         nargs="*",
         choices=rag.PARTS,
         help="measure retrieval instead; the default is every part",
+    )
+    parser.add_argument(
+        "--fleet",
+        nargs="*",
+        choices=fleet.PARTS,
+        help="measure Postgres and workers on Temporal instead; the default is every part",
     )
     parser.add_argument(
         "--chunks",

@@ -1,0 +1,1 @@
+"""Journals in Postgres and workers on Temporal, on real servers that are started for it."""
