@@ -38,6 +38,14 @@ def pg_store_url(server_setting):
         db.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
 
 
+@pytest.fixture
+def temporal_address(server_setting, monkeypatch):
+    """A contributor's own key or namespace must not reach the test server."""
+    for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
+        monkeypatch.delenv(name)
+    return server_setting("TROTH_TEST_TEMPORAL_ADDRESS")
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def store_url(request, tmp_path):
     """Each kind of store that outlasts a process."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Command = Sequence["str | Path"]
+_launched: list["subprocess.Popen[bytes]"] = []  # They outlive `launch`, and are reaped later.
 
 
 class ServerError(Exception):
@@ -69,6 +70,7 @@ def launch(folder: Path, command: Command, env: Mapping[str, str], port: int) ->
             stderr=output,
             start_new_session=True,
         )
+    _launched[:] = [*(earlier for earlier in _launched if earlier.poll() is None), process]
     server = Server(process.pid, _birth(process.pid), port)
     (folder / "server.json").write_text(json.dumps(server._asdict()))
     wait(lambda: process.poll() is not None or _listens(port), seconds=60)

@@ -42,6 +42,7 @@ class Writer:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._beat_at: float | None = None  # None while the server can have no lease of ours.
+        self._has_missed_a_beat = False
 
     async def make(self, change: Change) -> Outcome:
         job = _Job(change, future := asyncio.get_running_loop().create_future())
@@ -89,7 +90,8 @@ class Writer:
             is_last = False
             while not is_last:
                 jobs, is_last = self._next_group()
-                if self._beat_at is not None and time.monotonic() >= self._beat_at:
+                is_due = self._beat_at is not None and time.monotonic() >= self._beat_at
+                if is_due or self._has_missed_a_beat:
                     self._beat(session)
                 if jobs:
                     self._settle(session, jobs)
@@ -119,8 +121,10 @@ class Writer:
         """
         epochs = [lease.epoch for lease in list(self.held)]
         self._beat_at = time.monotonic() + self._server.settings.lease_seconds / _BEATS_PER_LEASE
+        self._has_missed_a_beat = True
         with contextlib.suppress(Exception):  # The runs' own writes will report it.
             session.apply([Change({"type": "keep_only", "epochs": epochs, "sync": not epochs})])
+            self._has_missed_a_beat = False
             if not epochs:
                 self._beat_at = None
 

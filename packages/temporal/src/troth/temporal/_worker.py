@@ -16,7 +16,7 @@ from troth.temporal._fleet import Fleet
 from troth.temporal._link import Link
 from troth.temporal._sweeping import Sweeper
 from troth.temporal._turns import HEARTBEAT, Turns
-from troth.temporal._workflow import RunWorkflow
+from troth.temporal._workflow import WORKFLOW, RunWorkflow
 
 _LAST_WORDS_SECONDS = 10.0  # For Temporal to hear how the turns ended. If not, it finds out.
 
@@ -63,7 +63,16 @@ class Worker:
             raise UsageError("This Worker has been started already. Make another.")
         link = await self._fleet._linked()
         self._turns = Turns(link, self._advance, self._recheck_seconds)
-        self._polling = {asyncio.create_task(each.run()): each for each in self._pollers(link)}
+        try:
+            pollers = self._pollers(link)
+        except RuntimeError as error:
+            if "multiple workers" not in str(error):
+                raise
+            raise UsageError(
+                f"This Temporal client has a Worker of {link.workflow!r} already. Raise that one's "
+                "`runs`, or give this one a Fleet with a connection of its own."
+            ) from None
+        self._polling = {asyncio.create_task(each.run()): each for each in pollers}
         self._sweeping = asyncio.create_task(Sweeper(link, self._fleet.store).keep_sweeping())
         return self
 
@@ -91,6 +100,7 @@ class Worker:
             link.client,
             task_queue=link.workflow_queue,
             workflows=[RunWorkflow],
+            build_id=WORKFLOW,  # The default reads and hashes every loaded module.
             # A history is short, so a dead worker's cache is not worth a long wait.
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         )
@@ -98,6 +108,7 @@ class Worker:
             link.client,
             task_queue=link.queue_for(self._fleet.workflow.version),
             activities=[self._turns.take],
+            build_id=WORKFLOW,
             max_concurrent_activities=self._runs,
             max_heartbeat_throttle_interval=HEARTBEAT,
             graceful_shutdown_timeout=timedelta(seconds=self._drain_seconds + _LAST_WORDS_SECONDS),

@@ -1,0 +1,104 @@
+"""A connection that breaks before or after the commit repeats nothing, and loses nothing."""
+
+import asyncio
+import itertools
+import random
+
+import pytest
+
+from troth.core import Runner, ask, step
+from troth.core.errors import StoreError
+from troth.core.testing import StoreConformance
+
+
+def every_first_try(fate):
+    return itertools.cycle([fate, None]).__next__
+
+
+@pytest.mark.parametrize("fate", ["request", "reply"])
+async def test_each_kind_of_write_happens_once(wire, connect, fate):
+    store, wire.losing = connect(wire.url), every_first_try(fate)
+    await connect().put("ready", "", b"", expires_at=None)
+    await store.scan("ready")
+    lease = await store.create("r", "flow", [b"0"])
+    await store.append(lease, 1, [b"1", b"2"], status="paused", sync=False)
+    await store.release(lease)
+    lease = await store.acquire("r")
+    for _ in range(3):
+        await store.update("s", "k", lambda old: (old or b"") + b"x", expires_at=None)
+    assert (await store.read("r"), await store.get("s", "k")) == ([b"0", b"1", b"2"], b"xxx")
+    await store.delete(lease)
+    assert (await store.list_runs(status=None, limit=9, before=None), wire.lost) == ([], 8)
+
+
+async def test_runs_go_on_while_a_third_of_their_commits_are_lost(wire, connect):
+    effects, dice = [], random.Random(10)
+
+    @step
+    async def pay(name: str, n: int) -> int:
+        effects.append((name, n))
+        return n
+
+    async def flow(name: str) -> int:
+        return sum([await pay(name, n) for n in range(8)]) + await ask("More?")
+
+    async def see_through(name):
+        paused = await runner.run(flow, name, run_id=name)
+        done = await runner.resume(flow, name, answers={paused.pending[0].id: 1})
+        return done.output, len((await runner.journal(name)).records)
+
+    await (runner := Runner(connect(wire.url))).list()
+    wire.losing = lambda: dice.choice(["request", "reply", None, None, None, None])
+    assert set(await asyncio.gather(*map(see_through, "abcdefghij"))) == {(29, 22)}
+    assert (len(effects), len(set(effects)), wire.lost > 3) == (80, 80, True)
+    wire.losing = None
+    await runner.aclose()
+
+
+async def test_reads_outlast_connections_that_the_server_has_dropped(wire, connect):
+    store = connect(wire.url)
+    await store.create("r", "flow", [b"0"])
+    for _ in range(3):
+        assert await asyncio.gather(*(store.read("r") for _ in range(8))) == [[b"0"]] * 8
+        wire.cut()
+
+
+async def test_a_run_that_was_granted_unheard_is_given_back(wire, connect, until):
+    store, other = connect(wire.url, retry_seconds=0, lease_seconds=2), connect()
+    await store.create("kept", "flow", [b"0"])
+    await other.release(await other.create("r", "flow", [b"0"]))
+
+    def lose_the_reply_and_go_down():
+        wire.is_down, wire.losing = True, None
+        return "reply"
+
+    wire.holding_replies, wire.losing = None, lose_the_reply_and_go_down
+    with pytest.raises(StoreError, match="Check that the server is up"):
+        await store.acquire("r")
+    wire.is_down = False
+    await until(other, "r", "interrupted")
+    await until(other, "kept", "running")
+    assert (await other.acquire("r")).run_id == "r"
+
+
+async def test_closing_ends_the_wait_for_a_server_that_is_gone(wire, connect):
+    store = connect(wire.url, retry_seconds=3600)
+    lease = await store.create("r", "flow", [b"0"])
+    wire.is_down = True
+    wire.cut()
+    waiting = [store.append(lease, 1, [b"1"], status=None, sync=False), store.read("r")]
+    outcomes = asyncio.gather(*waiting, return_exceptions=True)
+    await asyncio.sleep(0)
+    await store.aclose()
+    assert [type(outcome) for outcome in await outcomes] == [StoreError] * 2
+
+
+class TestADatabaseThatIsSerializableByDefault(StoreConformance):
+    @pytest.fixture(autouse=True)
+    def _schema(self, pg_store_url):
+        self.url = f"{pg_store_url}&options=-c%20default_transaction_isolation%3Dserializable"
+
+    def connect(self):
+        from troth.postgres import PostgresStore
+
+        return PostgresStore(self.url)
