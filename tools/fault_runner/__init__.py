@@ -1,0 +1,1 @@
+"""Puts a fleet through crashes, and judges it by effects that are kept outside the journal."""
