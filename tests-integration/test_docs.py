@@ -1,7 +1,8 @@
 """Runs each page's examples in an empty folder, and follows its links.
 
 Fences: `python` runs, `python server` needs the model server, `python file=NAME` and
-`yaml file=NAME` are saved, and `sh example` runs in bash.
+`yaml file=NAME` are saved, and `sh example` runs in bash. `python fleet` and `sh fleet` need
+Postgres and Temporal, whose addresses replace those in the example.
 """
 
 import json
@@ -16,7 +17,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")])
 FENCE = re.compile(
-    r"^```(python[^\n]*|yaml file=\S+|sh example)\n(.*?)^```$", re.DOTALL | re.MULTILINE
+    r"^```(python[^\n]*|yaml file=\S+|sh example|sh fleet)\n(.*?)^```$", re.DOTALL | re.MULTILINE
 )
 
 
@@ -40,22 +41,42 @@ def needs_server(block):
     return block[0] == "python server"
 
 
+def needs_fleet(block):
+    return block[0].endswith(" fleet")
+
+
 def run(page, blocks, folder, **env):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     ran = subprocess.run(
         [sys.executable, "-W", "error", Path(__file__).parent / "run_blocks.py"],
         input=json.dumps([str(page), blocks]),
         cwd=folder,
-        env={k: v for k, v in os.environ.items() if k != "TROTH_STORE"} | {"PATH": path} | env,
+        env={k: v for k, v in os.environ.items() if k not in ("TROTH_STORE", "TROTH_TEMPORAL")}
+        | {"PATH": path}
+        | env,
         capture_output=True,
         text=True,
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
-@pages(lambda page: not all(map(needs_server, blocks_of(page))), slow=ROOT / "docs")
+def plain_blocks(page):
+    return [block for block in blocks_of(page) if not (needs_server(block) or needs_fleet(block))]
+
+
+@pages(plain_blocks, slow=ROOT / "docs")
 def test_examples(page, tmp_path):
-    run(page, [block for block in blocks_of(page) if not needs_server(block)], tmp_path)
+    run(page, plain_blocks(page), tmp_path)
+
+
+@pages(lambda page: any(map(needs_fleet, blocks_of(page))))
+def test_examples_on_a_fleet(page, tmp_path, pg_store_url, temporal_address):
+    def placed(source):
+        source = source.replace("postgresql://app@db/app", pg_store_url)
+        return source.replace("localhost:7233", temporal_address)
+
+    wanted = [block for block in blocks_of(page) if needs_fleet(block) or "file=" in block[0]]
+    run(page, [(*head, placed(source)) for *head, source in wanted], tmp_path)
 
 
 @pages(lambda page: any(map(needs_server, blocks_of(page))))
@@ -63,6 +84,7 @@ def test_examples_with_a_real_model(page, tmp_path, ollama):
     blocks = [
         (*head, source.replace("qwen3", ollama.model).replace("all-minilm", ollama.embedder))
         for *head, source in blocks_of(page)
+        if not needs_fleet(head)
     ]
     run(page, blocks, tmp_path, OLLAMA_HOST=ollama.url)
 
