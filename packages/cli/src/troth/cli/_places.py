@@ -95,14 +95,19 @@ class OnWorkers:
         return None if self._detach else block_on(self._followed)
 
     async def _followed(self) -> Result:
-        async with Tail(self._fleet.store, self._run_id) as tail:
+        store = self._fleet.store
+        async with Tail(store, self._run_id) as tail:
             for record in tail.journal.records[self._shown :]:
                 self._progress(record)
-            told = None
+            told, is_quiet = None, False
             while _goes_on(journal := tail.journal):
-                if (delay := _delay(journal)) is not None and delay != told:
+                delay = _delay(journal)
+                if is_quiet and (await store.info(self._run_id)).status == "interrupted":
+                    delay = "Whoever had the run has gone, and no worker has taken it over yet."
+                if delay is not None and delay != told:
                     tell(told := delay, dim=True)
-                for event in await tail.news(_QUIET_SECONDS):
+                is_quiet = not (news := await tail.news(_QUIET_SECONDS))
+                for event in news:
                     self._progress(event)
             self._shown = len(journal.records)
         return await self._fleet.result(self._run_id)
