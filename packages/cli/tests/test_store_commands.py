@@ -83,6 +83,7 @@ def test_values_that_differ_are_replaced_only_when_asked(troth):
         (f"store copy {OLD} {NEW} --move --run done --run absent", "no run 'absent'"),
         ("store prune --older-than 30", "Write 30d for days"),
         ("store prune --older-than 6mo", "such as 2w, 30d"),
+        ("store prune --older-than 6M", "months or minutes"),
         ("store prune --older-than=-1d", "such as 2w, 30d"),
         ("store prune --older-than 0s --status paused", "'paused' is not one of"),
         ("cancel absent", "no run 'absent'"),

@@ -253,6 +253,7 @@ async def test_many_runs_at_once(runner, work):
         ("runs.db", "sqlite:///runs.db"),
         ("sqlite://runs.db", "sqlite:///runs.db"),
         ("sqlit:///runs.db", "sqlite"),
+        ("host=db password=x", "^The store has no scheme"),
         ("mysql://bob:hunter2@host/db", "scheme 'mysql'"),
     ],
 )

@@ -27,7 +27,7 @@ EXPORTS = {
     "troth.core.journal": """Answered Asked Call CallFailed CallFinished CallStarted
         CallSuspended CallsReopened ContentStored DivergenceAccepted
         EvidenceAttached Failure Journal Question Record RunQueued RunResumed
-        RunStarted RunStopped Standing Status TextDelta ValueRecorded mask_secrets
+        RunStarted RunStopped Standing Status Stop TextDelta ValueRecorded mask_secrets
         recorded_request""",
     "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow block_on
         blocking blocking_iterator call

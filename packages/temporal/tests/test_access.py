@@ -100,7 +100,7 @@ async def test_a_wrong_namespace_or_address_stores_no_run(fleet_of, monkeypatch)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         nowhere = fleet_of(double, temporal=f"127.0.0.1:{unused.getsockname()[1]}")
-        assert "Check the address" in await refusal(nowhere)
+        assert ": Connection refused. Check the address" in await refusal(nowhere)
     monkeypatch.setenv("TEMPORAL_NAMESPACE", "typo")
     assert "Create the namespace 'typo'" in await refusal(fleet_of(double))
 

@@ -23,5 +23,7 @@ def duration(text: str) -> Duration:
         raise click.BadParameter(f"{n} has no unit. {fix}")
     if not found or (unit := _UNITS.get(found[2])) is None:
         raise click.BadParameter("It is no duration. Write one such as 2w, 30d, 12h, 90m or 45s.")
+    if text.rstrip().endswith("M"):  # Read as minutes, months would prune nearly everything.
+        raise click.BadParameter("M could be months or minutes. Write days as d, and minutes as m.")
     count = float(found[1])
     return Duration(count * _SECONDS[unit], f"{found[1]} {unit}{'s' * (count != 1)}")

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -13,6 +12,7 @@ from troth.cli._passwords import without_password
 from troth.cli._process import status_after, termination_as_interrupt
 from troth.cli._terminal import BadInput, counted, printable, tell
 from troth.core import Runner
+from troth.core.journal import Stop
 from troth.core.kernel import block_on
 from troth.core.stores import CopyReport, MemoryStore, copy_runs, prune_runs
 
@@ -93,7 +93,7 @@ def _warn(report: CopyReport) -> None:
 def prune_store(
     *,
     older_than: Duration,
-    statuses: Sequence[Any],
+    statuses: Sequence[Stop],
     workflow: str | None,
     dry_run: bool,
     store: str,

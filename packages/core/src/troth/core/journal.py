@@ -21,6 +21,7 @@ from troth.core._journal.records import (
     RunStopped,
     Standing,
     Status,
+    Stop,
     ValueRecorded,
 )
 from troth.core._journal.secrets import mask_secrets
@@ -49,6 +50,7 @@ __all__ = [
     "RunStopped",
     "Standing",
     "Status",
+    "Stop",
     "TextDelta",
     "ValueRecorded",
     "mask_secrets",

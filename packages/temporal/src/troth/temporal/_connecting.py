@@ -15,6 +15,7 @@ from troth.temporal._errors import FleetError
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _ADDRESS = re.compile(r"(?P<host>[\w.-]+|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?", re.I | re.A)
+_CAUSE = re.compile(r'(?:message:|Canceled,) "([^"]+)"|(InvalidCertificate\(\w+\))')
 _ACCESS = (
     "Check TEMPORAL_API_KEY, or the TEMPORAL_TLS_CLIENT_… certificate, and TEMPORAL_NAMESPACE."
 )
@@ -64,7 +65,10 @@ def explained(
         fix = _ACCESS
     else:
         fix = _REACH
-    return FleetError(f"Cannot use Temporal at {address}: {said[:400].rstrip('.')}. {fix}")
+    # The SDK's text is a nest of Rust values, whose last part is the cause.
+    causes = _CAUSE.findall(said) if said.startswith("Failed client connect") else []
+    cause = "".join(causes[-1]) if causes else said
+    return FleetError(f"Cannot use Temporal at {address}: {cause[:400].rstrip('.')}. {fix}")
 
 
 def _config() -> ClientConnectConfig:

@@ -57,7 +57,7 @@ class Turns:
                 await asyncio.wait(self._under_way, timeout=seconds)
         finally:
             if late := list(self._under_way):
-                _LOG.warning("%d runs are cut off, and go on on another worker.", len(late))
+                _LOG.warning("Runs that are cut off, and left to other workers: %d.", len(late))
                 for task in late:
                     task.cancel()
                 await asyncio.wait(late)

@@ -19,6 +19,8 @@ def open_store(url: str) -> Store:
     """
     url = url.strip()
     match = re.match(r"([A-Za-z][A-Za-z0-9+.-]+):(.*)", url, re.DOTALL)
+    if match is None and re.search(r"[=@]", url):  # It is left out, as it may hold a password.
+        raise UsageError("The store has no scheme. Write postgresql://USER@HOST/DATABASE.")
     if match is None:
         raise UsageError(f"{url!r} is not a store URL. For a SQLite file, use 'sqlite:///{url}'.")
     scheme, rest = match[1].lower(), match[2]
