@@ -106,7 +106,7 @@ async def _queries(runner: Runner, store: Store, page: int) -> dict[str, float]:
 
 async def _median_ms(name: str, query: Callable[[], Awaitable[list]], least: int) -> float:
     times = []
-    for _ in range(15):
+    for _ in range(9):
         start = time.perf_counter()
         found = len(await query())
         times.append((time.perf_counter() - start) * 1000)

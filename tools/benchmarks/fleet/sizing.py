@@ -16,7 +16,7 @@ _JOURNALS = "SELECT sum(length(body))::float8 FROM troth.records"
 _LOGGED = "SELECT (pg_current_wal_insert_lsn() - '0/0')::float8"
 
 
-def costs(servers: Servers, *, runs: int = 500, trivial_runs: int = 40) -> str:
+def costs(servers: Servers, *, runs: int = 300, trivial_runs: int = 15) -> str:
     figures = asyncio.run(_costs(servers, runs)) | asyncio.run(_latency(servers, trivial_runs))
     rows = [[name, cell(figure)] for name, figure in figures.items()]
     return (
@@ -45,15 +45,16 @@ async def _costs(servers: Servers, runs: int) -> dict[str, float]:
 async def _latency(servers: Servers, runs: int) -> dict[str, float]:
     times = []
     async with staffed(servers, "trivial") as staff:
-        for number in range(-3, runs):
-            await asyncio.sleep(0.05)  # Until Temporal is done with the run before.
+        await staff.run(0)
+        for number in range(runs):
+            await asyncio.sleep(0.3)  # Until Temporal is done with the run before.
             start = time.perf_counter()
             check("A trivial run's result", (await staff.run(number)).output, number + 1)
             times.append((time.perf_counter() - start) * 1000)
     label = "A trivial run on an idle fleet, from start to result"
     return {
-        f"{label}, median ms": statistics.median(times[3:]),
-        f"{label}, most ms": max(times[3:]),
+        f"{label}, median ms": statistics.median(times),
+        f"{label}, most ms": max(times),
     }
 
 

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from troth.core import Agent, ask, step, tool
 from troth.core.models import AssistantMessage, Model, Reply, ToolCall, Usage
 
-WAITS, WAIT_SECONDS = 5, 0.2
+WAITS, WAIT_SECONDS = 10, 0.2
 TOOL_CALLS, TEXT_BYTES = 4, 1000
 _USAGE = Usage(input_tokens=1000, output_tokens=250)
 _LETTERS = "".join(random.Random(0).choices(string.ascii_lowercase + " " * 6, k=100_000))

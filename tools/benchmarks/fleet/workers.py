@@ -14,7 +14,7 @@ def report(
     *,
     most_workers: int = 3,
     slots: int = 8,
-    waves: int = 10,
+    waves: int = 6,
     wait_seconds: float = work.WAIT_SECONDS,
 ) -> str:
     rows, rates = [], []
