@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from temporalio.client import Client
 
 from benchmarks.fleet import work
-from benchmarks.fleet.process import Child, child, cpu_seconds
+from benchmarks.fleet.process import Child, child, cpu_seconds, idle_seconds
 from benchmarks.fleet.servers import Servers
 from troth.core import Result
 from troth.temporal import Fleet
@@ -24,6 +24,7 @@ _PATIENCE_SECONDS = 120
 class Used:
     seconds: float
     cpu_seconds: dict[str, float]
+    idle_cores: float
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,11 @@ class Staffed:
         return result
 
     async def used_by(self, load: Awaitable[object]) -> Used:
-        before, start = self._cpu_seconds(), time.perf_counter()
+        before, idle, start = self._cpu_seconds(), idle_seconds(), time.perf_counter()
         await load
         seconds, after = time.perf_counter() - start, self._cpu_seconds()
-        return Used(seconds, {name: after[name] - before[name] for name in after})
+        cpu = {name: after[name] - before[name] for name in after}
+        return Used(seconds, cpu, (idle_seconds() - idle) / seconds)
 
     def _cpu_seconds(self) -> dict[str, float]:
         workers = sum(cpu_seconds({str(w.pid): w.pid for w in self.workers}).values())

@@ -47,6 +47,12 @@ def child(module: str, setup: object, python: str = sys.executable) -> Iterator[
             process.kill()
 
 
+def idle_seconds() -> float:
+    """Summed over the machine's cores. It shows whether other programs took what was left."""
+    idle, waiting_for_disk = Path("/proc/stat").read_text().split()[4:6]
+    return (int(idle) + int(waiting_for_disk)) / os.sysconf("SC_CLK_TCK")
+
+
 def cpu_seconds(roots: Mapping[str, int]) -> dict[str, float]:
     """That of each process with all its descendants, whether they have ended or not."""
     parents, ticks = {}, {}

@@ -37,6 +37,7 @@ async def _costs(servers: Servers, runs: int) -> dict[str, float]:
     return {
         "Runs a second, flat out": runs / used.seconds,
         "Cores in use meanwhile": sum(used.cpu_seconds.values()) / used.seconds,
+        "Cores idle meanwhile": used.idle_cores,
         **{f"{name}, CPU ms a run": cpu / runs * 1000 for name, cpu in used.cpu_seconds.items()},
         **{f"{name}, KB a run": size / runs / 1000 for name, size in grown.items()},
     }

@@ -25,9 +25,11 @@ def report(
         possible = workers * slots / (work.WAITS * wait_seconds)
         figures = [cell(rate), cell(rate * work.WAITS), cell(rate / rates[0])]
         cores = [f"{cpu / used.seconds:.2f}" for cpu in used.cpu_seconds.values()]
-        rows.append([str(workers), *figures, f"{rate / possible:.0%}", *cores])
+        rows.append(
+            [str(workers), *figures, f"{rate / possible:.0%}", *cores, f"{used.idle_cores:.2f}"]
+        )
     heads = [f"Workers of {slots} slots", "Runs/s", "Steps/s", "÷ one worker", "Slots in a step"]
-    heads += [f"{name}, cores" for name in used.cpu_seconds]
+    heads += [f"{name}, cores" for name in [*used.cpu_seconds, "Idle"]]
     return (
         f"{table(heads, rows)}\n\nA run is {work.WAITS} steps that wait {wait_seconds * 1000:g} "
         f"ms, and each slot gets {waves} runs. The machine has {os.cpu_count()} cores."
