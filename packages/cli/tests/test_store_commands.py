@@ -111,7 +111,7 @@ def test_prune_deletes_only_old_runs_that_have_ended(troth):
 
 @pytest.mark.parametrize(
     ("age", "count"),
-    [("1w", 0), ("3D", 0), ("1.5d", 1), ("49h", 0), ("47 hours", 1), ("2881m", 0), ("2879M", 1)],
+    [("1w", 0), ("3D", 0), ("1.5d", 1), ("49h", 0), ("47 hours", 1), ("2881m", 0), ("2879m", 1)],
 )
 def test_each_unit_has_its_length(troth, monkeypatch, age, count):
     two_days_on = time.time() + 2 * 86_400
@@ -163,7 +163,7 @@ def test_a_url_in_the_wrong_place_does_not_show_its_password(troth, url):
 
 def test_a_store_that_is_no_url_does_not_show_its_password(troth, monkeypatch):
     monkeypatch.setenv("TROTH_STORE", "host=db password='Qz7 Qz7'")
-    assert "password=[masked]" in troth("runs", status=2).stderr
+    assert troth("runs", status=2).stderr.startswith("Error: The store has no scheme. Write p")
     assert "Qz7" not in troth("runs", status=2).output + troth("worker --help").output
 
 

@@ -22,9 +22,9 @@ from troth.core import (
     tool,
     workflow,
 )
-from troth.core.errors import AnswerRejected, Diverged, RunExists, UsageError
+from troth.core.errors import AnswerRejected, Diverged, RunExists, StoreError, UsageError
 from troth.core.journal import Journal
-from troth.core.models import ToolCall, ToolResult
+from troth.core.models import Model, ToolCall, ToolResult
 from troth.core.scheduling import RunQueue, due_at
 from troth.core.stores import MemoryStore, open_store
 from troth.core.testing import ScriptedModel
@@ -156,25 +156,47 @@ async def test_code_that_no_longer_fits_fails_the_run_and_the_old_code_can_still
     assert (await old.turn()).stopped.output == 7
     with pytest.raises(Diverged):
         await RunQueue(store, changed).answer("r", {})
+    with pytest.raises(Diverged, match="keeps its workflow's name"):
+        await RunQueue(store, changed).resume("r", diverged="reuse")
 
 
-async def test_a_run_that_keeps_killing_its_workers_is_failed():
+@pytest.mark.parametrize("is_a_deploy", [False, True])
+async def test_a_run_that_keeps_killing_its_workers_is_failed(is_a_deploy):
     entered = asyncio.Event()
 
     async def flow():
         entered.set()
-        await asyncio.Event().wait()
+        await release.wait()
 
-    bench = Bench(MemoryStore(), flow)
+    bench, release = Bench(MemoryStore(), flow), asyncio.Event()
     with pytest.raises(UsageError, match="no result yet"):
         await bench.queue.result(await bench.queue.add(run_id="r"))
     for _ in range(5):
         entered.clear()
         task = asyncio.create_task(bench.turn())
         await entered.wait()
+        if is_a_deploy:
+            bench.leave.set()
         task.cancel()
         await asyncio.wait([task])
-    assert "5 workers in a row" in (await bench.turn()).stopped.failure.message
+        bench.leave.clear()
+    release.set()
+    failure = (await bench.turn()).stopped.failure
+    assert failure is None if is_a_deploy else "5 workers in a row" in failure.message
+
+
+async def test_a_worker_keeps_a_result_until_the_store_is_back(do, done):
+    class Flaky(MemoryStore):
+        faults = 2
+
+        async def append(self, *args, **options):
+            if done and self.faults:
+                self.faults -= 1
+                raise StoreError("It is down.")
+            await super().append(*args, **options)
+
+    assert (await Bench(store := Flaky(), do).start("x")).stopped.output == "x"
+    assert (done, store.faults) == (["x"], 0)
 
 
 async def test_an_exit_in_the_code_fails_the_run_and_spares_the_worker():
@@ -246,10 +268,43 @@ def holders(done):
         await asyncio.sleep(0.01)
         ticking.cancel()
 
-    return [effect_then_sleep, timed, background]
+    async def beside_a_task():
+        async with asyncio.TaskGroup() as group:
+            group.create_task(effect_then_sleep())
+            await sleep(0.02)
+
+    async def beside_a_thread():
+        entered, release = asyncio.Event(), asyncio.Event()
+
+        @step
+        async def hold():
+            done.append("effect")
+            entered.set()
+            await release.wait()
+
+        async with asyncio.TaskGroup() as group:
+            group.create_task(asyncio.to_thread(hold))
+            await entered.wait()
+            await sleep(0.02)
+            release.set()
+
+    class Batch(Model):
+        """Scripted."""
+
+        name, price = "batch", None
+
+        async def complete(self, request, on_delta):
+            done.append("effect")
+            await sleep(0.05)
+            return await ScriptedModel(["Ok."]).complete(request, on_delta)
+
+    async def in_a_model():
+        await Batch().generate("Hi.")
+
+    return [effect_then_sleep, timed, background, beside_a_task, beside_a_thread, in_a_model]
 
 
-@pytest.mark.parametrize("shape", range(3))
+@pytest.mark.parametrize("shape", range(6))
 async def test_a_sleep_stays_in_place_where_leaving_would_change_what_happens(done, shape):
     bench = Bench(MemoryStore(), holders(done)[shape])
     await bench.queue.add(run_id="r")
@@ -359,6 +414,50 @@ async def test_a_worker_that_stops_at_any_call_repeats_nothing_and_leaves_no_dou
         notes = (await bench.turn()).stopped.output["notes"]
         assert notes == ["Paid.", "last inner", "a inner", "b inner"]
         assert (len(done), len(set(done)), len(model.requests)) == (10, 10, 2)
+
+
+async def test_a_worker_that_stops_cuts_off_no_task_and_enters_no_step_again(do, done):
+    release = asyncio.Event()
+
+    @step
+    async def charge():
+        await release.wait()
+        done.append("charge")
+
+    @step(idempotent=True)
+    async def fetch():
+        done.append("fetch")
+        bench.leave.set()
+        await asyncio.sleep(0.01)
+        await do("inner")
+
+    async def flow():
+        async with asyncio.TaskGroup() as group:
+            group.create_task(charge())
+            await fetch()
+            await do("beside")
+            release.set()
+        await do("after")
+
+    bench = Bench(MemoryStore(), flow)
+    assert ((await bench.start()).standing, done) == (
+        "queued",
+        ["fetch", "inner", "beside", "charge"],
+    )
+    bench.leave.clear()
+    assert ((await bench.turn()).standing, done[4:]) == ("done", ["after"])
+
+
+async def test_a_worker_that_stops_skips_no_branch_of_a_step(do, done):
+    @step
+    async def escalate():
+        bench.leave.set()
+        await asyncio.sleep(0.01)
+        await parallel(lambda: ask("a?"), lambda: ask("b?"), lambda: do("page"), limit=1)
+
+    await (bench := Bench(MemoryStore(), escalate)).start()
+    bench.leave.clear()
+    assert (len((await bench.turn()).pending), done) == (2, ["page"])
 
 
 async def test_a_plain_runner_can_take_over_a_queued_run(do):

@@ -74,7 +74,7 @@ async def test_a_failure_is_logged_on_the_worker_and_can_be_retried(working, sho
     assert (failed.status, repr(failed.error)) == ("failed", "ValueError('No negative charge.')")
     await fleet.resume("r", retry=True)
     assert ((await fleet.result("r")).status, shop.charges) == ("failed", [-1, -1])
-    assert "test_fleet.py" in caplog.text
+    assert ("test_fleet.py" in caplog.text, "negative" in caplog.text) == (True, False)
 
 
 async def test_an_agent_keeps_its_conversation_budget_and_deps(working):
@@ -208,6 +208,25 @@ async def test_runs_that_began_without_workers_are_adopted(working, shop, pg_sto
     fleet = await working(shop.checkout)
     assert await fleet.adopt() == 2
     assert [(await fleet.result(id)).status for id in ("answered", "open")] == ["done", "paused"]
+
+
+async def test_a_run_whose_dead_owner_still_has_its_lease_is_adopted(working, fleet_of, shop):
+    from troth.core.scheduling import RunQueue
+
+    store = fleet_of(shop.checkout).store
+    await RunQueue(store, shop.checkout).add(1, run_id="r")
+    await store.append(lease := await store.acquire("r"), 2, [], status=None, sync=True)
+    fleet = await working(shop.checkout)
+    assert await fleet.adopt() == 1
+    await store.release(lease)
+    assert (await fleet.result("r")).status == "paused"
+
+
+async def test_the_id_of_a_deleted_run_serves_another_workflow(fleet_of, working, shop):
+    await (old := fleet_of(shop.checkout)).start(1, run_id="r")
+    await old.runner.delete("r")
+    fleet = await working(workflow(name="other/one@2")(shop.checkout))
+    assert (await fleet.result(await fleet.start(2, run_id="r"))).status == "paused"
 
 
 async def test_an_answer_that_temporal_was_not_told_of_is_found_by_the_timer(working, shop):

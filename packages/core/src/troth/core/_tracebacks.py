@@ -21,12 +21,12 @@ def user_frames(error: BaseException) -> list[tuple[FrameType, int]]:
 
 
 @beta
-def located(error: BaseException) -> str:
+def located(error: BaseException, *, with_message: bool = True) -> str:
     """For a log: an error with its secrets masked, and where the user's code raised it."""
     frames: list[tuple[FrameType, int]] = []
     raised: BaseException | None = error  # A recorded failure is a copy, caused by the original.
     while raised is not None and not frames:
         frames, raised = user_frames(raised), raised.__cause__
     lines = (f"\n  at {f.f_code.co_filename}:{line}, in {f.f_code.co_name}" for f, line in frames)
-    said = mask_secrets(str(error)[:_LONGEST_MESSAGE])
-    return f"{type(error).__name__}: {said!r}{''.join(lines)}"
+    said = f": {mask_secrets(str(error)[:_LONGEST_MESSAGE])!r}" if with_message else ""
+    return f"{type(error).__name__}{said}{''.join(lines)}"

@@ -75,6 +75,10 @@ class Outage:
         self._since: float | None = None
         self._failed_at = 0.0
 
+    @property
+    def is_under_way(self) -> bool:
+        return self._since is not None
+
     def end(self) -> None:
         self._has_answered, self._since = True, None
 

@@ -1,6 +1,7 @@
 """Reads, on a pool of connections in threads of their own."""
 
 import asyncio
+import contextlib
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -50,10 +51,12 @@ class Readers:
 
     def _fetch(self, sql: str, values: Sequence[object]) -> list[Row]:
         pool = self._opened()
-        try:
-            db = pool.getconn(_POOL_WAIT_SECONDS)
-        except PoolTimeout:
-            # The pool only logs why it cannot connect. And a slow handshake is no failure.
+        db = None
+        if not self._server.outage.is_under_way:  # The pool would log each of its failures.
+            with contextlib.suppress(PoolTimeout):
+                db = pool.getconn(_POOL_WAIT_SECONDS)
+        if db is None:
+            # This raises the reason, which the pool keeps. And a slow handshake is no failure.
             with self._server.settings.connect() as db:
                 return self._query(db, sql, values)
         try:

@@ -13,6 +13,7 @@ from troth.core.errors import (
     RunBusy,
     RunExists,
     RunNotFound,
+    StoreDamaged,
     StoreError,
     TrothError,
 )
@@ -263,7 +264,7 @@ class PostgresStore:
                 )
             case "lost":
                 return OwnershipLost(f"This process no longer owns {run}, so it stopped writing.")
-        return StoreError(
+        return StoreDamaged(
             f"{settings.address} has lost synced records of {run}, as after a restore or a "
             "failover. Check what the run did since its last record, then resume it."
         )

@@ -1,6 +1,7 @@
 """`Fleet`: starts, answers, cancels and awaits the runs that workers advance."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
@@ -10,7 +11,7 @@ from typing import Any, Literal, Self
 from temporalio.client import Client
 
 from troth.core import Budget, Result, Runner, beta, workflow
-from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, UsageError
+from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, StoreError, UsageError
 from troth.core.journal import Journal, Status
 from troth.core.kernel import Workflow, block_on, blocking
 from troth.core.scheduling import RunQueue, Tail, due_at
@@ -20,7 +21,9 @@ from troth.temporal._errors import FleetError
 from troth.temporal._link import Link
 
 _LOG = logging.getLogger("troth.temporal")
-_UNFINISHED: tuple[Status, ...] = ("queued", "interrupted", "sleeping", "paused")
+# A run whose owner has died still counts as running, until its lease is over.
+_UNFINISHED: tuple[Status, ...] = ("queued", "running", "interrupted", "sleeping", "paused")
+_READING_SECONDS = 2.0
 _ADOPTED_AT_ONCE = 20
 
 
@@ -120,13 +123,19 @@ class Fleet:
         if not (timeout is None or (isinstance(timeout, int | float) and timeout >= 0)):
             raise UsageError(f"timeout must be 0 or more seconds, or None; got {timeout!r}.")
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        async with Tail(self.store, run_id, closely=False) as tail:
-            while (journal := tail.journal).stopped is None or due_at(journal) == 0:
-                if (left := deadline - time.monotonic()) <= 0:
+        status = "out of reach"
+        with contextlib.suppress(TimeoutError):
+            async with (
+                asyncio.timeout(None if timeout is None else timeout + _READING_SECONDS),
+                Tail(self.store, run_id, closely=False) as tail,
+            ):
+                while not _has_result(tail.journal) and (left := deadline - time.monotonic()) > 0:
+                    await _wait_for_news(tail, left)
+                if not _has_result(tail.journal):
                     status = (await self.store.info(run_id)).status
-                    raise TimeoutError(f"Run {run_id!r} is still {status} after {timeout} seconds.")
-                await tail.news(left)
-        return await self._queue.result(journal)
+                    raise TimeoutError
+            return await self._queue.result(tail.journal)
+        raise TimeoutError(f"Run {run_id!r} is still {status} after {timeout} seconds.")
 
     async def adopt(self) -> int:
         """Hand the workers every unfinished run of this workflow in the store, and count them.
@@ -200,3 +209,18 @@ class Fleet:
             await (await self._linked()).wake(journal)
         except FleetError as error:
             _LOG.warning("Run %s is stored, and will be found later. %s", journal.run_id, error)
+
+
+def _has_result(journal: Journal) -> bool:
+    return journal.stopped is not None and due_at(journal) != 0
+
+
+async def _wait_for_news(tail: Tail, seconds: float) -> None:
+    """The workers outwait the store's outage, so whoever waits for them does too."""
+    try:
+        await tail.news(seconds)
+    except (StoreDamaged, FormatTooNew):
+        raise
+    except StoreError as error:
+        _LOG.warning("Run %s cannot be read for now: %s", tail.journal.run_id, error)
+        await asyncio.sleep(min(seconds, _READING_SECONDS))

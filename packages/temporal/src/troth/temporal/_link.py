@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -24,9 +25,9 @@ class Link:
 
     def __init__(self, client: Client, store_id: str, workflow: str) -> None:
         self.client, self.workflow = client, workflow
-        self._prefix = f"troth/{store_id}"
+        name = re.sub("[%/@]", lambda found: f"%{ord(found[0]):X}", workflow)
         # Workers of every version decide what comes next. Only a run's own version advances it.
-        self.workflow_queue = f"{self._prefix}/{workflow}"
+        self.workflow_queue = f"troth/{store_id}/{name}"
 
     @classmethod
     async def open(cls, temporal: str | Client, store: Store, workflow: str) -> "Link":
@@ -81,7 +82,7 @@ class Link:
         return {poller.identity for poller in found.pollers}
 
     def _id_of(self, run_id: str) -> str:
-        return f"{self._prefix}/{run_id}"
+        return f"{self.workflow_queue}/{run_id}"
 
     def _explained(self, error: Exception) -> FleetError:
         client = self.client

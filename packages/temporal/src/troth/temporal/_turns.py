@@ -40,7 +40,10 @@ class Turns:
         except Exception as fault:  # noqa: BLE001 - logged here, and Temporal tries again
             raise _for_temporal(run_id, fault) from None
         if error is not None:
-            _LOG.warning("Run %s stopped as %s. %s", run_id, journal.standing, located(error))
+            where = located(
+                error, with_message=False
+            )  # That may quote the run. The journal has it.
+            _LOG.warning("Run %s stopped as %s, by %s", run_id, journal.standing, where)
         queue = self._link.queue_for(journal.version)
         if journal.workflow != self._link.workflow:  # It was deleted, and its id used again.
             return Next("deleted", queue, None)

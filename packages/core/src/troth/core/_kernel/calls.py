@@ -16,8 +16,9 @@ from troth.core._journal.failures import (
 )
 from troth.core._journal.journal import Call, calls_after, failure_chain
 from troth.core._kernel.divergence import claim
+from troth.core._kernel.leaving import Exit, Leaving
 from troth.core._kernel.policy import CallSpec
-from troth.core._kernel.run import STEP_KINDS, Halted, Paused, Run
+from troth.core._kernel.run import Halted, Paused, Run
 from troth.core._kernel.scope import Frame, Scope, current_scope
 from troth.core._kernel.threads import NEVER_QUEUE
 from troth.core._kernel.unclaimed import WRAPPER
@@ -51,6 +52,8 @@ async def call(
     home = frame.main if spec.anchored else scope
     key = home.next_key(spec.kind, spec.name, identity)
     frame.in_flight += 1
+    if frame.run.leaving is not None:
+        frame.run.leaving.is_on_a_line()  # Also on a replay, so that a stray task is known.
     try:
         if frame.unclaimed:
             key = await claim(home, frame.unclaimed, spec, key, describe)
@@ -96,21 +99,19 @@ async def _execute(
     scope: Scope, spec: CallSpec, key: str, body: Body, describe: Callable[[], Any]
 ) -> Any:
     run = scope.frame.run
-    leaving = run.leaving
     while True:
-        can_leave = leaving is not None and scope.frame.can_leave_here()
-        if leaving is not None and can_leave and leaving.has_begun and spec.kind in STEP_KINDS:
-            raise scope.pause()
+        exit = (
+            Exit.NEVER if run.leaving is None else await _leave_or_enter(scope, spec, run.leaving)
+        )
         started = await _start(scope, spec, key, describe)
         enclosing = scope.frame.unclaimed if spec.kind == WRAPPER else None
         frame = Frame(run, key, started.children, enclosing)
-        # Entered again, the one would repeat its effect, and the other would restart its clock.
-        frame.may_leave = can_leave and spec.effect != "once" and spec.timeout is None
+        frame.exit = exit
         try:
             value = await frame.enter(body if spec.timeout is None else _timed(spec, body))
         except Paused:
             waits = frame.open_questions()
-            has_more = leaving is not None and leaving.has_begun and frame.may_leave
+            has_more = run.leaving is not None and run.leaving.has_begun and exit is not Exit.NEVER
             run.write(r.CallSuspended(time.time(), key, waits, has_more))
             raise scope.pause(waits) from None
         except Exception as error:
@@ -127,6 +128,14 @@ async def _execute(
             if not len(run.journal.calls) % _CALLS_BETWEEN_YIELDS:
                 await asyncio.sleep(0)  # Instant calls in memory would starve every other task.
             return loaded
+
+
+async def _leave_or_enter(scope: Scope, spec: CallSpec, leaving: Leaving) -> Exit:
+    """Raise `Paused` if the worker is stopping, or else say when the call's body may be left."""
+    exit = scope.frame.exit if leaving.is_on_a_line() else Exit.NEVER
+    if exit is Exit.FREELY and await leaving.must_leave_before(spec):
+        raise scope.pause()
+    return exit.inside(spec)
 
 
 async def _start(scope: Scope, spec: CallSpec, key: str, describe: Callable[[], Any]) -> Call:

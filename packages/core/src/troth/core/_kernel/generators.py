@@ -59,8 +59,12 @@ async def run_generator(
         if live is not None:
             live.host.close()
         live = LiveGenerator(start(), scope, keep)
-    if (leaving := scope.frame.run.leaving) is not None and scope.frame.is_on_a_line():
-        leaving.add_line_task(live.host.ended)
+    if (leaving := scope.frame.run.leaving) is not None and leaving.is_on_a_line():
+        if isinstance(live.host, TaskHost):
+            leaving.add_line_task(live.host.ended)
+        else:
+            leaving.line_threads.add(thread := live.host.thread.ident)
+            live.host.ended.add_done_callback(lambda _: leaving.line_threads.discard(thread))
     try:
         await live.advance()
     except Paused:

@@ -74,9 +74,10 @@ class ThreadHost:
         self._requests: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self.ended: asyncio.Future[None] = self.loop.create_future()
         context = contextvars.copy_context()
-        threading.Thread(
+        self.thread = threading.Thread(
             target=context.run, args=(self._serve, generator), name="troth-generator", daemon=True
-        ).start()
+        )
+        self.thread.start()
 
     def send(self, value: Any) -> asyncio.Future[Outcome]:
         future: asyncio.Future[Outcome] = self.loop.create_future()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from troth.core._journal.failures import blame
 from troth.core._kernel.calls import known_causes
+from troth.core._kernel.leaving import Exit
 from troth.core._kernel.policy import check_count
 from troth.core._kernel.run import Halted, Paused
 from troth.core._kernel.scope import SCOPE, Scope
@@ -67,13 +68,14 @@ async def run_branches(
                 if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
                     raise
                 errors[index] = error
-                if isinstance(error, Paused) and leaving is not None and leaving.has_begun:
+                if isinstance(error, Paused) and may_leave and leaving and leaving.has_begun:
                     return  # A branch that sleeps keeps its place within the limit.
 
-    leaving = None
+    leaving, may_leave = None, False
     if scope is not None:
         scope.check_open()
-        leaving = scope.frame.run.leaving if scope.frame.is_on_a_line() else None
+        if scope.frame.run.leaving is not None and scope.frame.run.leaving.is_on_a_line():
+            leaving, may_leave = scope.frame.run.leaving, scope.frame.exit is not Exit.NEVER
     async with asyncio.TaskGroup() as group:
         width = min(len(branches), limit or len(branches))
         tasks = [group.create_task(work()) for _ in range(width)]

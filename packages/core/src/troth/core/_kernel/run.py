@@ -1,6 +1,7 @@
 """One owner's turn at a run: its writes, its budget, and the order to stop."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import Callable
@@ -14,12 +15,13 @@ from troth.core._journal.records import Asked, Record, encode_record
 from troth.core._kernel.leaving import Leaving
 from troth.core._stability import stable
 from troth.core._stores.protocol import Lease, Store
-from troth.core.errors import LimitReached, StoreError, TrothError
+from troth.core.errors import LimitReached, StoreError, StoreFull, TrothError
 
 if TYPE_CHECKING:
     from troth.core._kernel.generators import LiveGenerator
 
 STEP_KINDS = frozenset({"node", "step", "model", "embedding", "tool"})
+_LONGEST_RETRY_SECONDS = 2.0
 
 
 class Interruption(BaseException):
@@ -77,7 +79,7 @@ class Run:
         self._always_sync = always_sync
         self._committed = len(journal.records)
         self._synced = 0
-        self._sync_wanted = False
+        self._sync_wanted = self._is_stopped = False
         self._committing = asyncio.Lock()
         self._deadline: float | None = None
 
@@ -100,17 +102,24 @@ class Run:
         # The records stay queued until the store confirms them, and it skips any that it has.
         records = self.uncommitted()
         self._sync_wanted = False
-        try:
-            await self.store.append(
-                self.lease,
-                self._committed,
-                [encode_record(record) for record in records],
-                status=self.journal.standing,
-                sync=sync,
-            )
-        except StoreError as error:
-            self.halted = error
-            raise Halted from error
+        entries, status = [encode_record(record) for record in records], self.journal.standing
+        for failures in itertools.count():
+            try:
+                await self.store.append(
+                    self.lease, self._committed, entries, status=status, sync=sync
+                )
+                break
+            except StoreError as error:
+                # A worker has no caller to tell, and would throw away results that were paid for.
+                is_passing = type(error) in (StoreError, StoreFull)
+                if self.leaving is None or self._is_stopped or not is_passing:
+                    self.halted = error
+                    raise Halted from error
+                if not failures:
+                    logging.getLogger("troth").warning(
+                        "Run %s waits for the store: %s", self.id, error
+                    )
+            await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 0.05 * 2.0 ** min(failures, 10)))
         self._committed += len(records)
         if sync:
             self._synced = self._committed
@@ -134,6 +143,7 @@ class Run:
     def stop(self, reason: TrothError) -> None:
         """Halt, and cancel the calls in flight too."""
         self.halt(reason)
+        self._is_stopped = True
         if self.body is not None:
             self.body.cancel()
 

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 from troth.core._journal.journal import Call
+from troth.core._kernel.leaving import Exit
 from troth.core._kernel.pending import Pending, not_awaited
 from troth.core._kernel.run import Halted, Interruption, Paused, Run
 from troth.core._kernel.unclaimed import Unclaimed
@@ -29,7 +30,7 @@ class Frame:
         self.waits: list[tuple[tuple[int, ...], str]] = []  # A branch's path, and a question's id.
         self.guests: list[asyncio.Task[Any]] = []  # Tasks that act for this body's thread.
         self.in_flight = 0
-        self.may_leave = False  # Whether a worker can unwind it, and enter it again later.
+        self.exit = Exit.NEVER  # Anything else only on a worker.
         self.paused = False
         self.halted = False
         self.closed = False
@@ -57,14 +58,6 @@ class Frame:
                 for guest in self.guests:
                     guest.cancel()
                 await asyncio.wait(self.guests)
-
-    def can_leave_here(self) -> bool:
-        """Whether the code that runs now may hand the run back. Tasks of its own may not."""
-        return self.may_leave and self.is_on_a_line()
-
-    def is_on_a_line(self) -> bool:
-        leaving, task = self.run.leaving, asyncio.current_task()
-        return leaving is not None and (leaving.is_line(task) or task in self.guests)
 
     def open_questions(self) -> tuple[str, ...]:
         """In the order of their branches, whichever paused first."""

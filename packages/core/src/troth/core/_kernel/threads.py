@@ -5,6 +5,7 @@ import concurrent.futures
 import functools
 import inspect
 import math
+import threading
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 from troth.core._kernel.pending import Pending
 from troth.core._kernel.portal import outcome_of
 from troth.core._kernel.run import Halted
-from troth.core._kernel.scope import Scope
+from troth.core._kernel.scope import SCOPE, Scope
 from troth.core.errors import UsageError
 
 T = TypeVar("T")
@@ -40,7 +41,9 @@ def from_anywhere(scope: Scope, what: object, work: Callable[[], Awaitable[Any]]
         return Pending(what, work, scope.frame.unawaited)
     if scope.frame.closed:
         raise Halted
-    future = asyncio.run_coroutine_threadsafe(_as_guest(scope, work), home)
+    leaving = scope.frame.run.leaving
+    is_line = here is None and leaving is not None and threading.get_ident() in leaving.line_threads
+    future = asyncio.run_coroutine_threadsafe(_as_guest(scope, work, is_line=is_line), home)
     if here is not None:
         return _from_other_loop(future)
     try:
@@ -67,11 +70,15 @@ async def _from_other_loop(future: concurrent.futures.Future[Callable[[], T]]) -
     return (await asyncio.wrap_future(future))()
 
 
-async def _as_guest(scope: Scope, work: Callable[[], Awaitable[T]]) -> Callable[[], T]:
+async def _as_guest(
+    scope: Scope, work: Callable[[], Awaitable[T]], *, is_line: bool
+) -> Callable[[], T]:
     task, guests = asyncio.current_task(), scope.frame.guests
     assert task is not None
     NEVER_QUEUE.set(True)
     guests.append(task)
+    if is_line and (leaving := scope.frame.run.leaving) is not None:
+        leaving.add_line_task(task)
     try:
         return await outcome_of(work)
     finally:
@@ -82,8 +89,19 @@ async def in_thread(function: Callable[[], T]) -> T:
     """If the caller is cancelled the thread runs on, as Python cannot stop one."""
     import anyio.to_thread
 
+    leaving = None if (scope := SCOPE.get()) is None else scope.frame.run.leaving
+    if leaving is not None and leaving.is_on_a_line():
+        function = functools.partial(_as_line, leaving.line_threads, function)
     limiter = anyio.CapacityLimiter(math.inf) if NEVER_QUEUE.get() else None
     return await anyio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=limiter)
+
+
+def _as_line(line_threads: set[int | None], function: Callable[[], T]) -> T:
+    line_threads.add(thread := threading.get_ident())
+    try:
+        return function()
+    finally:
+        line_threads.discard(thread)
 
 
 def is_recorded(function: Any) -> bool:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from troth.core._journal.records import ValueRecorded
+from troth.core._kernel.leaving import Exit
 from troth.core._kernel.policy import Storage
 from troth.core._kernel.scope import SCOPE, Scope
 from troth.core._kernel.threads import from_anywhere, on_loop
@@ -76,14 +77,15 @@ def sleep(seconds: float) -> Awaitable[None]:
         return asyncio.sleep(seconds)
 
     async def wait() -> None:
+        run, exit = scope.frame.run, scope.frame.exit
+        leaving = run.leaving if run.leaving is not None and run.leaving.is_on_a_line() else None
         wake_at = record_value("sleep", lambda: time.time() + seconds)
         if wake_at <= time.time():
             return
-        await scope.frame.run.commit()
-        leaving = scope.frame.run.leaving
-        if leaving is None or not scope.frame.can_leave_here():
+        await run.commit()
+        if leaving is None or exit is Exit.NEVER:
             await asyncio.sleep(wake_at - time.time())
-        elif not await leaving.sleep_until(wake_at):
+        elif not await leaving.sleep_until(wake_at, exit):
             raise scope.pause()
 
     waiting: Awaitable[None] = from_anywhere(scope, "sleep()", wait)

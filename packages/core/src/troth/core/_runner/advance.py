@@ -11,6 +11,7 @@ import msgspec
 from troth.core._journal.failures import failure_of, rebuild
 from troth.core._journal.records import RunQueued, RunStopped, Stop
 from troth.core._kernel.calls import known_causes
+from troth.core._kernel.leaving import Exit
 from troth.core._kernel.run import Cancelled, Halted, Interruption, Paused, Run
 from troth.core._kernel.scope import Frame
 from troth.core._log import log
@@ -32,7 +33,7 @@ class Advance:
     def __init__(self, run: Run, workflow: Workflow, input: Any) -> None:
         self._run, self._workflow, self._input = run, workflow, input
         self._frame = Frame(run, "", run.journal.top_calls)
-        self._frame.may_leave = run.leaving is not None
+        self._frame.exit = Exit.NEVER if run.leaving is None else Exit.FREELY
         self._progress: Callable[[], Any] = lambda: None
         self._value: Any = None
 

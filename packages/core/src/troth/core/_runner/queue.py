@@ -9,10 +9,10 @@ from troth.core._journal import records as r
 from troth.core._journal.failures import failure_of
 from troth.core._journal.journal import Journal
 from troth.core._kernel.leaving import Leaving
-from troth.core._kernel.run import Run
+from troth.core._kernel.run import Cancelled, Run
 from troth.core._log import log
 from troth.core._models.usage import Budget
-from troth.core._runner.advance import commit, stored_result
+from troth.core._runner.advance import commit, flush, stored_result
 from troth.core._runner.answers import answered_since_last_stop, new_answers
 from troth.core._runner.options import (
     check_choice,
@@ -114,13 +114,11 @@ class RunQueue:
         check_choice("diverged", diverged, ["reuse", "rerun", None])
         async with self._owner.owning(run_id, patience=_TURN_WAIT_SECONDS) as run:
             journal = run.journal
-            name, version = self._flow.name, self._flow.version
-            if diverged is None:
-                self._check_name(journal)
-                version = journal.version
+            self._check_name(journal)
+            version = journal.version if diverged is None else self._flow.version
             accepted = new_answers(journal, {} if answers is None else answers)
             if journal.standing not in ("done", "cancelled"):
-                queued = r.RunQueued(time.time(), name, version, budget, diverged)
+                queued = r.RunQueued(time.time(), journal.workflow, version, budget, diverged)
                 await _store_all(run, [*accepted, queued, *reopened(journal, retry=retry)])
             return journal
 
@@ -148,18 +146,8 @@ class RunQueue:
                 failed = r.RunStopped(time.time(), "failed", failure=failure_of(error))
                 await _store_all(run, [failed])
                 return Turn(journal, error)
-            run.deps, run.fresh_answers = deps, answered_since_last_stop(journal)
-            run.leaving = leaving = Leaving(longest_sleep)
-            if isinstance(self._store, Channel):
-                run.listener = Relay(run, self._store)
-            run.write(r.RunResumed(time.time(), flow.name, flow.version))
-            log("run_resumed", run_id=run_id, workflow=flow.name, answers=len(run.fresh_answers))
-            asked_to_leave = asyncio.create_task(leave.wait())
-            asked_to_leave.add_done_callback(lambda _: leaving.begin())
-            try:
-                return Turn(journal, (await self._owner.advance(run, flow, input)).error)
-            finally:
-                asked_to_leave.cancel()
+            run.deps, run.leaving = deps, Leaving(longest_sleep)
+            return await self._take_turn(run, input, leave)
 
     async def journal(self, run_id: str) -> Journal:
         """Raises `Diverged` for another workflow's run."""
@@ -178,9 +166,34 @@ class RunQueue:
         """The store stays open."""
         await self._owner.aclose()
 
+    async def _take_turn(self, run: Run, input: Any, leave: asyncio.Event) -> Turn:
+        flow, journal, leaving = self._flow, run.journal, run.leaving
+        assert leaving is not None
+        run.fresh_answers = answered_since_last_stop(journal)
+        if isinstance(self._store, Channel):
+            run.listener = Relay(run, self._store)
+        run.write(r.RunResumed(time.time(), flow.name, flow.version))
+        log("run_resumed", run_id=run.id, workflow=flow.name, answers=len(run.fresh_answers))
+        asked_to_leave = asyncio.create_task(leave.wait())
+        asked_to_leave.add_done_callback(lambda _: leaving.begin())
+        try:
+            return Turn(journal, (await self._owner.advance(run, flow, input)).error)
+        except asyncio.CancelledError:
+            if leave.is_set() and journal.standing is None:  # So it is not taken for a crash.
+                run.stop(Cancelled())
+                run.write(r.RunQueued(time.time(), flow.name, flow.version))
+                await flush(run)
+            raise
+        finally:
+            asked_to_leave.cancel()
+
     def _check_name(self, journal: Journal) -> None:
         if journal.workflow != self._flow.name:
-            check_same_workflow(journal, self._flow)
+            raise Diverged(
+                f"Run {journal.run_id!r} belongs to {journal.workflow!r}, and not to "
+                f"{self._flow.name!r}. Nothing was changed. A run on workers keeps its workflow's "
+                "name, so use that workflow, or give the new code the old name."
+            )
 
     def _input_of(self, journal: Journal) -> Any:
         if journal.on_divergence is None:

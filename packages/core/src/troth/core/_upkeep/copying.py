@@ -154,13 +154,16 @@ class _Copy:
                 raise outcome
 
     async def _read(self, info: RunInfo, leases: contextlib.AsyncExitStack) -> _Read:
+        """Only a move owns the run. A copy must not turn away those who resume it meanwhile."""
         lease = None
-        if self._move or info.status not in ("done", "cancelled"):
+        if self._move:
             lease = await leases.enter_async_context(_owned(self._source, info.id))
         entries = await self._source.read(info.id)
         standing = Journal(info.id, decode_journal(info.id, entries)).standing
         if standing != info.status:
             info = await self._source.info(info.id)
+        if standing is None and lease is None and info.status != "interrupted":
+            raise RunBusy
         return _Read(
             msgspec.structs.replace(info, status=standing or "interrupted"), entries, lease
         )
@@ -171,7 +174,7 @@ class _Copy:
             is_new = True
         except RunExists:
             is_new = await self._extend(run)
-        if self._move and run.lease is not None:
+        if run.lease is not None:
             if (await self._target.read(run.info.id))[: len(run.entries)] != run.entries:
                 raise _Conflict("The target does not give it back as it was written.")
             await self._source.delete(run.lease)
