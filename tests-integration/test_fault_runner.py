@@ -70,8 +70,8 @@ def test_without_the_fence_a_thawed_worker_charges_twice(faults):
 @pytest.mark.slow
 @on_a_slow_machine
 def test_past_the_deadline_it_lists_the_stuck_runs(faults):
-    # A killed worker's runs wait 15 seconds for Temporal, and 1,000 runs take far longer.
-    process = faults("--runs", "1000", "--only", "kill", "--deadline", "15")
+    # A killed worker's runs wait 15 seconds for Temporal, so no machine is quick enough.
+    process = faults("--runs", "1000", "--only", "kill", "--deadline", "10")
     text = process.communicate()[0]
     assert process.returncode == 1
     assert re.search(r"FAILED: deadline \(1\), run lost \(\d+\)\n$", text), text

@@ -27,6 +27,7 @@ async def report_on(
     counts = report.count_runs(told, stored) | report.count_effects(told, ledger)
     counts |= report.count_rulings(stage.operator.rulings, ledger)
     counts |= {"takeovers": len(taken_over), "fenced_writes": len(await witness.fenced_writers())}
+    counts["resends"] = await witness.resends()
     blows = [_blow(hit, taken_over) for hit in stage.hits]
     if stopped_early is None:
         findings += coverage.misses(blows, counts, fencing=fencing)

@@ -54,7 +54,7 @@ def order_at(seed: int, number: int) -> Order:
         items=rng.randint(1, 4),
         unit_cents=rng.randint(100, 9999),
         has_agent=rng.random() < 0.4,
-        call_seconds=round(rng.uniform(0.01, 0.15), 3),
+        call_seconds=round(rng.uniform(0.02, 0.8), 3),
         sleep_seconds=round(rng.uniform(2, 4), 1) if number % 4 == 1 else 0.0,
         answers=tuple(answers),
     )

@@ -17,7 +17,9 @@ _SUMMARY = """\
 Runs: {started} started, {acknowledged} acknowledged, {done} done; {records} records.
   {with_scripted_agent} had an agent on a scripted model; {slept_off_worker} slept off their worker.
 Owners: {takeovers} takeovers, and {fenced_writes} writes refused by the fence.
+  {resends} times an owner sent again the unsynced records that a crash of Postgres had lost.
 Racing answers: {races} races; {answers_accepted} callers told success, {answers_refused} refused.
+  In {upsets} of them, the first caller lost.
 Non-idempotent effects: {effects}, of which {effects_repeated} were repeats.
 Idempotent calls: {calls}, of which {calls_repeated} were repeats.
 Outcome unknown: {unknown_runs} runs paused, on {unknown_calls} calls \
@@ -76,6 +78,7 @@ def count_runs(told: Sequence[Told], stored: Mapping[str, StoredRun]) -> dict[st
             for run in stored.values()
         ),
         "races": len(races),
+        "upsets": sum(each.order.answers[0] in each.refused for each in races),
         "answers_accepted": sum(len(each.accepted) for each in races),
         "answers_refused": sum(len(each.refused) for each in races),
     }

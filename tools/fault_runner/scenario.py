@@ -46,7 +46,8 @@ def run(scenario: Scenario) -> Report:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="troth-faults-")))
         if scenario.keep_logs_in is not None:
             stack.callback(shutil.copytree, folder, scenario.keep_logs_in, dirs_exist_ok=True)
-        postgres = stack.enter_context(PrivatePostgres())
+        # The longest delay leaves a crash the most commits to lose.
+        postgres = stack.enter_context(PrivatePostgres(wal_writer_delay="10s"))
         temporal = stack.enter_context(PrivateTemporal())
         controls = stack.enter_context(ThreadPoolExecutor(1))
         workers = stack.enter_context(Workers(folder, temporal.address, postgres.url))
@@ -68,10 +69,10 @@ async def _perform(scenario: Scenario, stage: Stage, clients: Sequence[Fleet]) -
         await stage.witness.install()
         if not scenario.fencing:
             await stage.witness.remove_fence()
+        await asyncio.gather(*map(stage.workers.fill, range(WORKERS)))
         began = time.monotonic()
         try:
             async with asyncio.timeout(scenario.deadline_seconds):
-                await asyncio.gather(*map(stage.workers.fill, range(WORKERS)))
                 stopped_early = await _play(scenario, stage)
         except TimeoutError:
             stopped_early = inquest.DEADLINE

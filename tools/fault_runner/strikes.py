@@ -99,9 +99,11 @@ async def _freeze(stage: Stage, hit: Hit, worker: Worker) -> None:
         return next(entry.run for entry in hit.held if entry.name == point)
 
     def is_overtaken() -> bool:
-        """The frozen worker is now about to repeat one charge, and to make one that is in doubt."""
+        """Its next moves: to repeat a charge, to make one in doubt, and to report one too late."""
         ledger.refresh()
+        paused = stage.operator.waiting | {ruling.run for ruling in stage.operator.rulings}
         is_in_doubt = held_at("before charge") in stage.operator.waiting
+        is_in_doubt &= held_at("after charge") in paused
         return is_in_doubt and bool(ledger.effects(held_at("in quote"), "charge"))
 
     def has_let_go() -> bool:
@@ -124,6 +126,9 @@ async def _crash(stage: Stage, hit: Hit, server: PrivatePostgres | PrivateTempor
     traffic.may_answer.clear()
     async with _holding(stage, hit, workers, also=lambda: bool(traffic.unanswered)):
         hit.owned = await _owned_by(stage, workers)
+        if server is stage.postgres:  # So that the crash is likely to lose committed records.
+            traffic.start()
+            await stage.witness.until_unsynced()
         await stage.control(server.crash)
     calls = {("answer", run) for run in traffic.unanswered}
     calls |= {("start", traffic.start()) for _ in range(_STARTS_AT_ONCE)}

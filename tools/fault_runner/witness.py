@@ -16,6 +16,10 @@ _WRITES = """SELECT run, position, digest, w.who, g.who FROM witness.writes w
     LEFT JOIN witness.grants g USING (run, epoch)"""
 _RECORDS = """SELECT id, position, body FROM troth.records JOIN troth.runs ON run = number
     ORDER BY position"""
+_UNTIL_UNSYNCED = """DO $$ BEGIN FOR i IN 1..1000 LOOP
+    EXIT WHEN (SELECT max(lsn) FROM witness.writes) > pg_current_wal_lsn();
+    PERFORM pg_sleep(0.002);
+END LOOP; END $$"""
 
 
 class Lease(NamedTuple):
@@ -64,7 +68,16 @@ class Witness:
 
     async def fenced_writers(self) -> list[str]:
         """One name for each write that the fence refused."""
-        return [who for (who,) in await self._rows("SELECT who FROM witness.refusals")]
+        sql = "SELECT who FROM witness.refusals WHERE reason = 'lost'"
+        return [who for (who,) in await self._rows(sql)]
+
+    async def until_unsynced(self) -> None:
+        """Wait, for a few seconds at most, until a committed record is in memory alone."""
+        await self._rows(_UNTIL_UNSYNCED)
+
+    async def resends(self) -> int:
+        """How often an owner found that a crash of the server had lost its unsynced records."""
+        return len(await self._rows("SELECT 1 FROM witness.refusals WHERE reason = 'behind'"))
 
     async def runs(self) -> dict[str, StoredRun]:
         positions, records, writes = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -82,4 +95,4 @@ class Witness:
     async def _rows(self, sql: str) -> list[Any]:
         async with await psycopg.AsyncConnection.connect(self._url, autocommit=True) as db:
             cursor = await db.execute(sql)
-            return await cursor.fetchall() if cursor.description else []
+            return await cursor.fetchall() if cursor.description is not None else []

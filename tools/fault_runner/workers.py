@@ -14,6 +14,7 @@ from .waiting import until
 _WORKLOAD = f"{Path(__file__).with_name('workload.py')}:graph"
 _OPTIONS = ("--max-runs", "25", "--longest-sleep", "0.5")
 _LEASE_SECONDS = 5
+_READY, _START_SECONDS = "Working on ", 120
 
 
 def store_url(server_url: str, user: str) -> str:
@@ -48,8 +49,8 @@ class Worker:
         return self._log.read_text(errors="replace")
 
     async def ready(self) -> None:
-        await until(lambda: "Working on " in self.said or not self.is_alive)
-        if not self.is_alive:
+        await until(lambda: _READY in self.said or not self.is_alive, at_most=_START_SECONDS)
+        if _READY not in self.said:
             raise ServerError(f"{self.name} did not start. It said:\n{self.said[-3000:]}")
 
 
