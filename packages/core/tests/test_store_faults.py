@@ -238,7 +238,8 @@ async def test_what_is_synced_to_disk(durability, synced):
     question = (await runner.run(flow, run_id="r")).pending[0]
     await runner.resume(flow, "r", answers={question.id: "yes"})
     assert [sync for _, sync in appends] == [
-        synced is None or bool(labels & synced) for labels, _ in appends
+        labels != {"call_started look"} if synced is None else bool(labels & synced)
+        for labels, _ in appends
     ]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -74,7 +75,7 @@ class Wire:
             nonlocal fate, is_writer
             with contextlib.suppress(OSError):
                 while data := await source.read(1 << 16):
-                    if source is from_client and b'SELECT "' in data and b".apply_1($1" in data:
+                    if source is from_client and re.search(rb'SELECT "\w+".(apply|append)_1', data):
                         fate, is_writer = self.losing and self.losing(), True
                     if fate == ("request" if source is from_client else "reply"):
                         self.lost += 1

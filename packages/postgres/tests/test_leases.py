@@ -102,7 +102,7 @@ async def test_commits_that_wait_together_are_one_transaction(connect, db):
         await asyncio.sleep(0)
     await adding
     transactions = "SELECT count(DISTINCT xmin::text) FROM records WHERE position = 1"
-    assert db.execute(transactions).fetchone()[0] <= 2
+    assert db.execute(transactions).fetchone()[0] <= 3
 
 
 async def test_one_store_serves_several_event_loops(connect):

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from troth.core import Runner, ask, step
-from troth.core.errors import StoreError
+from troth.core.errors import OwnershipLost, StoreError
 from troth.core.testing import StoreConformance
 
 
@@ -53,6 +53,58 @@ async def test_runs_go_on_while_a_third_of_their_commits_are_lost(wire, connect)
     assert (len(effects), len(set(effects)), wire.lost > 3) == (80, 80, True)
     wire.losing = None
     await runner.aclose()
+
+
+@pytest.fixture
+async def express(wire, connect):
+    """A store whose appends have begun to skip the writer's thread, its lease and the length."""
+    store = connect(wire.url)
+    lease, length = await store.create("r", "flow", [b"0"]), 1
+    while store._lane._db is None or store._lane._in_use.locked() or not store._writer.is_idle:
+        await store.append(lease, length, [b"%d" % length], status=None, sync=False)
+        await asyncio.sleep(0.001)
+        length += 1
+    return store, lease, length
+
+
+@pytest.mark.parametrize("fate", ["request", "reply", "cancel"])
+async def test_an_append_that_skips_the_thread_is_as_safe(wire, express, fate):
+    store, lease, length = express
+    if fate == "cancel":
+        wire.holding_replies = asyncio.Event()
+        adding = asyncio.create_task(store.append(lease, length, [b"x"], status=None, sync=False))
+        await wire.has_held.wait()
+        adding.cancel()
+        wire.holding_replies.set()
+    else:
+        wire.losing = itertools.chain([fate], itertools.repeat(None)).__next__
+    await store.append(lease, length, [b"x", b"y"], status="done", sync=True)
+    await store.append(lease, length, [b"x"], status=None, sync=False)  # As a late first try.
+    assert (await store.read("r", length), (await store.info("r")).status) == ([b"x", b"y"], "done")
+    assert wire.lost == (fate != "cancel")
+
+
+async def test_an_append_that_skips_the_thread_is_fenced(express, db):
+    store, lease, length = express
+    db.execute("UPDATE runs SET epoch = epoch + 1")
+    with pytest.raises(OwnershipLost):
+        await store.append(lease, length, [b"late"], status=None, sync=False)
+
+
+@pytest.mark.parametrize(("usual", "synced"), [("off", "on"), ("remote_apply", "remote_apply")])
+async def test_a_commit_waits_for_the_disk_when_it_must(connect, db, schema, usual, synced):
+    store = connect(options=f"-c%20synchronous_commit%3D{usual}")
+    lease = await store.create("r", "flow", [b"0"])
+    db.execute(f"""CREATE TABLE commits (position integer, mode text);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            INSERT INTO {schema}.commits VALUES (new.position, current_setting('synchronous_commit'));
+            RETURN NULL; END $$;
+        CREATE CONSTRAINT TRIGGER note AFTER INSERT ON records INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION note()""")
+    for position in range(1, 201):  # By the writer's thread at first, and then past it.
+        await store.append(lease, position, [b"x"], status=None, sync=position % 2 == 0)
+    modes = db.execute("SELECT DISTINCT position % 2, mode FROM commits ORDER BY 1").fetchall()
+    assert modes == [(0, synced), (1, "off")]
 
 
 async def test_reads_outlast_connections_that_the_server_has_dropped(wire, connect):

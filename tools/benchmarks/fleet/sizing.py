@@ -84,7 +84,7 @@ async def _workflows_of(staff: Staffed, run_id: str) -> list[str]:
 
 
 def memory(
-    servers: Servers, *, together: int = 100, paused: tuple[int, ...] = (500, 1000, 1500, 2000)
+    servers: Servers, *, together: int = 100, paused: tuple[int, ...] = (250, 500, 750, 1000)
 ) -> str:
     async def measure() -> dict[str, float]:
         async with staffed(servers, "agent", slots=together) as staff:

@@ -22,6 +22,7 @@ from troth.core.stores import Lease, RunInfo, StoredValue
 from troth.postgres._changes import Change, Outcome, checksum
 from troth.postgres._faults import damaged
 from troth.postgres._holding import Holding
+from troth.postgres._lane import Lane
 from troth.postgres._listener import Listener, Watcher
 from troth.postgres._readers import Readers, Row
 from troth.postgres._server import Server
@@ -55,10 +56,10 @@ class PostgresStore:
     def __init__(self, url: str) -> None:
         self._server = server = Server(read_url(url))
         self._writer, self._readers = Writer(server), Readers(server)
-        self._listener = Listener(server)
+        self._listener, self._lane = Listener(server), Lane(server)
         self._shared = Shared(self._readers, self._writer)
         self._stop = weakref.finalize(
-            self, _stop, server, self._writer, self._listener, self._readers
+            self, _stop, server, self._writer, self._listener, self._readers, self._lane
         )
 
     def __repr__(self) -> str:
@@ -93,7 +94,7 @@ class PostgresStore:
         for _ in range(1 + _RECHECKS):
             sent_at = time.monotonic()
             change = Change(fields | {"position": position, "sync": sync}, entries)
-            if (outcome := await self._writer.make(change)) == "behind":
+            if (outcome := await self._appended(change)) == "behind":
                 sync, resent = True, tuple(holding.unsynced)
                 change = Change(fields | {"position": holding.start, "sync": True}, resent)
                 outcome = await self._writer.make(change)
@@ -220,6 +221,12 @@ class PostgresStore:
         if not self._server.is_inherited:
             await asyncio.to_thread(close)
 
+    async def _appended(self, change: Change) -> Outcome:
+        owner, outcome = self._writer.owner, None
+        if owner is not None and self._writer.is_idle:  # If not, the commit is better shared.
+            outcome = await self._lane.append(owner, change)
+        return await self._writer.make(change) if outcome is None else outcome
+
     async def _make(
         self, run_id: str, type: str, entries: Sequence[bytes] = (), **fields: Any
     ) -> int | None:
@@ -274,9 +281,10 @@ def _info(row: Row) -> RunInfo:
     return RunInfo(**dict(zip(RunInfo.__struct_fields__, row, strict=True)))
 
 
-def _stop(server: Server, writer: Writer, listener: Listener, readers: Readers) -> None:
+def _stop(server: Server, writer: Writer, listener: Listener, readers: Readers, lane: Lane) -> None:
     server.is_closed = True
     if not server.is_inherited:
         writer.stop()
         listener.stop()
         readers.close()
+        lane.close()

@@ -42,7 +42,11 @@ class Writer:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._beat_at: float | None = None  # None while the server can have no lease of ours.
-        self._has_missed_a_beat = False
+        self._has_missed_a_beat = self._is_waiting = False
+
+    @property
+    def is_idle(self) -> bool:
+        return self._is_waiting and self._jobs.empty()
 
     async def make(self, change: Change) -> Outcome:
         job = _Job(change, future := asyncio.get_running_loop().create_future())
@@ -89,7 +93,9 @@ class Writer:
         with contextlib.closing(session):
             is_last = False
             while not is_last:
+                self._is_waiting = True
                 jobs, is_last = self._next_group()
+                self._is_waiting = False
                 is_due = self._beat_at is not None and time.monotonic() >= self._beat_at
                 if is_due or self._has_missed_a_beat:
                     self._beat(session)

@@ -101,7 +101,8 @@ class Worker:
             task_queue=link.workflow_queue,
             workflows=[RunWorkflow],
             build_id=WORKFLOW,  # The default reads and hashes every loaded module.
-            # A history is short, so a dead worker's cache is not worth a long wait.
+            # A history is short, so the cache is worth neither paused runs' memory nor a long wait.
+            max_cached_workflows=max(100, self._runs),
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         )
         advancer = temporalio.worker.Worker(

@@ -48,6 +48,7 @@ class Leaving:
         self.line_threads: set[int | None] = set()
         self._longest_sleep = longest_sleep
         self._news = asyncio.Event()
+        self._is_idle = False  # Whether every line has come to a long sleep.
         self._lines = 1
         self._line_tasks: weakref.WeakSet[asyncio.Future[Any]] = weakref.WeakSet()
         self._strays: set[asyncio.Task[Any]] = set()
@@ -104,19 +105,15 @@ class Leaving:
             self._begin_if_all_sleep()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wake_at - time.time()):
-                    while not self._must_wake(wake_at, exit):
+                    while not self._must_wake(exit):
                         await self._news.wait()
                 return False
             return True
         finally:
             self._sleepers.remove(wake_at)
 
-    def _must_wake(self, wake_at: float, exit: Exit) -> bool:
-        is_worth_it = exit is Exit.FREELY or self.wake_at is not None or self._is_far(wake_at)
-        return self.has_begun and is_worth_it and not self._strays
-
-    def _is_far(self, wake_at: float) -> bool:
-        return wake_at - time.time() > self._longest_sleep
+    def _must_wake(self, exit: Exit) -> bool:
+        return self.has_begun and (exit is Exit.FREELY or self._is_idle) and not self._strays
 
     def _forget(self, stray: asyncio.Task[Any]) -> None:
         self._strays.discard(stray)
@@ -125,6 +122,8 @@ class Leaving:
         self._begin_if_all_sleep()
 
     def _begin_if_all_sleep(self) -> None:
-        is_idle = len(self._sleepers) >= self._lines and not self._strays
-        if is_idle and self._is_far(wake_at := min(self.deadline, *self._sleepers)):
-            self.begin(wake_at)
+        if len(self._sleepers) >= self._lines and not self._strays:
+            wake_at = min(self.deadline, *self._sleepers)
+            if wake_at - time.time() > self._longest_sleep:
+                self._is_idle = True
+                self.begin(wake_at)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from troth.core._journal.journal import Journal
-from troth.core._journal.records import Asked, Record, encode_record
+from troth.core._journal.records import Asked, CallStarted, Record, encode_record
 from troth.core._kernel.leaving import Leaving
 from troth.core._stability import stable
 from troth.core._stores.protocol import Lease, Store
@@ -96,7 +96,11 @@ class Run:
         self._sync_wanted |= sync
         async with self._committing:
             if (self._synced if sync else self._committed) < target:
-                await self._append(sync or self._sync_wanted or self._always_sync)
+                await self._append(sync or self._sync_wanted or self._has_work_to_sync())
+
+    def _has_work_to_sync(self) -> bool:
+        """With full durability. The start of a call that may be repeated is no loss."""
+        return self._always_sync and any(type(rec) is not CallStarted for rec in self.uncommitted())
 
     async def _append(self, sync: bool) -> None:
         # The records stay queued until the store confirms them, and it skips any that it has.

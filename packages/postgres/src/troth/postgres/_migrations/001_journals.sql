@@ -31,6 +31,7 @@ CREATE TABLE SCHEMA.runs (
 -- No index holds what an append changes, so that it rewrites the row in place.
 CREATE INDEX runs_by_age ON SCHEMA.runs (created_at, number);
 CREATE INDEX runs_by_status ON SCHEMA.runs (status, created_at, number);
+CREATE INDEX runs_by_workflow ON SCHEMA.runs (workflow, created_at, number);
 CREATE INDEX runs_by_owner ON SCHEMA.runs (owner) WHERE owner IS NOT NULL;
 
 CREATE TABLE SCHEMA.records (
@@ -68,7 +69,7 @@ $$;
 CREATE FUNCTION SCHEMA.is_current(owner uuid, epoch bigint, claimant uuid, claimed bigint)
 RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT owner = claimant AND epoch = claimed $$;
 
-CREATE FUNCTION SCHEMA.tell(note text) RETURNS void LANGUAGE sql AS $$
+CREATE FUNCTION SCHEMA.tell(note text) RETURNS void LANGUAGE sql SET enable_seqscan = on AS $$
     SELECT pg_notify(name, note) FROM SCHEMA.channel
 $$;
 
@@ -77,9 +78,58 @@ CREATE FUNCTION SCHEMA.piece(bodies bytea, piece jsonb) RETURNS bytea LANGUAGE s
     SELECT substring(bodies FROM (piece->0)::integer + 1 FOR (piece->1)::integer)
 $$;
 
--- Every write is a call of this, so no transaction waits on a client that may be frozen.
+-- A server that is set to wait for its replicas too keeps that setting.
+CREATE FUNCTION SCHEMA.set_commit(must_sync boolean) RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('synchronous_commit', CASE
+        WHEN NOT must_sync THEN 'off'
+        ELSE coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on')
+    END, true)
+$$;
+
+-- Every write is one call of the next two, so no transaction waits on a client that may be frozen.
+-- Their plans are kept, and one that was made for an empty table would scan a full one.
+
+-- It gives how closely the run is watched. A repeat, however late, changes nothing.
+CREATE FUNCTION SCHEMA.append_1(me uuid, change jsonb, bodies bytea, is_alone boolean)
+RETURNS jsonb LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    run_id text COLLATE "C" := change->>'run';
+    claimed bigint := (change->'epoch')::bigint;
+    start integer := (change->'position')::integer;
+    stop integer := start + jsonb_array_length(change->'entries');
+    new_status text := change->>'status';
+    run_number bigint;
+    run_watched smallint;
+    entry jsonb;
+    setting text;
+BEGIN
+    UPDATE SCHEMA.runs SET
+        length = greatest(length, stop),
+        status = CASE WHEN length > stop THEN status ELSE new_status END,
+        updated_at = now()
+    WHERE id = run_id AND SCHEMA.is_current(owner, epoch, me, claimed) AND length >= start
+    RETURNING number, watched INTO run_number, run_watched;
+    IF NOT FOUND THEN
+        PERFORM FROM SCHEMA.runs WHERE id = run_id AND SCHEMA.is_current(owner, epoch, me, claimed);
+        RETURN CASE WHEN FOUND THEN '"behind"' ELSE '"lost"' END;
+    END IF;
+    FOR place IN start .. stop - 1 LOOP
+        entry := change->'entries'->(place - start);
+        INSERT INTO SCHEMA.records
+        VALUES (run_number, place, (entry->2)::integer, SCHEMA.piece(bodies, entry))
+        ON CONFLICT DO NOTHING;
+    END LOOP;
+    IF run_watched = 2 OR (run_watched = 1 AND new_status IS NOT NULL) THEN
+        PERFORM SCHEMA.tell(run_id);
+    END IF;
+    IF is_alone THEN
+        setting := SCHEMA.set_commit((change->'sync')::boolean);
+    END IF;
+    RETURN run_watched::text::jsonb;
+END
+$$;
+
 -- A group that is sent again changes nothing, and gets the results that it got the first time.
--- Its plans are kept, and one that was made for an empty table would scan a full one.
 CREATE FUNCTION SCHEMA.apply_1(
     me uuid, my_process text, lease_seconds float8, serial bigint, changes jsonb, bodies bytea
 ) RETURNS jsonb LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
@@ -94,7 +144,6 @@ DECLARE
     run_owner uuid;
     run_watched smallint;
     claimed bigint;
-    start integer;
     must_sync boolean := false;
     has_put boolean := false;
 BEGIN
@@ -114,30 +163,10 @@ BEGIN
         run_id := change->>'run';
         claimed := (change->'epoch')::bigint;
         result := 'null';
-        start := NULL;
         must_sync := must_sync OR change->'sync' IS NOT DISTINCT FROM 'true';
         CASE change->>'type'
         WHEN 'append' THEN
-            UPDATE SCHEMA.runs SET
-                length = greatest(
-                    length, (change->'position')::integer + jsonb_array_length(change->'entries')
-                ),
-                status = change->>'status',
-                updated_at = now()
-            WHERE id = run_id AND SCHEMA.is_current(owner, epoch, me, claimed)
-                AND length >= (change->'position')::integer
-            RETURNING number, watched INTO run_number, run_watched;
-            IF FOUND THEN
-                start := (change->'position')::integer;
-                result := to_jsonb(run_watched);
-                IF run_watched = 2 OR (run_watched = 1 AND change->>'status' IS NOT NULL) THEN
-                    PERFORM SCHEMA.tell(run_id);
-                END IF;
-            ELSE
-                PERFORM FROM SCHEMA.runs
-                WHERE id = run_id AND SCHEMA.is_current(owner, epoch, me, claimed);
-                result := CASE WHEN FOUND THEN '"behind"' ELSE '"lost"' END;
-            END IF;
+            result := SCHEMA.append_1(me, change, bodies, false);
         WHEN 'add' THEN
             INSERT INTO SCHEMA.runs (id, workflow, status, length, owner, epoch, created_at, updated_at)
             VALUES (
@@ -151,8 +180,11 @@ BEGIN
                 coalesce(to_timestamp((change->>'updated_at')::float8), clock_timestamp())
             )
             ON CONFLICT (id) DO NOTHING RETURNING number, epoch INTO run_number, claimed;
-            start := CASE WHEN FOUND THEN 0 END;
             result := CASE WHEN FOUND THEN to_jsonb(claimed) ELSE '"exists"' END;
+            INSERT INTO SCHEMA.records
+            SELECT run_number, place - 1, (entry->2)::integer, SCHEMA.piece(bodies, entry)
+            FROM jsonb_array_elements(change->'entries') WITH ORDINALITY AS e (entry, place)
+            WHERE run_number IS NOT NULL;
         WHEN 'acquire' THEN
             -- Locked first, so that the check sees the heartbeat of a racer who has just won.
             SELECT number, owner INTO run_number, run_owner FROM SCHEMA.runs WHERE id = run_id
@@ -216,13 +248,6 @@ BEGIN
         WHEN 'clear' THEN
             DELETE FROM SCHEMA.shared WHERE space_id = (change->>'space_id')::uuid;
         END CASE;
-
-        IF start IS NOT NULL THEN
-            INSERT INTO SCHEMA.records
-            SELECT run_number, start + place - 1, (entry->2)::integer, SCHEMA.piece(bodies, entry)
-            FROM jsonb_array_elements(change->'entries') WITH ORDINALITY AS e (entry, place)
-            ON CONFLICT DO NOTHING;
-        END IF;
         results := array_append(results, result);
     END LOOP;
 
@@ -239,10 +264,7 @@ BEGIN
     )
     ON CONFLICT (id) DO UPDATE
     SET expires_at = excluded.expires_at, last_group = serial, last_results = result;
-    -- A server that is set to wait for its replicas too keeps that setting.
-    IF NOT must_sync OR current_setting('synchronous_commit') = 'off' THEN
-        PERFORM set_config('synchronous_commit', CASE WHEN must_sync THEN 'on' ELSE 'off' END, true);
-    END IF;
+    PERFORM SCHEMA.set_commit(must_sync);
     RETURN result;
 END
 $$;
