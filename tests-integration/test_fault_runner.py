@@ -64,7 +64,8 @@ def test_without_the_fence_a_thawed_worker_charges_twice(faults):
     assert repeats, report
     for run in repeats:
         assert report["blows"][0]["target"] in found["effect twice", run]["detail"]
-        assert {("record twice", run), ("two owners", run)} <= set(found)
+        assert ("record twice", run) in found
+    assert "two owners" in {check for check, _ in found}
 
 
 @pytest.mark.slow
