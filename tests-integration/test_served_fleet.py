@@ -49,6 +49,7 @@ class Site:
         self._stack.push_async_callback(stop)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         client = httpx.AsyncClient(base_url=url, timeout=60, trust_env=False, verify=False)
+        client.app = config.app
         return await self._stack.enter_async_context(client)
 
 
@@ -110,6 +111,46 @@ async def test_one_turn_at_a_time_holds_across_replicas(site, has_fleet):
     assert (await one.post(f"/runs/{again.json()['id']}/cancel")).is_success
 
 
+@pytest.mark.parametrize("has_fleet", [True, False])
+async def test_a_turn_that_is_answered_late_holds_up_the_next(site, has_fleet):
+    entered = asyncio.Event()
+
+    async def hold() -> None:
+        await ask("Now?")
+        entered.set()
+        await asyncio.Event().wait()
+
+    model = ScriptedModel(lambda r: ToolCall("hold") if r.messages[-1].text == "Hold." else "Hi.")
+    agent = Agent(model, name="slow", tools=[hold])
+    one, two = [await site.server(agent, has_fleet=has_fleet) for _ in range(2)]
+    if has_fleet:
+        await site.worker(agent)
+
+    def say(server, text):
+        return server.post("/runs?wait=60", json={"input": text, "conversation": "c"})
+
+    held, later = [(await say(one, text)).json() for text in ("Hold.", "Hello.")]
+    await one.post(f"/runs/{held['id']}/answers", json={"answers": {held["pending"][0]["id"]: 1}})
+    await entered.wait()
+    assert (later["status"], (await say(two, "Hello.")).status_code) == ("done", 409)
+    await two.post(f"/runs/{held['id']}/cancel")
+
+
+async def test_a_server_that_stops_sees_its_chats_out(site):
+    server = await site.server(agent := Agent(model := Dictated(), name="slow"))
+    live = server.app.state.troth_site.service.live
+    body = {"messages": [{"role": "user", "content": "Hi"}]}
+    chat = asyncio.create_task(server.post("/v1/chat/completions", json=body))
+    while not live._awaited:
+        await asyncio.sleep(0.01)
+    draining = asyncio.create_task(live.drain(60))
+    await site.worker(agent)
+    for piece in ("Hello.", None):
+        model.pieces.put_nowait(piece)
+    assert (await chat).json()["choices"][0]["message"]["content"] == "Hello."
+    await draining
+
+
 class Dictated(Model):
     """Scripted: it says each piece that is put in `pieces`, until None."""
 
@@ -159,9 +200,11 @@ async def test_queued_and_sleeping_runs_are_shown_so_and_their_traces_show_no_cr
     await server.post(f"{path}/answers", json={"answers": {question["id"]: "yes"}})
     while not (await server.get("/runs?status=sleeping")).json()["runs"]:
         await asyncio.sleep(0.02)
-    assert (await server.get(path)).json()["status"] == "sleeping"
+    asleep = (await server.get(path)).json()
+    assert (asleep["status"], asleep["wake_at"] > asleep["updated_at"]) == ("sleeping", True)
+    assert "Cancel it first" in (await server.delete(path)).text
     trace = Trace.from_json((await server.get(f"{path}/trace")).text)
-    assert [span.kind for span in trace.spans] == ["pause", "sleep"]
+    assert [(s.kind, s.status) for s in trace.spans] == [("pause", "done"), ("sleep", "waiting")]
 
 
 async def test_the_playground_sees_a_run_on_a_worker_through(site, served_page):
@@ -171,7 +214,7 @@ async def test_the_playground_sees_a_run_on_a_worker_through(site, served_page):
     await served_page.goto(str(server.base_url))
     await served_page.get_by_role("textbox").fill("Refund.")
     await served_page.keyboard.press("Enter")
-    await expect(served_page.get_by_role("img", name="Working")).to_be_visible()
+    await expect(served_page.get_by_text("Waiting for a worker")).to_be_visible(timeout=15_000)
     await site.worker(support(refunds := []))
     await served_page.get_by_role("button", name="Approve", exact=True).click()
     await expect(served_page.get_by_role("article")).to_contain_text("Refunded.", timeout=15_000)

@@ -48,10 +48,7 @@ def main() -> int:
 
 
 def _silence_clients() -> None:
-    """They would warn of each outage that we cause, and Temporal's would do so on stdout."""
-    from temporalio.runtime import Runtime, TelemetryConfig
-
-    Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))
+    """They would warn of each outage that we cause."""
     for name in ("troth", "psycopg"):
         logging.getLogger(name).setLevel(logging.ERROR)
 

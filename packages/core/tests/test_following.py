@@ -6,11 +6,11 @@ import json
 import pytest
 
 from troth.core import Agent, Runner, ask, step
-from troth.core.errors import RunNotFound
+from troth.core.errors import RunNotFound, StoreClosed, StoreError
 from troth.core.journal import CallStarted, TextDelta
 from troth.core.models import AssistantMessage, Model, Reply, Usage
 from troth.core.scheduling import RunQueue, Tail
-from troth.core.stores import open_store
+from troth.core.stores import MemoryStore, open_store
 
 
 class Dictated(Model):
@@ -98,3 +98,24 @@ async def test_one_who_joins_in_the_middle_of_a_reply_gets_none_of_its_pieces(sp
         model.pieces.put_nowait("two")
         await text_from(early, 3)
         assert await late.news(0) == []
+
+
+async def test_a_patient_tail_outwaits_an_outage_but_not_a_closed_store(monkeypatch, caplog):
+    class Flaky(MemoryStore):
+        async def read(self, run_id, start=0):
+            if start and faults:
+                raise faults.pop()
+            return await super().read(run_id, start)
+
+    monkeypatch.setattr("troth.core._runner.tail._POLL_SECONDS", 0)
+    faults = [StoreError("Down."), StoreError("Down.")]
+    await RunQueue(store := Flaky(), lambda: 1).add(run_id="r")
+    async with Tail(store, "r", patient=True) as tail:
+        await Runner(store).cancel("r")
+        assert ([rec.status for rec in await tail.news(60)], len(caplog.records)) == (
+            ["cancelled"],
+            1,
+        )
+        faults.append(StoreClosed())
+        with pytest.raises(StoreClosed):
+            await tail.news(60)

@@ -20,7 +20,7 @@ EXPORTS = {
         parallel retry sleep stable step tool uuid workflow""",
     "troth.core.errors": """AnswerRejected DefinitionError Diverged FormatTooNew GaveUp
         InvalidValue LimitReached MemberFailed MergeConflict ModelError OutcomeUnknown OwnershipLost
-        ReadOnlyState RunBusy RunExists RunNotFound Stalled StoreDamaged
+        ReadOnlyState RunBusy RunExists RunNotFound Stalled StoreClosed StoreDamaged
         StoreError StoreFull TimedOut TrothError UsageError""",
     "troth.core.evidence": """Artifact Citation CommandRun Evidence Fetched FileChanged
         FileDifference FileRead FolderScanned Passage Retrieved attach find_citations""",
@@ -37,7 +37,7 @@ EXPORTS = {
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",
-    "troth.core.scheduling": "RunQueue Tail Turn due_at",
+    "troth.core.scheduling": "RunQueue Tail Turn due_at has_result",
     "troth.core.stores": """Channel CopyReport Lease MemoryStore RunInfo SQLiteStore Store
         StoredValue copy_runs open_store prune_runs run_pages""",
     "troth.core.teams": """CostLine Costs Plan PlanAndExecute Subtask Team TeamAgent TeamResult

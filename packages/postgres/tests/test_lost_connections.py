@@ -97,7 +97,8 @@ async def test_a_commit_waits_for_the_disk_when_it_must(connect, db, schema, usu
     lease = await store.create("r", "flow", [b"0"])
     db.execute(f"""CREATE TABLE commits (position integer, mode text);
         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            INSERT INTO {schema}.commits VALUES (new.position, current_setting('synchronous_commit'));
+            INSERT INTO {schema}.commits
+            VALUES (new.position, current_setting('synchronous_commit'));
             RETURN NULL; END $$;
         CREATE CONSTRAINT TRIGGER note AFTER INSERT ON records INITIALLY DEFERRED
             FOR EACH ROW EXECUTE FUNCTION note()""")
@@ -142,7 +143,7 @@ async def test_closing_ends_the_wait_for_a_server_that_is_gone(wire, connect):
     outcomes = asyncio.gather(*waiting, return_exceptions=True)
     await asyncio.sleep(0)
     await store.aclose()
-    assert [type(outcome) for outcome in await outcomes] == [StoreError] * 2
+    assert [isinstance(outcome, StoreError) for outcome in await outcomes] == [True] * 2
 
 
 class TestADatabaseThatIsSerializableByDefault(StoreConformance):

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work late, so that `--help` is instant."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         accept_any_text()
+        logging.getLogger("psycopg.pool").setLevel(
+            logging.ERROR
+        )  # A store tells of its own faults.
         typed = ctx.meta["troth.typed"]
         try:
             return super().invoke(ctx)

@@ -9,10 +9,10 @@ from troth.cli._questions import ask_on_terminal
 from troth.cli._report import Progress
 from troth.cli._terminal import BadInput, local_time, tell
 from troth.core import Budget, Result, Runner
-from troth.core.errors import RunBusy
+from troth.core.errors import RunBusy, StoreError
 from troth.core.journal import Journal, Question
 from troth.core.kernel import Workflow, block_on
-from troth.core.scheduling import Tail, due_at
+from troth.core.scheduling import Tail, has_result
 
 if TYPE_CHECKING:
     from troth.temporal import Fleet
@@ -90,19 +90,19 @@ class OnWorkers:
 
     def _handed_over(self) -> Result | None:
         journal = self.runner.journal_sync(self._run_id)
-        if journal.standing is not None and _goes_on(journal):
+        if journal.standing is not None and not has_result(journal):
             warn_if_no_worker(self._fleet, self._target, self._run_id)
         return None if self._detach else block_on(self._followed)
 
     async def _followed(self) -> Result:
         store = self._fleet.store
-        async with Tail(store, self._run_id) as tail:
+        async with Tail(store, self._run_id, patient=True) as tail:
             for record in tail.journal.records[self._shown :]:
                 self._progress(record)
             told, is_quiet = None, False
-            while _goes_on(journal := tail.journal):
+            while not has_result(journal := tail.journal):
                 delay = _delay(journal)
-                if is_quiet and (await store.info(self._run_id)).status == "interrupted":
+                if is_quiet and await self._is_interrupted():
                     delay = "Whoever had the run has gone, and no worker has taken it over yet."
                 if delay is not None and delay != told:
                     tell(told := delay, dim=True)
@@ -112,9 +112,11 @@ class OnWorkers:
             self._shown = len(journal.records)
         return await self._fleet.result(self._run_id)
 
-
-def _goes_on(journal: Journal) -> bool:
-    return journal.stopped is None or due_at(journal) == 0
+    async def _is_interrupted(self) -> bool:
+        try:
+            return (await self._fleet.store.info(self._run_id)).status == "interrupted"
+        except StoreError:
+            return False  # The tail tells of an outage, and outwaits it.
 
 
 def _delay(journal: Journal) -> str | None:
@@ -122,5 +124,6 @@ def _delay(journal: Journal) -> str | None:
     if journal.queued is None:
         return None
     if time.time() - (journal.wake_at or journal.queued.at) >= _QUIET_SECONDS:
-        return "No worker has taken the run yet. They may all be busy, or have stopped."
+        which = "" if journal.version is None else f" of version {journal.version!r}"
+        return f"No worker{which} has taken the run yet. They may all be busy, or have stopped."
     return None if journal.wake_at is None else f"  sleeping until {local_time(journal.wake_at)}"

@@ -18,8 +18,9 @@ from troth.cli._places import Here, OnWorkers
 from troth.cli._process import own_stdout, program, status_after, termination_as_interrupt
 from troth.cli._repeating import repeated_options
 from troth.cli._report import print_output, report, report_verdict
-from troth.cli._terminal import BadInput, tell
+from troth.cli._terminal import BadInput, printable, tell
 from troth.core import Budget, Result, Runner, workflow
+from troth.core.errors import StoreError
 from troth.core.kernel import Workflow, is_document
 
 
@@ -50,6 +51,9 @@ class _Session:
         except KeyboardInterrupt as interrupt:
             tell(f"\n{self.place.interrupted}\n  {self.command()}")
             return status_after(interrupt)
+        except StoreError as error:  # Started again, the run would repeat its effects.
+            advice = f"If run {self.run_id} was stored, this goes on with it:\n  {self.command()}"
+            raise BadInput(printable(f"{error}\n{advice}")) from error
         except SystemExit as leaving:
             tell(f"The run did not finish.\n{describe(leaving)}\nTo go on:\n  {self.command()}")
             return 1

@@ -102,6 +102,11 @@ def prune_store(
     check_exists(store)
     try:
         with opened(store) as runs, termination_as_interrupt():
+            if not Runner(runs).list_sync(limit=1):
+                tell(
+                    f"There is no run at all in {without_password(store)}. Is that the store?",
+                    fg="yellow",
+                )
             counts = block_on(
                 lambda: prune_runs(
                     runs,

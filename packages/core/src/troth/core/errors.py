@@ -20,6 +20,7 @@ __all__ = [
     "RunExists",
     "RunNotFound",
     "Stalled",
+    "StoreClosed",
     "StoreDamaged",
     "StoreError",
     "StoreFull",
@@ -122,6 +123,11 @@ class RunBusy(TrothError):
 @stable
 class StoreError(TrothError):
     """The store could not be read or written. Committed records are untouched."""
+
+
+@stable
+class StoreClosed(StoreError):
+    """The store has been closed, so there is no point in waiting for it."""
 
 
 @stable

@@ -6,7 +6,7 @@ import time
 
 import psycopg
 
-from troth.core.errors import StoreDamaged, StoreError, StoreFull
+from troth.core.errors import StoreClosed, StoreDamaged, StoreError, StoreFull
 from troth.postgres._settings import Settings
 
 # By SQLSTATE. A lost connection has none.
@@ -59,8 +59,8 @@ def damaged(settings: Settings, detail: str) -> StoreDamaged:
     )
 
 
-def closed(settings: Settings) -> StoreError:
-    return StoreError(f"The store at {settings.address} is closed. Open a new Runner.")
+def closed(settings: Settings) -> StoreClosed:
+    return StoreClosed(f"The store at {settings.address} is closed. Open a new Runner.")
 
 
 class Outage:

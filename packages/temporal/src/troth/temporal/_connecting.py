@@ -1,10 +1,14 @@
 """From an address, and Temporal's own environment variables, to a client."""
 
 import asyncio
+import dataclasses
+import functools
+import logging
 import os
 import re
 from datetime import timedelta
 
+from temporalio import runtime
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
@@ -42,7 +46,7 @@ async def connected(address: str) -> Client:
     namespace = config.get("namespace", "default")
     try:
         async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
-            client = await Client.connect(**config)
+            client = await Client.connect(**config, runtime=_runtime())
             await client.workflow_service.describe_namespace(
                 DescribeNamespaceRequest(namespace=namespace)
             )
@@ -69,6 +73,14 @@ def explained(
     causes = _CAUSE.findall(said) if said.startswith("Failed client connect") else []
     cause = "".join(causes[-1]) if causes else said
     return FleetError(f"Cannot use Temporal at {address}: {cause[:400].rstrip('.')}. {fix}")
+
+
+@functools.cache
+def _runtime() -> runtime.Runtime:
+    """The default one prints its warnings to stdout, which may be a command's JSON."""
+    forwarding = runtime.LogForwardingConfig(logging.getLogger("troth.temporal.sdk"))
+    logs = dataclasses.replace(runtime.LoggingConfig.default, forwarding=forwarding)
+    return runtime.Runtime(telemetry=runtime.TelemetryConfig(logging=logs))
 
 
 def _config() -> ClientConnectConfig:

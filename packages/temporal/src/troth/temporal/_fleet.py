@@ -11,10 +11,10 @@ from typing import Any, Literal, Self
 from temporalio.client import Client
 
 from troth.core import Budget, Result, Runner, beta, workflow
-from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, StoreError, UsageError
+from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, UsageError
 from troth.core.journal import Journal, Status
 from troth.core.kernel import Workflow, block_on, blocking
-from troth.core.scheduling import RunQueue, Tail, due_at
+from troth.core.scheduling import RunQueue, Tail, due_at, has_result
 from troth.core.stores import MemoryStore, Store, open_store, run_pages
 from troth.temporal._connecting import checked_address
 from troth.temporal._errors import FleetError
@@ -127,11 +127,11 @@ class Fleet:
         with contextlib.suppress(TimeoutError):
             async with (
                 asyncio.timeout(None if timeout is None else timeout + _READING_SECONDS),
-                Tail(self.store, run_id, closely=False) as tail,
+                Tail(self.store, run_id, closely=False, patient=True) as tail,
             ):
-                while not _has_result(tail.journal) and (left := deadline - time.monotonic()) > 0:
-                    await _wait_for_news(tail, left)
-                if not _has_result(tail.journal):
+                while not has_result(tail.journal) and (left := deadline - time.monotonic()) > 0:
+                    await tail.news(left)
+                if not has_result(tail.journal):
                     status = (await self.store.info(run_id)).status
                     raise TimeoutError
             return await self._queue.result(tail.journal)
@@ -209,18 +209,3 @@ class Fleet:
             await (await self._linked()).wake(journal)
         except FleetError as error:
             _LOG.warning("Run %s is stored, and will be found later. %s", journal.run_id, error)
-
-
-def _has_result(journal: Journal) -> bool:
-    return journal.stopped is not None and due_at(journal) != 0
-
-
-async def _wait_for_news(tail: Tail, seconds: float) -> None:
-    """The workers outwait the store's outage, so whoever waits for them does too."""
-    try:
-        await tail.news(seconds)
-    except (StoreDamaged, FormatTooNew):
-        raise
-    except StoreError as error:
-        _LOG.warning("Run %s cannot be read for now: %s", tail.journal.run_id, error)
-        await asyncio.sleep(min(seconds, _READING_SECONDS))

@@ -73,6 +73,8 @@ class Timeline:
         self._pauses: dict[str, Draft] = {}
         self._stop: j.RunStopped | None = None
         self._is_queued = False
+        self._wake_at: float | None = None
+        self._left_by_a_worker: list[Draft] = []
         self._between_calls: list[Draft] = []  # Restarts that a fork would explain.
         self._fan_outs: dict[tuple[str, str], Any] = {}
         for position, record in enumerate(journal.records[1:], 1):
@@ -102,6 +104,7 @@ class Timeline:
                 self._failed(record)
             case j.CallSuspended():
                 self._leave(self._calls[record.key], "waiting")
+                self._left_by_a_worker += [self._calls[record.key]] * record.has_more
             case j.CallsReopened(failure=j.Failure() as failure):
                 self._leave(retried := self._calls[record.keys[0]], "failed")
                 retried.error = error_of(failure)
@@ -115,7 +118,7 @@ class Timeline:
                 ruling = self._add("", f"divergence-{position}", "divergence", record.choice)
                 ruling.input = {"calls": record.keys}
             case j.RunStopped():
-                self._stop, self._is_queued = record, False
+                self._stop, self._is_queued, self._wake_at = record, False, record.wake_at
                 self._leave(self.root, "done")
 
     def _add(self, scope: str, id: str, kind: str, name: str) -> Draft:
@@ -192,7 +195,16 @@ class Timeline:
         if self.root.entered is not None and not self.root.running:
             self._leave(self.root, "unfinished")
             self._is_queued = True
+        self._wake_at = record.wake_at or self._wake_at
         self._clock.aside(record.at)
+
+    def _sleep_until(self, taken_up_at: float) -> None:
+        """A sleep is running time, as it is where no worker is freed for it."""
+        woke_at = min(self._wake_at or 0.0, taken_up_at)
+        for draft in (self.root, *self._left_by_a_worker):
+            draft.seconds += max(0.0, woke_at - draft.end)
+            draft.end = max(draft.end, woke_at)
+        self._wake_at, self._left_by_a_worker = None, []
 
     def _resumed(self, record: j.RunResumed, position: int) -> None:
         root, stop = self.root, self._stop
@@ -202,6 +214,7 @@ class Timeline:
         if has_crashed:
             self._leave(root, "interrupted")
         self._clock.restart(record.at)
+        self._sleep_until(self._clock.now)
         root.gaps.append((root.end, self._clock.now))
         root.entered, self._stop, self._is_queued = self._clock.now, None, False
         if name is not None:
@@ -257,6 +270,8 @@ class Timeline:
                         child.gaps.append((child.end, parent.end))
                     child.end = parent.end
                 elif child.kind == "sleep":
+                    if child.end > parent.end and not is_over and self._journal.wake_at:
+                        child.status = "waiting"
                     child.end = min(child.end, parent.end)
                 ahead.append((child, is_over or child.status == "done"))
 

@@ -14,8 +14,8 @@ from troth.core._journal.journal import Journal
 from troth.core._journal.records import Asked, CallStarted, Record, encode_record
 from troth.core._kernel.leaving import Leaving
 from troth.core._stability import stable
-from troth.core._stores.protocol import Lease, Store
-from troth.core.errors import LimitReached, StoreError, StoreFull, TrothError
+from troth.core._stores.protocol import Lease, Store, may_pass
+from troth.core.errors import LimitReached, StoreError, TrothError
 
 if TYPE_CHECKING:
     from troth.core._kernel.generators import LiveGenerator
@@ -115,8 +115,7 @@ class Run:
                 break
             except StoreError as error:
                 # A worker has no caller to tell, and would throw away results that were paid for.
-                is_passing = type(error) in (StoreError, StoreFull)
-                if self.leaving is None or self._is_stopped or not is_passing:
+                if self.leaving is None or self._is_stopped or not may_pass(error):
                     self.halted = error
                     raise Halted from error
                 if not failures:

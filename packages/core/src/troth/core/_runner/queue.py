@@ -94,7 +94,10 @@ class RunQueue:
                     return run.journal
             except RunBusy:
                 if time.monotonic() >= deadline:
-                    raise
+                    raise RunBusy(
+                        f"Run {run_id!r} is still at work on another branch, so the answer was "
+                        "not stored. Send it again once the run has paused."
+                    ) from None
         return journal
 
     async def resume(
@@ -215,6 +218,12 @@ def due_at(journal: Journal) -> float | None:
     if journal.stopped.status != "paused":
         return None
     return 0.0 if answered_since_last_stop(journal) else journal.wake_at
+
+
+@beta
+def has_result(journal: Journal) -> bool:
+    """Whether a run has ended or needs a person. One that has been answered since does not."""
+    return journal.stopped is not None and due_at(journal) != 0
 
 
 async def _store_all(run: Run, records: list[r.Record]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from typing import Self
 
@@ -12,8 +13,8 @@ from troth.core._kernel.run import TextDelta
 from troth.core._runner.owner import read_journal
 from troth.core._runner.relay import Piece
 from troth.core._stability import beta
-from troth.core._stores.protocol import Channel, Store
-from troth.core.errors import StoreDamaged
+from troth.core._stores.protocol import Channel, Store, may_pass
+from troth.core.errors import StoreDamaged, StoreError
 
 _POLL_SECONDS = 0.25
 _BACKUP_POLL_SECONDS = 3.0  # A channel may lose word.
@@ -26,6 +27,7 @@ class Tail:
 
     Args:
         closely: If False, only a change of status is sure to be noticed at once.
+        patient: Whether `news` outwaits the store's outage, as workers do, and does not raise.
 
     Attributes:
         journal: The run up to the latest news.
@@ -33,10 +35,13 @@ class Tail:
 
     journal: Journal
 
-    def __init__(self, store: Store, run_id: str, *, closely: bool = True) -> None:
+    def __init__(
+        self, store: Store, run_id: str, *, closely: bool = True, patient: bool = False
+    ) -> None:
         check_name("A run id", run_id)
         self._store, self._run_id, self._closely = store, run_id, closely
         self._poll_seconds = _BACKUP_POLL_SECONDS if isinstance(store, Channel) else _POLL_SECONDS
+        self._is_patient, self._has_warned = patient, False
         self._next_read = 0.0
         self._pieces: list[Piece] = []
         self._shown: dict[tuple[str, int], int] = {}  # The characters given of each try of a call.
@@ -86,7 +91,18 @@ class Tail:
 
     async def _records(self) -> list[Record]:
         self._next_read, start = time.monotonic() + self._poll_seconds, len(self.journal.records)
-        records = decode_journal(self._run_id, await self._store.read(self._run_id, start), start)
+        try:
+            entries = await self._store.read(self._run_id, start)
+        except StoreError as error:
+            if not (self._is_patient and may_pass(error)):
+                raise
+            if not self._has_warned:
+                logging.getLogger("troth").warning(
+                    "Run %s cannot be read for now: %s", self._run_id, error
+                )
+            self._has_warned = True
+            return []
+        self._has_warned, records = False, decode_journal(self._run_id, entries, start)
         try:
             for record in records:
                 self.journal.apply(record)

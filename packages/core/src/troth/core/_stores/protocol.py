@@ -8,7 +8,7 @@ import msgspec
 
 from troth.core._journal.records import Standing, Status
 from troth.core._stability import beta, stable
-from troth.core.errors import OwnershipLost, RunBusy, RunExists, RunNotFound
+from troth.core.errors import OwnershipLost, RunBusy, RunExists, RunNotFound, StoreError, StoreFull
 
 
 @stable
@@ -164,6 +164,11 @@ class Channel(Protocol):
 
     def tell(self, lease: Lease, note: str) -> None:
         """Pass up to 7,000 ASCII characters to those who watch closely. It never waits."""
+
+
+def may_pass(error: StoreError) -> bool:
+    """Whether the same call could work later."""
+    return type(error) in (StoreError, StoreFull)
 
 
 def run_exists(run_id: str) -> RunExists:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from troth.core._stores.sqlite_file import empty_database, explain, open_database
-from troth.core.errors import StoreError, TrothError
+from troth.core.errors import StoreClosed, StoreError, TrothError
 
 T = TypeVar("T")
 Access = Literal["read", "write", "synced write"]
@@ -51,7 +51,7 @@ class Worker:
             raise _forked(self._path)
         with self._lock:
             if self._closed:
-                raise StoreError(f"The store at {self._path} is closed. Open a new Runner.")
+                raise StoreClosed(f"The store at {self._path} is closed. Open a new Runner.")
             if self._thread is None:
                 self._thread = threading.Thread(
                     target=self._serve, name="troth-sqlite", daemon=True

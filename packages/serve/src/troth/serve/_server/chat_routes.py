@@ -53,12 +53,13 @@ async def complete_chat(call: Call) -> Response:
     headers = {"troth-run-id": run_id}
     if call.body.stream:
         return call.site.streams.reply(_chunks(call, run_id), **headers)
-    run = await call.site.streams.hold(call.request, reading.outcome(call.service, run_id))
     try:
+        with call.service.live.awaited():
+            run = await call.site.streams.hold(call.request, reading.outcome(call.service, run_id))
         answer = chat.ChatAnswer("assistant", _final_text(call, run))
-    except Refused as refusal:
+    except Exception as error:  # noqa: BLE001 - told as any other, but with these headers
         # OpenAI's clients retry by themselves, which would pay for the whole run again.
-        return error_reply(refusal, headers | {"x-should-retry": "false"})
+        return error_reply(error, headers | {"x-should-retry": "false"})
     completion = chat.ChatCompletion(
         id=f"chatcmpl-{run_id}",
         object="chat.completion",
@@ -85,12 +86,13 @@ async def _chunks(call: Call, run_id: str) -> AsyncGenerator[bytes]:
 
     yield chunk(role="assistant", content="")
     said = _Streamed()
-    if _says_only_its_answer(call.service.runnable):
-        async with contextlib.aclosing(follow(call.service, run_id, BEFORE_ALL)) as batches:
-            async for batch in batches:
-                if text := "".join(map(said.more, batch)):
-                    yield chunk(content=text)
-    run = await reading.outcome(call.service, run_id)
+    with call.service.live.awaited():
+        if _says_only_its_answer(call.service.runnable):
+            async with contextlib.aclosing(follow(call.service, run_id, BEFORE_ALL)) as batches:
+                async for batch in batches:
+                    if text := "".join(map(said.more, batch)):
+                        yield chunk(content=text)
+        run = await reading.outcome(call.service, run_id)
     if rest := said.rest_of(_final_text(call, run)):
         yield chunk(content=rest)
     yield chunk("stop", {"troth": chat.ChatRun(run.id, run.status, run.pending)})
@@ -153,7 +155,8 @@ def _final_text(call: Call, run: shapes.Run) -> str:
         )
         return pause_notice(run, f"It can be given at {root}")
     if run.status in shapes.UNSTOPPED:
-        message = f"Run {run.id} was interrupted. It is stored, and GET /runs/{run.id} follows it."
+        cause = "was interrupted" if run.status == "interrupted" else "goes on without this server"
+        message = f"Run {run.id} {cause}. It is stored, and GET /runs/{run.id} follows it."
         raise Refused(503, "run_interrupted", message)
     # A chat's users are not the server's operators, and an error may name hosts and paths.
     cause = f" ({run.error.type})" if run.error else ""

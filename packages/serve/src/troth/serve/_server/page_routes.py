@@ -1,10 +1,12 @@
 """The routes of the pages, and of what the server says about itself."""
 
+import asyncio
 from typing import Any, Literal
 
 from msgspec import Struct
 from starlette.responses import Response
 
+from troth.core.errors import StoreError
 from troth.serve._pages.assembling import page
 from troth.serve._server.operations import Call, operation
 from troth.serve._server.replies import COMMON_HEADERS, json_reply
@@ -14,6 +16,7 @@ from troth.serve._specs import Spec
 from troth.serve._specs.format.secrets import without_secrets
 
 # In another site's frame, a click on "Approve" could be stolen.
+_HEALTH_SECONDS = 5
 _PAGE_HEADERS = {
     **COMMON_HEADERS,
     "content-security-policy": "frame-ancestors 'none'",
@@ -82,7 +85,13 @@ async def check_health(call: Call) -> Response:
     """Answer 200 if the store can be read, and 503 if not, or during a shutdown."""
     if call.service.live.is_draining:
         raise shutting_down()
-    await call.service.runner.list(limit=1)
+    try:
+        async with asyncio.timeout(
+            _HEALTH_SECONDS
+        ):  # The store would wait a minute for its server.
+            await call.service.runner.list(limit=1)
+    except TimeoutError:
+        raise StoreError(f"It did not answer in {_HEALTH_SECONDS} seconds.") from None
     return json_reply(Health("ok", len(call.service.live)))
 
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from functools import partial
-from operator import eq
 
 import msgspec
 
 from troth.core import Runner
 from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged
+from troth.core.journal import Status
 from troth.core.kernel import SharedValues
 from troth.core.stores import Store
 from troth.serve._errors import Refused
@@ -18,18 +16,19 @@ from troth.serve._service import shapes, views
 FORMAT = 1
 _OWNER = "served by"  # Stored with each conversation.
 _TITLE_LENGTH = 80
+_MOST_OPEN = 50
 _STORING_SECONDS = 2.0  # From noting a run to storing it.
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """A stored format. `latest` is the run that was started or resumed last."""
+    """A stored format. `open` has the runs that were not known to have ended, latest last."""
 
     format: int
     id: str
     title: str
     updated_at: float
     runs: tuple[str, ...]
-    latest: str | None = None
+    open: tuple[str, ...] = ()
 
 
 class _Header(msgspec.Struct):
@@ -45,40 +44,53 @@ class Conversations:
         """Note a new run, unless another is under way in the conversation, on any server."""
         while True:
             stored = await self._store.get(self._space, id)
-            if stored and (entry := _decoded(stored)).latest != run_id:
-                await self.check_idle(entry)
-            if await self._has_noted(id, run_id, input, only_if=partial(eq, stored)):
+            entry = _decoded(stored) if stored else None
+            if entry is not None and run_id in entry.open:
+                return  # Another server has the same request.
+            still_open = [] if entry is None else await self.open_turns(entry)
+            if await self._has_noted(id, run_id, input, (stored, still_open)):
                 return
 
     async def note(self, id: str, run_id: str, input: object) -> None:
         """Call it before the run moves, so that a crash cannot leave the run out."""
-        await self._has_noted(id, run_id, input, only_if=lambda _: True)
+        await self._has_noted(id, run_id, input, None)
 
-    async def check_idle(self, entry: Entry) -> None:
+    async def open_turns(self, entry: Entry) -> list[str]:
+        """The runs that could still be resumed. Raises `Refused` if one is under way."""
         deadline = min(entry.updated_at, time.time()) + _STORING_SECONDS
-        while entry.latest is not None:
+        still_open = []
+        for run_id in entry.open[-_MOST_OPEN:]:
+            status = await self._status_of(run_id, deadline if run_id == entry.open[-1] else 0)
+            if status in shapes.UNDER_WAY:
+                raise busy_with(run_id)
+            if status not in ("done", "cancelled", None):
+                still_open.append(run_id)
+        return still_open
+
+    async def _status_of(self, run_id: str, deadline: float) -> Status | None:
+        while True:
             try:
-                if (await self._store.info(entry.latest)).status in shapes.UNDER_WAY:
-                    raise busy_with(entry.latest)
-                return
+                return (await self._store.info(run_id)).status
             except RunNotFound:
                 if time.time() >= deadline:
-                    return  # It was deleted, or never stored.
+                    return None  # It was deleted, or never stored.
                 await asyncio.sleep(0.05)
 
     async def _has_noted(
-        self, id: str, run_id: str, input: object, only_if: Callable[[bytes | None], bool]
+        self, id: str, run_id: str, input: object, seen: tuple[bytes | None, list[str]] | None
     ) -> bool:
+        """With `seen`, only if the entry is still that, whose open turns are those."""
         title = " ".join(views.input_text(input)[: 8 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
         has_noted = False
 
         def with_run(stored: bytes | None) -> bytes | None:
             nonlocal has_noted
-            if not (has_noted := only_if(stored)):
+            if not (has_noted := seen is None or stored == seen[0]):
                 return None
             old = _decoded(stored) if stored else Entry(FORMAT, id, title, 0, ())
             runs = old.runs if run_id in old.runs else (*old.runs, run_id)
-            return msgspec.json.encode(Entry(FORMAT, id, old.title, time.time(), runs, run_id))
+            open = tuple(dict.fromkeys([*(old.open if seen is None else seen[1]), run_id]))
+            return msgspec.json.encode(Entry(FORMAT, id, old.title, time.time(), runs, open))
 
         await self._store.update(self._space, id, with_run, expires_at=None)
         return has_noted

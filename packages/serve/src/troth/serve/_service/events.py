@@ -69,6 +69,8 @@ class Narrator:
         match record:
             case j.RunResumed():
                 return {"type": "resumed"}
+            case j.RunQueued():
+                return {"type": "queued", "wake_at": views.wake_at(journal)}
             case j.RunStopped():
                 return stopped_data(journal, record.output)
             case j.CallStarted():

@@ -31,7 +31,7 @@ class Scheduler(Protocol):
 
 
 class FleetService(Service):
-    recovers = False  # The scheduler does.
+    has_workers = True
 
     def __init__(self, target: Any, fleet: Scheduler, limits: ServerLimits) -> None:
         if not isinstance(getattr(fleet, "workflow", None), Workflow):

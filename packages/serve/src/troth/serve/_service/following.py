@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import AsyncGenerator
 
-from troth.core.errors import RunNotFound
+from troth.core.errors import RunNotFound, StoreError
 from troth.core.journal import Journal
 from troth.serve._service.events import Event, EventId, Narrator, stopped_data
 from troth.serve._service.feed import BATCH
@@ -62,7 +62,10 @@ def has_ended(service: Service, journal: Journal, after: EventId) -> bool:
 
 
 async def _is_idle(service: Service, journal: Journal) -> bool:
-    return journal.stopped is not None or await is_interrupted(service, journal.run_id)
+    try:
+        return journal.stopped is not None or await is_interrupted(service, journal.run_id)
+    except StoreError:
+        return False  # The tail raises it, or outwaits it.
 
 
 async def _with_output(service: Service, run_id: str, batch: list[Event]) -> list[Event]:

@@ -77,6 +77,7 @@ class LiveRuns:
         self.is_drained = False
         self._most = most
         self._runs: dict[str, LiveRun] = {}
+        self._awaited: set[asyncio.Future[None]] = set()
         self._watchers: dict[str, set[Tail]] = {}
 
     def __len__(self) -> int:
@@ -120,11 +121,23 @@ class LiveRuns:
             if not watchers:
                 del self._watchers[run_id]
 
+    @contextlib.contextmanager
+    def awaited(self) -> Iterator[None]:
+        """For a client that cannot come back for its answer. A shutdown waits for it too."""
+        self._awaited.add(done := asyncio.get_running_loop().create_future())
+        try:
+            yield
+        finally:
+            self._awaited.remove(done)
+            done.set_result(None)
+
     async def drain(self, seconds: float) -> None:
         """Take no more runs, and interrupt those that have not stopped in that time."""
         self.is_draining = True
         tasks = [run.task for run in self._runs.values() if run.task]
-        if tasks and (late := (await asyncio.wait(tasks, timeout=seconds))[1]):
+        if tasks or self._awaited:
+            await asyncio.wait([*tasks, *self._awaited], timeout=seconds)
+        if late := [task for task in tasks if not task.done()]:
             _LOG.warning(
                 "%d runs are interrupted, and go on at the next start. A sync tool that is still "
                 "running cannot be stopped, and delays the exit.",

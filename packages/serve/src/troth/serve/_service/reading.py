@@ -1,12 +1,13 @@
 """Reads a service's runs, wherever they are being advanced."""
 
+import asyncio
 import contextlib
 import logging
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, TrothError
+from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, StoreError, TrothError
 from troth.core.journal import Journal, Status
 from troth.core.models import AssistantMessage, UserMessage
 from troth.core.scheduling import RunQueue
@@ -36,7 +37,13 @@ async def run(service: Service, run_id: str, *, wait: float = 0) -> shapes.Run:
 async def outcome(service: Service, run_id: str) -> shapes.Run:
     """The run, once it has stopped, or has nobody to advance it."""
     while True:
-        found = await run(service, run_id, wait=UNOWNED_SECONDS)
+        try:
+            found = await run(service, run_id, wait=UNOWNED_SECONDS)
+        except StoreError as error:
+            if type(error) is not StoreError or service.live.is_drained or not service.has_workers:
+                raise
+            await asyncio.sleep(1)  # Its worker outwaits the outage too.
+            continue
         if found.status not in shapes.UNDER_WAY or service.live.is_drained:
             return found
 

@@ -25,16 +25,25 @@ class Recovery:
 
     async def keep_sweeping(self) -> None:
         swept_at = 0.0
-        while self._service.recovers:
+        while not self._service.has_workers:
             started = time.time()
             try:
                 await self._sweep("interrupted", since=0.0)
                 # A paused run may have been given its last answer by other means.
                 await self._sweep("paused", since=swept_at - 1)
+                if not swept_at:
+                    await self._warn_of_queued_runs()
                 swept_at = started
             except TrothError as error:
                 _LOG.warning("Unfinished runs could not be listed: %s", error)
             await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _warn_of_queued_runs(self) -> None:
+        for status in ("queued", "sleeping"):
+            if await self._service.listed(status, 1, None):
+                _LOG.warning(
+                    "There are %s runs, which wait for a worker. Without one, resume each.", status
+                )
 
     async def _sweep(self, status: Status, *, since: float) -> None:
         service = self._service

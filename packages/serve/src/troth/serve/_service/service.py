@@ -48,7 +48,7 @@ class Start:
 
 
 class Service:
-    recovers = True
+    has_workers = False
 
     def __init__(self, target: Any, store: str | Store, deps: Any, limits: ServerLimits) -> None:
         if isinstance(target, str | os.PathLike):
@@ -147,19 +147,21 @@ class Service:
 
     async def delete(self, run_id: str) -> None:
         try:
-            has_stopped = (await self.journal(run_id)).stopped is not None
+            journal = await self.journal(run_id)
+            has_stopped, is_queued = journal.stopped is not None, journal.queued is not None
         except StoreDamaged:
+            is_queued = False
             if not (has_stopped := await self._is_ours(run_id)):
                 raise no_such_run(run_id) from None
         live = self.live.get(run_id)
-        if live is not None and not (has_stopped and await within(1, live.ended)):
+        if is_queued or (live is not None and not (has_stopped and await within(1, live.ended))):
             raise RunBusy(f"Run {run_id!r} is under way. Cancel it first.")
         await self.runner.delete(run_id)
         self.live.wake(run_id)
 
     async def delete_conversation(self, conversation: str) -> None:
         self._check_idle(conversation)
-        await self.conversations.check_idle(await self.conversations.entry(conversation))
+        await self.conversations.open_turns(await self.conversations.entry(conversation))
         await self.runner.delete_conversation(conversation)
         await self.conversations.forget(conversation)
 
@@ -171,7 +173,8 @@ class Service:
     @contextlib.asynccontextmanager
     async def tail(self, run_id: str, *, closely: bool) -> AsyncIterator[Tail]:
         try:
-            with self.live.nudging(run_id, tail := Tail(self.store, run_id, closely=closely)):
+            tail = Tail(self.store, run_id, closely=closely, patient=self.has_workers)
+            with self.live.nudging(run_id, tail):
                 async with tail:
                     if tail.journal.started.workflow != self.workflow.name:
                         raise no_such_run(run_id)

@@ -58,6 +58,7 @@ class Run(Struct, frozen=True, kw_only=True):
     pending: list[Question]
     usage: Usage
     seconds: float
+    wake_at: datetime | None
 
 
 class RunPage(Struct, frozen=True):

@@ -11,6 +11,7 @@ from troth.core.journal import Asked, Failure, Journal, Status, mask_secrets
 from troth.serve._service import shapes
 
 _LONGEST_LISTED = 8 * 1024
+_LAST_DAY = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 def run_view(journal: Journal, status: Status, output: Any) -> shapes.Run:
@@ -29,6 +30,7 @@ def run_view(journal: Journal, status: Status, output: Any) -> shapes.Run:
         pending=open_questions(journal) if status == "paused" else [],
         usage=usage_view(journal),
         seconds=round(journal.seconds, 6),
+        wake_at=wake_at(journal),
     )
 
 
@@ -57,6 +59,10 @@ def error_view(failure: Failure | None) -> shapes.RunError | None:
     if failure is None:
         return None
     return shapes.RunError(failure.type_name, mask_secrets(failure.message))
+
+
+def wake_at(journal: Journal) -> datetime | None:
+    return None if journal.wake_at is None else moment(min(journal.wake_at, _LAST_DAY))
 
 
 def moment(seconds: float) -> datetime:

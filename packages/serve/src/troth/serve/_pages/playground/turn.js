@@ -5,6 +5,7 @@ class Turn {
     this.transcript = new Transcript();
     this.streamed = null; // The status that the events read so far end in.
     this.ending = el("div", { class: "ending" });
+    this.delay = el("div");
     this.fault = faultLine();
     this.element = el("article", { class: "turn", "aria-label": titleOf(run.input) },
       el("div", { class: "sent" }, inputView(run.input)), this.transcript.element, this.ending, this.fault);
@@ -16,7 +17,9 @@ class Turn {
   apply(event) {
     this.transcript.apply(event);
     if (event.type === "stopped") this.streamed = event.status;
+    if (event.type === "queued") fill(this.delay, delayView(event.wake_at));
     if (event.type !== "resumed") return;
+    fill(this.delay);
     this.streamed = null;
     if (this.shown === "interrupted") this.show({ ...this.run, status: "running" });
   }
@@ -93,7 +96,7 @@ class Turn {
     Object.assign(this, { shown: run.status, shownVersion: run.updated_at });
     if (isWorking(run)) {
       const dots = [el("i"), el("i"), el("i")];
-      return fill(this.ending, el("p", { class: "working", role: "img", "aria-label": "Working" }, dots));
+      return fill(this.ending, el("p", { class: "working", role: "img", "aria-label": "Working" }, dots), this.delay);
     }
     const cancel = actionButton("Cancel run", () => cancelWithConsent(run), this.fault, "link");
     fill(this.ending,
@@ -106,6 +109,11 @@ class Turn {
         el("a", { href: runAddress(run.id) }, "View run"),
         !hasEnded(run) && cancel));
   }
+}
+
+function delayView(wakeAt) {
+  const words = wakeAt ? ["Sleeping until ", moment(wakeAt)] : "Waiting for a worker";
+  return el("p", { class: "quiet delay" }, words);
 }
 
 function usageFacts({ usage, seconds }) {
