@@ -75,7 +75,9 @@ class Wire:
             nonlocal fate, is_writer
             with contextlib.suppress(OSError):
                 while data := await source.read(1 << 16):
-                    if source is from_client and re.search(rb'SELECT "\w+".(apply|append)_1', data):
+                    if source is from_client and re.search(
+                        rb'SELECT "\w+".apply_1|\0append\0', data
+                    ):
                         fate, is_writer = self.losing and self.losing(), True
                     if fate == ("request" if source is from_client else "reply"):
                         self.lost += 1

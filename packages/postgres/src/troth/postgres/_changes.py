@@ -1,7 +1,7 @@
 """The changes that the function `apply_1` takes, and how a group of them is sent."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -46,5 +46,4 @@ def packed(changes: Sequence[Change]) -> tuple[bytes, bytes]:
 
 
 _encode = msgspec.json.Encoder().encode
-outcome_of: Callable[[bytes], Outcome] = msgspec.json.Decoder(Outcome).decode
 outcomes_of = msgspec.json.Decoder(list[Outcome]).decode

@@ -90,15 +90,12 @@ class PostgresStore:
         holding.note(position, entries)
         # A stop is synced, as its owner then forgets what it would have to send again.
         sync = sync or status is not None or holding.is_full
-        fields = {"type": "append", "run": lease.run_id, "epoch": lease.epoch, "status": status}
         for _ in range(1 + _RECHECKS):
             sent_at = time.monotonic()
-            change = Change(fields | {"position": position, "sync": sync}, entries)
-            if (outcome := await self._appended(change)) == "behind":
-                sync, resent = True, tuple(holding.unsynced)
-                change = Change(fields | {"position": holding.start, "sync": True}, resent)
-                outcome = await self._writer.make(change)
-            holding.is_watched_closely = self._unless_refused(outcome, lease.run_id) == 2
+            if not await self._has_appended(holding, lease, position, entries, status, sync):
+                sync, lost = True, tuple(holding.unsynced)
+                if not await self._has_appended(holding, lease, holding.start, lost, status, sync):
+                    raise self._refusal("behind", lease.run_id)
             # A process that froze while it waited may have lost the run since the commit, and
             # its caller may be about to start an effect.
             if time.monotonic() - sent_at < self._server.settings.lease_seconds / 2 or status:
@@ -221,11 +218,30 @@ class PostgresStore:
         if not self._server.is_inherited:
             await asyncio.to_thread(close)
 
-    async def _appended(self, change: Change) -> Outcome:
-        owner, outcome = self._writer.owner, None
-        if owner is not None and self._writer.is_idle:  # If not, the commit is better shared.
-            outcome = await self._lane.append(owner, change)
-        return await self._writer.make(change) if outcome is None else outcome
+    async def _has_appended(
+        self,
+        holding: Holding,
+        lease: Lease,
+        position: int,
+        entries: Sequence[bytes],
+        status: Standing | None,
+        sync: bool,
+    ) -> bool:
+        """False if the server has fewer records than `position`, as after its crash."""
+        owner, is_alone = self._writer.owner, self._writer.is_idle  # Else a commit is shared.
+        is_usual = is_alone and not holding.is_watched_closely
+        if (
+            owner
+            and is_usual
+            and await self._lane.append(owner, lease, position, entries, status, sync)
+        ):
+            return True
+        fields = {"type": "append", "run": lease.run_id, "epoch": lease.epoch, "status": status}
+        change = Change(fields | {"position": position, "sync": sync}, entries)
+        if (outcome := await self._writer.make(change)) == "behind":
+            return False
+        holding.is_watched_closely = self._unless_refused(outcome, lease.run_id) == 2
+        return True
 
     async def _make(
         self, run_id: str, type: str, entries: Sequence[bytes] = (), **fields: Any

@@ -4,7 +4,6 @@ import functools
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from types import FunctionType
 from typing import Any, Protocol, overload
 
 from troth.core._kernel.generators import run_generator
@@ -94,14 +93,7 @@ def as_workflow(runnable: Runnable) -> Workflow:
             f"A Runner runs a graph, an agent or a function, and got a {type(runnable).__name__}. "
             "Pass the function itself, without calling it."
         )
-    # Reading annotations takes longer than a short run. A closure would be kept alive here.
-    is_lasting = type(runnable) is FunctionType and runnable.__closure__ is None
-    return _from_lasting_function(runnable) if is_lasting else _from_function(runnable)
-
-
-@functools.lru_cache(maxsize=128)
-def _from_lasting_function(function: Callable[..., Any]) -> Workflow:
-    return _from_function(function)
+    return _from_function(runnable)
 
 
 def _from_function(function: Callable[..., Any]) -> Workflow:

@@ -38,9 +38,7 @@ class Codec:
             self._decode: Callable[[bytes], Any] = functools.partial(_shaped, annotation)
             return
         try:
-            self.decodable = with_unions_replaced(self.annotation)
-            self._decode = _decoder(self.decodable)
-            _check_storable(self.decodable)
+            self.decodable, self._decode = _reading(self.annotation)
         except (TypeError, NameError) as error:
             raise DefinitionError(
                 f"{owner} is annotated as {type_name(annotation)}, which cannot be stored: "
@@ -107,6 +105,23 @@ def _non_finite(value: object, raw: bytes) -> Changed | None:
     except RecursionError:
         pass
     return None
+
+
+def _reading(annotation: Any) -> tuple[Any, Callable[[bytes], Any]]:
+    """Cached, since each run of a plain function asks, and a class takes longer than ten steps."""
+    try:
+        hash(annotation)
+    except TypeError:
+        return _cached_reading.__wrapped__(annotation, "")
+    return _cached_reading(annotation, repr(annotation))
+
+
+@functools.lru_cache(maxsize=512)
+def _cached_reading(annotation: Any, spelling: str) -> tuple[Any, Callable[[bytes], Any]]:
+    """`spelling` tells apart what compares equal, such as one union in two orders."""
+    decode = _decoder(decodable := with_unions_replaced(annotation))
+    _check_storable(decodable)
+    return decodable, decode
 
 
 def _decoder(annotation: Any) -> Callable[[bytes], Any]:

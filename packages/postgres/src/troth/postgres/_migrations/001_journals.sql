@@ -69,7 +69,7 @@ $$;
 CREATE FUNCTION SCHEMA.is_current(owner uuid, epoch bigint, claimant uuid, claimed bigint)
 RETURNS boolean LANGUAGE sql IMMUTABLE AS $$ SELECT owner = claimant AND epoch = claimed $$;
 
-CREATE FUNCTION SCHEMA.tell(note text) RETURNS void LANGUAGE sql SET enable_seqscan = on AS $$
+CREATE FUNCTION SCHEMA.tell(note text) RETURNS void LANGUAGE sql AS $$
     SELECT pg_notify(name, note) FROM SCHEMA.channel
 $$;
 
@@ -86,12 +86,9 @@ CREATE FUNCTION SCHEMA.set_commit(must_sync boolean) RETURNS text LANGUAGE sql A
     END, true)
 $$;
 
--- Every write is one call of the next two, so no transaction waits on a client that may be frozen.
--- Their plans are kept, and one that was made for an empty table would scan a full one.
-
 -- It gives how closely the run is watched. A repeat, however late, changes nothing.
-CREATE FUNCTION SCHEMA.append_1(me uuid, change jsonb, bodies bytea, is_alone boolean)
-RETURNS jsonb LANGUAGE plpgsql SET enable_seqscan = off AS $$
+CREATE FUNCTION SCHEMA.append_1(me uuid, change jsonb, bodies bytea)
+RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     run_id text COLLATE "C" := change->>'run';
     claimed bigint := (change->'epoch')::bigint;
@@ -101,7 +98,6 @@ DECLARE
     run_number bigint;
     run_watched smallint;
     entry jsonb;
-    setting text;
 BEGIN
     UPDATE SCHEMA.runs SET
         length = greatest(length, stop),
@@ -122,14 +118,13 @@ BEGIN
     IF run_watched = 2 OR (run_watched = 1 AND new_status IS NOT NULL) THEN
         PERFORM SCHEMA.tell(run_id);
     END IF;
-    IF is_alone THEN
-        setting := SCHEMA.set_commit((change->'sync')::boolean);
-    END IF;
     RETURN run_watched::text::jsonb;
 END
 $$;
 
+-- A write is one statement, so no transaction waits on a client that may be frozen.
 -- A group that is sent again changes nothing, and gets the results that it got the first time.
+-- Plans are kept, and one that was made for an empty table would scan a full one.
 CREATE FUNCTION SCHEMA.apply_1(
     me uuid, my_process text, lease_seconds float8, serial bigint, changes jsonb, bodies bytea
 ) RETURNS jsonb LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
@@ -166,7 +161,7 @@ BEGIN
         must_sync := must_sync OR change->'sync' IS NOT DISTINCT FROM 'true';
         CASE change->>'type'
         WHEN 'append' THEN
-            result := SCHEMA.append_1(me, change, bodies, false);
+            result := SCHEMA.append_1(me, change, bodies);
         WHEN 'add' THEN
             INSERT INTO SCHEMA.runs (id, workflow, status, length, owner, epoch, created_at, updated_at)
             VALUES (
