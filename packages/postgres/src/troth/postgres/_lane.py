@@ -131,7 +131,7 @@ async def _rows(db: Db) -> int | None:
     def read() -> None:
         nonlocal rows
         if reply.done():
-            return
+            return None
         try:
             db.pgconn.consume_input()
             while not db.pgconn.is_busy():
