@@ -1,8 +1,7 @@
-"""Queued runs, and how a worker leaves one for a long sleep or for its own shutdown."""
+"""How a worker leaves a run, for a long sleep or for its own shutdown."""
 
 import asyncio
 import itertools
-import sys
 import time
 from typing import Annotated, TypedDict
 
@@ -14,196 +13,20 @@ from troth.core import (
     AgentGraph,
     Budget,
     MergePolicy,
-    Runner,
     ask,
     parallel,
     sleep,
     step,
     tool,
-    workflow,
 )
-from troth.core.errors import AnswerRejected, Diverged, RunExists, StoreError, UsageError
-from troth.core.journal import Journal
 from troth.core.models import Model, ToolCall, ToolResult
-from troth.core.scheduling import RunQueue, due_at
-from troth.core.stores import MemoryStore, open_store
+from troth.core.scheduling import due_at
+from troth.core.stores import MemoryStore
 from troth.core.testing import ScriptedModel
 
+from .bench import Bench
+
 HOUR = 3600
-
-
-class Bench:
-    """One run, and a worker that takes a turn at it when told."""
-
-    def __init__(self, store, flow):
-        self.store, self.queue, self.leave = store, RunQueue(store, flow), asyncio.Event()
-
-    async def start(self, input=None, **options):
-        await self.queue.add(input, run_id="r", **options)
-        return await self.turn()
-
-    async def turn(self, longest_sleep=10) -> Journal:
-        options = {"deps": None, "longest_sleep": longest_sleep, "leave": self.leave}
-        journal = (await self.queue.advance("r", **options)).journal
-        assert (await self.store.info("r")).status == journal.standing
-        return journal
-
-
-@pytest.fixture
-async def store(any_url):
-    yield (opened := open_store(any_url))
-    await opened.aclose()
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """`clock(seconds)` moves the time of day on."""
-    real, skipped = time.time, [0.0]
-    monkeypatch.setattr(time, "time", lambda: real() + sum(skipped))
-    return skipped.append
-
-
-@pytest.fixture
-def done():
-    return []
-
-
-@pytest.fixture
-def do(done):
-    @step
-    async def do(label: str) -> str:
-        done.append(label)
-        return label
-
-    return do
-
-
-async def test_a_run_waits_in_the_queue_and_each_answer_puts_it_back(store, do, done):
-    async def flow(name: str) -> list[str]:
-        return await parallel(lambda: ask(f"{name}?"), lambda: ask("Sure?"), lambda: do("once"))
-
-    bench = Bench(store, flow)
-    assert (await bench.queue.add("Ada", run_id="r")).standing == "queued"
-    assert ([run.id for run in await Runner(store).list(status="queued")], done) == (["r"], [])
-    with pytest.raises(RunExists):
-        await bench.queue.add("Ada", run_id="r")
-    first, second = (paused := await bench.turn()).pending
-    assert (due_at(paused), len((await bench.turn()).records)) == (None, len(paused.records))
-    queued = await bench.queue.answer("r", {first.id: "a"})
-    assert (queued.standing, queued.pending, due_at(queued)) == ("queued", (second,), 0)
-    assert (await bench.queue.answer("r", {first.id: "a"})).records == queued.records
-    with pytest.raises(AnswerRejected):
-        await bench.queue.answer("r", {first.id: "b"})
-    assert (await bench.turn()).pending == (second,)
-    await Runner(store).answer("r", {second.id: "b"})
-    result = await bench.queue.result(await bench.turn())
-    assert (result.output, done) == (["a", "b", "once"], ["once"])
-
-
-async def test_a_retry_is_stored_with_the_run_so_it_happens_once(store):
-    tries = []
-
-    @step
-    async def pay() -> None:
-        tries.append(1)
-        raise ConnectionError("Down.")
-
-    bench = Bench(store, pay)
-    assert isinstance((await bench.queue.result(await bench.start())).error, ConnectionError)
-    await bench.queue.resume("r", retry=True)
-    assert [(await bench.turn()).standing for _ in range(3)] == ["failed"] * 3
-    assert len(tries) == 2
-
-
-async def test_a_larger_budget_is_stored_with_the_run(do):
-    async def flow():
-        return [await do("a"), await do("b")]
-
-    bench = Bench(MemoryStore(), flow)
-    assert (await bench.start(budget=Budget(steps=1))).standing == "limit"
-    await bench.queue.resume("r", budget=Budget(steps=2))
-    assert (await bench.turn()).stopped.output == ["a", "b"]
-    assert (await bench.queue.resume("r")).standing == "done"
-
-
-async def test_a_run_keeps_its_version_until_it_is_moved(do, done):
-    def version(name):
-        async def flow():
-            return [await do(name), await ask("Go?")]
-
-        return workflow(version=name)(flow)
-
-    old = Bench(store := MemoryStore(), version("1"))
-    new, answers = Bench(store, version("2")), {(await old.start()).pending[0].id: "yes"}
-    assert (await new.queue.answer("r", answers)).version == "1"
-    assert ((await new.queue.resume("r")).version, (await new.turn()).standing) == ("1", "queued")
-    await new.queue.resume("r", diverged="reuse")
-    assert (await old.turn()).standing == "queued"
-    assert ((await new.turn()).stopped.output, done) == (["1", "yes"], ["1"])
-
-
-async def test_code_that_no_longer_fits_fails_the_run_and_the_old_code_can_still_finish_it():
-    async def flow(n: int):
-        return n
-
-    async def changed(n: list[str]): ...
-
-    old = Bench(store := MemoryStore(), flow)
-    await old.queue.add(7, run_id="r")
-    failed = await Bench(store, workflow(name="flow")(changed)).turn()
-    assert failed.stopped.failure.type_name == "InvalidValue"
-    await old.queue.resume("r")
-    assert (await old.turn()).stopped.output == 7
-    with pytest.raises(Diverged):
-        await RunQueue(store, changed).answer("r", {})
-    with pytest.raises(Diverged, match="keeps its workflow's name"):
-        await RunQueue(store, changed).resume("r", diverged="reuse")
-
-
-@pytest.mark.parametrize("is_a_deploy", [False, True])
-async def test_a_run_that_keeps_killing_its_workers_is_failed(is_a_deploy):
-    entered = asyncio.Event()
-
-    async def flow():
-        entered.set()
-        await release.wait()
-
-    bench, release = Bench(MemoryStore(), flow), asyncio.Event()
-    with pytest.raises(UsageError, match="no result yet"):
-        await bench.queue.result(await bench.queue.add(run_id="r"))
-    for _ in range(5):
-        entered.clear()
-        task = asyncio.create_task(bench.turn())
-        await entered.wait()
-        if is_a_deploy:
-            bench.leave.set()
-        task.cancel()
-        await asyncio.wait([task])
-        bench.leave.clear()
-    release.set()
-    failure = (await bench.turn()).stopped.failure
-    assert failure is None if is_a_deploy else "5 workers in a row" in failure.message
-
-
-async def test_a_worker_keeps_a_result_until_the_store_is_back(do, done):
-    class Flaky(MemoryStore):
-        faults = 2
-
-        async def append(self, *args, **options):
-            if done and self.faults:
-                self.faults -= 1
-                raise StoreError("It is down.")
-            await super().append(*args, **options)
-
-    assert (await Bench(store := Flaky(), do).start("x")).stopped.output == "x"
-    assert (done, store.faults) == (["x"], 0)
-
-
-async def test_an_exit_in_the_code_fails_the_run_and_spares_the_worker():
-    async def flow():
-        sys.exit(3)
-
-    assert "sys.exit(3)" in (await Bench(MemoryStore(), flow).start()).stopped.failure.message
 
 
 class Notes(TypedDict, total=False):
@@ -458,8 +281,3 @@ async def test_a_worker_that_stops_skips_no_branch_of_a_step(do, done):
     await (bench := Bench(MemoryStore(), escalate)).start()
     bench.leave.clear()
     assert (len((await bench.turn()).pending), done) == (2, ["page"])
-
-
-async def test_a_plain_runner_can_take_over_a_queued_run(do):
-    await RunQueue(store := MemoryStore(), do).add("x", run_id="r")
-    assert (await Runner(store).resume(do, "r")).output == "x"
