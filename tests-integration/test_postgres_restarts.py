@@ -30,8 +30,8 @@ async def test_commits_that_a_crash_undid_are_sent_again(server):
         return n
 
     async def flow() -> int:
-        while len(set(stored)) < 2 and len(calls) < 25:  # The log's own timer may just have gone.
-            for _ in range(5):
+        while len(set(stored)) < 2 and len(calls) < 250:  # The log's own timer may just have gone.
+            for _ in range(50):  # Enough for appends to skip the writer's thread.
                 await think(len(calls))
             stored[:] = [len(await other.read("r"))]
             await asyncio.to_thread(server.restart)
@@ -47,6 +47,16 @@ async def test_commits_that_a_crash_undid_are_sent_again(server):
     assert (result.status, calls) == ("done", list(range(len(calls))))
     assert [call.output for call in journal.calls.values()] == calls
     assert len(journal.records) == 2 + 2 * len(calls)
+
+
+async def test_a_large_write_outlasts_a_crash(server):
+    @step
+    async def fetch() -> str:
+        await asyncio.to_thread(server.restart)
+        return "x" * 20_000
+
+    async with Runner(f"{server.url}?lease_seconds=3600") as runner:
+        assert len((await runner.run(fetch)).output) == 20_000
 
 
 async def test_an_outage_longer_than_the_lease_hands_no_run_to_a_rival(server):

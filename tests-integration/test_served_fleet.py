@@ -136,6 +136,20 @@ async def test_a_turn_that_is_answered_late_holds_up_the_next(site, has_fleet):
     await two.post(f"/runs/{held['id']}/cancel")
 
 
+async def test_a_turn_whose_worker_has_died_holds_up_the_next(site):
+    server, body = await site.server(agent := support([])), {"input": "Hi", "conversation": "c"}
+    run_id, store = (
+        (await server.post("/runs", json=body)).json()["id"],
+        (await site.fleet(agent)).store,
+    )
+    resumed = json.dumps({"type": "run_resumed", "at": 0, "workflow": "support"}).encode()
+    await store.append(lease := await store.acquire(run_id), 2, [resumed], status=None, sync=True)
+    await store.release(lease)
+    assert (await server.post("/runs", json=body)).status_code == 409
+    assert (await server.delete(f"/runs/{run_id}")).status_code == 204
+    assert (await server.post("/runs", json=body)).status_code == 201
+
+
 async def test_a_server_that_stops_sees_its_chats_out(site):
     server = await site.server(agent := Agent(model := Dictated(), name="slow"))
     live = server.app.state.troth_site.service.live

@@ -119,3 +119,18 @@ async def test_a_patient_tail_outwaits_an_outage_but_not_a_closed_store(monkeypa
         faults.append(StoreClosed())
         with pytest.raises(StoreClosed):
             await tail.news(60)
+
+
+@pytest.mark.parametrize("is_sent_again", [True, False])
+async def test_a_tail_outlasts_records_that_a_crash_took_back(is_sent_again):
+    await RunQueue(store := MemoryStore(), lambda: 1).add(run_id="r")
+    stored = store._runs["r"].entries
+    async with Tail(store, "r") as tail:
+        lost = stored.pop()
+        tail.nudge()
+        assert await tail.news(0) == []
+        stored += [lost] * is_sent_again
+        await Runner(store).cancel("r")
+        tail.nudge()
+        assert [record.status for record in await tail.news(0)] == ["cancelled"]
+        assert tail.journal.records == (await Runner(store).journal("r")).records

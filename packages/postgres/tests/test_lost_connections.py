@@ -17,7 +17,7 @@ def every_first_try(fate):
 
 @pytest.mark.parametrize("fate", ["request", "reply"])
 async def test_each_kind_of_write_happens_once(wire, connect, fate):
-    store, wire.losing = connect(wire.url), every_first_try(fate)
+    store, wire.losing = connect(wire.url, lease_seconds=3600), every_first_try(fate)
     await connect().put("ready", "", b"", expires_at=None)
     await store.scan("ready")
     lease = await store.create("r", "flow", [b"0"])
@@ -56,13 +56,14 @@ async def test_runs_go_on_while_a_third_of_their_commits_are_lost(wire, connect)
 
 
 @pytest.fixture
-async def express(wire, connect):
+async def express(wire, connect, db):
     """A store whose appends have begun to skip the writer's thread, its lease and the length."""
-    store = connect(wire.url)
-    lease, length = await store.create("r", "flow", [b"0"]), 1
-    while store._lane._db is None or store._lane._in_use.locked() or not store._writer.is_idle:
+    store = connect(wire.url, lease_seconds=3600)
+    lease, length, groups = await store.create("r", "flow", [b"0"]), 1, [0]
+    while len(groups) < 4 or groups[-1] != groups[-4]:
+        assert length < 2000
         await store.append(lease, length, [b"%d" % length], status=None, sync=False)
-        await asyncio.sleep(0.001)
+        groups.append(db.execute("SELECT last_group FROM owners").fetchone())
         length += 1
     return store, lease, length
 

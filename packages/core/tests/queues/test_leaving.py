@@ -134,6 +134,16 @@ async def test_a_sleep_stays_in_place_where_leaving_would_change_what_happens(do
     assert ((await bench.turn(longest_sleep=0)).standing, done) == ("done", ["effect"])
 
 
+async def test_more_sync_sleepers_than_threads_give_up_the_worker():
+    def nap():
+        sleep(HOUR)
+
+    async def flow():
+        await parallel(*[nap] * 45)
+
+    assert (await Bench(MemoryStore(), flow).start()).standing == "sleeping"
+
+
 async def test_a_sleeper_wakes_on_time_while_a_sibling_works():
     woken = asyncio.Event()
 

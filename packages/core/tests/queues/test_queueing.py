@@ -13,7 +13,15 @@ from troth.core import (
     step,
     workflow,
 )
-from troth.core.errors import AnswerRejected, Diverged, RunExists, StoreError, UsageError
+from troth.core._kernel.run import ADVANCING
+from troth.core.errors import (
+    AnswerRejected,
+    Diverged,
+    LimitReached,
+    RunExists,
+    StoreError,
+    UsageError,
+)
 from troth.core.scheduling import RunQueue, due_at
 from troth.core.stores import MemoryStore
 
@@ -127,17 +135,21 @@ async def test_a_run_that_keeps_killing_its_workers_is_failed(is_a_deploy):
     assert failure is None if is_a_deploy else "5 workers in a row" in failure.message
 
 
-async def test_a_worker_keeps_a_result_until_the_store_is_back(do, done):
+@pytest.mark.parametrize("runs_out", [False, True])
+async def test_a_worker_keeps_a_result_until_the_store_is_back(do, done, runs_out):
     class Flaky(MemoryStore):
         faults = 2
 
         async def append(self, *args, **options):
             if done and self.faults:
                 self.faults -= 1
+                for run in ADVANCING if runs_out else ():
+                    run.stop(LimitReached("As the budget's timer does."))
                 raise StoreError("It is down.")
             await super().append(*args, **options)
 
-    assert (await Bench(store := Flaky(), do).start("x")).stopped.output == "x"
+    journal = await Bench(store := Flaky(), do).start("x")
+    assert (journal.standing, journal.top_calls[0].output) == ("limit" if runs_out else "done", "x")
     assert (done, store.faults) == (["x"], 0)
 
 

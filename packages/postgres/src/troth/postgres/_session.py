@@ -65,6 +65,7 @@ class Session:
         result = self._db.pgconn.exec_params(self._statement, parameters, None, _FORMATS)
         if result.status != psycopg.pq.ExecStatus.TUPLES_OK:
             error = psycopg.errors.error_from_result(result)
-            is_cut_off = self._db.closed and not is_outage(error)
+            # Only libpq's own errors lack a state, and it may not have marked the connection yet.
+            is_cut_off = error.sqlstate is None or (self._db.closed and not is_outage(error))
             raise psycopg.OperationalError(str(error)) if is_cut_off else error
         return outcomes_of(result.get_value(0, 0) or b"")

@@ -46,7 +46,8 @@ class Writer:
 
     @property
     def is_idle(self) -> bool:
-        return self._is_waiting and self._jobs.empty()
+        """Whether it has nothing to do, and its heartbeats are getting through."""
+        return self._is_waiting and self._jobs.empty() and not self._has_missed_a_beat
 
     async def make(self, change: Change) -> Outcome:
         job = _Job(change, future := asyncio.get_running_loop().create_future())

@@ -19,6 +19,7 @@ from troth.temporal._workflow import ADVANCE, HEARTBEAT_TIMEOUT, Next
 
 HEARTBEAT = HEARTBEAT_TIMEOUT / 3
 _LONGEST_WAIT_SECONDS = 24 * 3600.0
+_LAST_WRITE_SECONDS = 4.0
 _UNREADABLE_DELAY = timedelta(minutes=1)
 _LOG = logging.getLogger("troth.temporal")
 
@@ -63,7 +64,7 @@ class Turns:
                 _LOG.warning("Runs that are cut off, and left to other workers: %d.", len(late))
                 for task in late:
                     task.cancel()
-                await asyncio.wait(late)
+                await asyncio.wait(late, timeout=_LAST_WRITE_SECONDS)  # The store may be down.
 
     async def _with_heartbeats(self, run_id: str) -> Turn:
         leave = asyncio.Event()

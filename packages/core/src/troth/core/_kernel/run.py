@@ -74,12 +74,13 @@ class Run:
         self.deciding: str | None = None  # The recorded value that is being computed.
         self.halted: TrothError | None = None
         self.stop_reason: TrothError | None = None  # Why it paused, if it has no question.
+        self.is_abandoned = False  # Whether its caller has left, so nothing may wait long.
         self.body: asyncio.Task[Any] | None = None
         self.steps = sum(call.kind in STEP_KINDS for call in journal.calls.values())
         self._always_sync = always_sync
         self._committed = len(journal.records)
         self._synced = 0
-        self._sync_wanted = self._is_stopped = False
+        self._sync_wanted = False
         self._committing = asyncio.Lock()
         self._deadline: float | None = None
 
@@ -115,7 +116,7 @@ class Run:
                 break
             except StoreError as error:
                 # A worker has no caller to tell, and would throw away results that were paid for.
-                if self.leaving is None or self._is_stopped or not may_pass(error):
+                if self.leaving is None or self.is_abandoned or not may_pass(error):
                     self.halted = error
                     raise Halted from error
                 if not failures:
@@ -146,7 +147,6 @@ class Run:
     def stop(self, reason: TrothError) -> None:
         """Halt, and cancel the calls in flight too."""
         self.halt(reason)
-        self._is_stopped = True
         if self.body is not None:
             self.body.cancel()
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import functools
 import inspect
 import math
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -94,6 +95,19 @@ async def in_thread(function: Callable[[], T]) -> T:
         function = functools.partial(_as_line, leaving.line_threads, function)
     limiter = anyio.CapacityLimiter(math.inf) if NEVER_QUEUE.get() else None
     return await anyio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=limiter)
+
+
+@contextlib.contextmanager
+def lending_the_thread() -> Iterator[None]:
+    """While sync code sleeps, other work may have its place among the worker threads."""
+    import anyio.to_thread
+
+    limiter, lent = anyio.to_thread.current_default_thread_limiter(), int(NEVER_QUEUE.get())
+    limiter.total_tokens += lent
+    try:
+        yield
+    finally:
+        limiter.total_tokens -= lent
 
 
 def _as_line(line_threads: set[int | None], function: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """Recorded values: decisions that have no effect, but must be the same on a replay."""
 
 import asyncio
+import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -11,7 +12,7 @@ from troth.core._journal.records import ValueRecorded
 from troth.core._kernel.leaving import Exit
 from troth.core._kernel.policy import Storage
 from troth.core._kernel.scope import SCOPE, Scope
-from troth.core._kernel.threads import from_anywhere, on_loop
+from troth.core._kernel.threads import from_anywhere, lending_the_thread, on_loop
 from troth.core._stability import beta, stable
 from troth.core._values.codec import ANY
 from troth.core.errors import UsageError
@@ -83,10 +84,12 @@ def sleep(seconds: float) -> Awaitable[None]:
         if wake_at <= time.time():
             return
         await run.commit()
-        if leaving is None or exit is Exit.NEVER:
-            await asyncio.sleep(wake_at - time.time())
-        elif not await leaving.sleep_until(wake_at, exit):
-            raise scope.pause()
+        # On a worker, a sibling that waited for a thread would keep the run from being left.
+        with contextlib.nullcontext() if run.leaving is None else lending_the_thread():
+            if leaving is None or exit is Exit.NEVER:
+                await asyncio.sleep(wake_at - time.time())
+            elif not await leaving.sleep_until(wake_at, exit):
+                raise scope.pause()
 
     waiting: Awaitable[None] = from_anywhere(scope, "sleep()", wait)
     return waiting

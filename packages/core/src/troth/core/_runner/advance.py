@@ -95,6 +95,7 @@ class Advance:
         try:
             await asyncio.wait([task])
         except asyncio.CancelledError:
+            run.is_abandoned = True
             run.stop(_CallerLeft())
             await _uninterrupted(task)
             await _uninterrupted(asyncio.ensure_future(flush(run)))

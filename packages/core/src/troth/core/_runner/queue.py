@@ -9,7 +9,7 @@ from troth.core._journal import records as r
 from troth.core._journal.failures import failure_of
 from troth.core._journal.journal import Journal
 from troth.core._kernel.leaving import Leaving
-from troth.core._kernel.run import Cancelled, Run
+from troth.core._kernel.run import Run
 from troth.core._log import log
 from troth.core._models.usage import Budget
 from troth.core._runner.advance import commit, flush, stored_result
@@ -183,7 +183,7 @@ class RunQueue:
             return Turn(journal, (await self._owner.advance(run, flow, input)).error)
         except asyncio.CancelledError:
             if leave.is_set() and journal.standing is None:  # So it is not taken for a crash.
-                run.stop(Cancelled())
+                run.is_abandoned = True
                 run.write(r.RunQueued(time.time(), flow.name, flow.version))
                 await flush(run)
             raise

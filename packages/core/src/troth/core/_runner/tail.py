@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import time
 from typing import Self
@@ -14,11 +15,12 @@ from troth.core._runner.owner import read_journal
 from troth.core._runner.relay import Piece
 from troth.core._stability import beta
 from troth.core._stores.protocol import Channel, Store, may_pass
-from troth.core.errors import StoreDamaged, StoreError
+from troth.core.errors import StoreError
 
 _POLL_SECONDS = 0.25
 _BACKUP_POLL_SECONDS = 3.0  # A channel may lose word.
 _MOST_PIECES = 2000
+_LOG = logging.getLogger("troth")
 
 
 @beta
@@ -30,7 +32,8 @@ class Tail:
         patient: Whether `news` outwaits the store's outage, as workers do, and does not raise.
 
     Attributes:
-        journal: The run up to the latest news.
+        journal: The run up to the latest news. It becomes another object if the store has lost
+            records, and the run has gone on differently.
     """
 
     journal: Journal
@@ -90,27 +93,33 @@ class Tail:
         self._heard.set()
 
     async def _records(self) -> list[Record]:
-        self._next_read, start = time.monotonic() + self._poll_seconds, len(self.journal.records)
+        self._next_read = time.monotonic() + self._poll_seconds
         try:
-            entries = await self._store.read(self._run_id, start)
+            records = await self._added()
         except StoreError as error:
             if not (self._is_patient and may_pass(error)):
                 raise
             if not self._has_warned:
-                logging.getLogger("troth").warning(
-                    "Run %s cannot be read for now: %s", self._run_id, error
-                )
+                _LOG.warning("Run %s cannot be read for now: %s", self._run_id, error)
             self._has_warned = True
             return []
-        self._has_warned, records = False, decode_journal(self._run_id, entries, start)
-        try:
-            for record in records:
-                self.journal.apply(record)
-        except KeyError:
-            raise StoreDamaged(
-                f"Run {self._run_id!r} was replaced while it was followed. Follow it again."
-            ) from None
+        self._has_warned = False
         return records
+
+    async def _added(self) -> list[Record]:
+        known, last = self.journal.records, len(self.journal.records) - 1
+        records = decode_journal(self._run_id, await self._store.read(self._run_id, last), last)
+        if records[:1] == known[last:]:
+            for record in records[1:]:
+                self.journal.apply(record)
+            return records[1:]
+        # A crash of the store took back records. Their owner sends them again, if it is alive.
+        stored = await read_journal(self._store, self._run_id)
+        pairs = zip(known, stored.records, strict=False)
+        shared = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+        if shared < len(stored.records):
+            self.journal, self._shown = stored, {}
+        return stored.records[shared:]
 
     def _text(self) -> list[Record | TextDelta]:
         """Only pieces that carry on from a reply's start. Its record brings the whole of it."""

@@ -1,13 +1,12 @@
 """Which conversations a served agent has, and their runs. Core keeps only their messages."""
 
-import asyncio
 import time
+from collections.abc import Sequence
 
 import msgspec
 
 from troth.core import Runner
 from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged
-from troth.core.journal import Status
 from troth.core.kernel import SharedValues
 from troth.core.stores import Store
 from troth.serve._errors import Refused
@@ -17,7 +16,7 @@ FORMAT = 1
 _OWNER = "served by"  # Stored with each conversation.
 _TITLE_LENGTH = 80
 _MOST_OPEN = 50
-_STORING_SECONDS = 2.0  # From noting a run to storing it.
+_STORING_SECONDS = 90.0  # From noting a run to storing it, if the store is slow.
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -36,7 +35,10 @@ class _Header(msgspec.Struct):
 
 
 class Conversations:
-    def __init__(self, store: Store, runner: Runner, workflow: str) -> None:
+    def __init__(
+        self, store: Store, runner: Runner, workflow: str, under_way: Sequence[str]
+    ) -> None:
+        self._under_way = under_way
         self._store, self._runner, self._workflow = store, runner, workflow
         self._space = f"served conversations:{workflow}"
 
@@ -57,24 +59,30 @@ class Conversations:
 
     async def open_turns(self, entry: Entry) -> list[str]:
         """The runs that could still be resumed. Raises `Refused` if one is under way."""
-        deadline = min(entry.updated_at, time.time()) + _STORING_SECONDS
-        still_open = []
+        is_recent, still_open = abs(time.time() - entry.updated_at) < _STORING_SECONDS, []
         for run_id in entry.open[-_MOST_OPEN:]:
-            status = await self._status_of(run_id, deadline if run_id == entry.open[-1] else 0)
-            if status in shapes.UNDER_WAY:
+            try:
+                status = (await self._store.info(run_id)).status
+            except RunNotFound:
+                if is_recent and run_id == entry.open[-1]:
+                    raise busy_with(run_id) from None  # It is about to be stored.
+                continue
+            if status in self._under_way:
                 raise busy_with(run_id)
-            if status not in ("done", "cancelled", None):
+            if status not in ("done", "cancelled"):
                 still_open.append(run_id)
         return still_open
 
-    async def _status_of(self, run_id: str, deadline: float) -> Status | None:
-        while True:
-            try:
-                return (await self._store.info(run_id)).status
-            except RunNotFound:
-                if time.time() >= deadline:
-                    return None  # It was deleted, or never stored.
-                await asyncio.sleep(0.05)
+    async def drop_turn(self, id: str, run_id: str) -> None:
+        """For a run that was deleted or could not be stored, so that no one waits for it."""
+
+        def without_run(stored: bytes | None) -> bytes | None:
+            if not stored or run_id not in (entry := _decoded(stored)).open:
+                return None
+            others = tuple(other for other in entry.open if other != run_id)
+            return msgspec.json.encode(msgspec.structs.replace(entry, open=others))
+
+        await self._store.update(self._space, id, without_run, expires_at=None)
 
     async def _has_noted(
         self, id: str, run_id: str, input: object, seen: tuple[bytes | None, list[str]] | None

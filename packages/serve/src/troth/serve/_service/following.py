@@ -49,7 +49,7 @@ async def _stored(service: Service, run_id: str, after: EventId) -> AsyncGenerat
             if service.live.get(run_id) is not None or service.live.is_drained:
                 return
             news = await tail.news(_HOLD_SECONDS)
-            if not news and await _is_idle(service, journal):
+            if tail.journal is not journal or (not news and await _is_idle(service, journal)):
                 return
             told = list(filter(None, map(narrator.tell, news)))
 

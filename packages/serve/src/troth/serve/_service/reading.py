@@ -44,7 +44,7 @@ async def outcome(service: Service, run_id: str) -> shapes.Run:
                 raise
             await asyncio.sleep(1)  # Its worker outwaits the outage too.
             continue
-        if found.status not in shapes.UNDER_WAY or service.live.is_drained:
+        if found.status not in service.under_way or service.live.is_drained:
             return found
 
 

@@ -19,6 +19,8 @@ from troth.core.errors import (
     RunExists,
     RunNotFound,
     StoreDamaged,
+    StoreError,
+    TrothError,
 )
 from troth.core.journal import Journal, RunStarted, Status
 from troth.core.kernel import Workflow
@@ -30,6 +32,7 @@ from troth.serve._service.drafts import DRAFT_PREFIX, Drafts
 from troth.serve._service.inputs import checked_input
 from troth.serve._service.limits import ServerLimits
 from troth.serve._service.live import Listener, LiveRun, LiveRuns, within
+from troth.serve._service.shapes import UNDER_WAY, UNSTOPPED
 from troth.serve._specs import Spec
 
 DEFAULT_STORE = "sqlite:///.troth/runs.db"
@@ -60,7 +63,11 @@ class Service:
         self.store = open_store(store) if isinstance(store, str) else store
         self.runner = Runner(self.store)
         self.live = LiveRuns(limits.runs)
-        self.conversations = Conversations(self.store, self.runner, self.workflow.name)
+        # Workers take up a run that was cut off, however long that takes.
+        self.under_way = UNSTOPPED if self.has_workers else UNDER_WAY
+        self.conversations = Conversations(
+            self.store, self.runner, self.workflow.name, self.under_way
+        )
         self.drafts = Drafts(target)
         self._deps = deps
 
@@ -94,6 +101,11 @@ class Service:
                     await self._launch(Start(run_id, conversation, stored, loaded))
                 except RunExists:
                     continue  # Another process had the same request.
+                except TrothError as error:
+                    if conversation is not None and not isinstance(error, Refused):
+                        with contextlib.suppress(StoreError):
+                            await self.conversations.drop_turn(conversation, run_id)
+                    raise
                 return run_id, True
 
     async def answer(self, run_id: str, answers: Mapping[str, Any]) -> None:
@@ -148,16 +160,19 @@ class Service:
     async def delete(self, run_id: str) -> None:
         try:
             journal = await self.journal(run_id)
-            has_stopped, is_queued = journal.stopped is not None, journal.queued is not None
         except StoreDamaged:
-            is_queued = False
-            if not (has_stopped := await self._is_ours(run_id)):
+            if not await self._is_ours(run_id):
                 raise no_such_run(run_id) from None
+            journal = None
+        has_stopped = journal is None or journal.stopped is not None
         live = self.live.get(run_id)
-        if is_queued or (live is not None and not (has_stopped and await within(1, live.ended))):
+        is_live = live is not None and not (has_stopped and await within(1, live.ended))
+        if is_live or (journal is not None and journal.queued is not None):
             raise RunBusy(f"Run {run_id!r} is under way. Cancel it first.")
         await self.runner.delete(run_id)
         self.live.wake(run_id)
+        if journal is not None and journal.started.conversation is not None:
+            await self.conversations.drop_turn(journal.started.conversation, run_id)
 
     async def delete_conversation(self, conversation: str) -> None:
         self._check_idle(conversation)
