@@ -60,6 +60,8 @@ class Wire:
 
     async def close(self):
         self._server.close()
+        if self.holding_replies:
+            self.holding_replies.set()
         self.cut()
         await asyncio.gather(*self._tasks)
 

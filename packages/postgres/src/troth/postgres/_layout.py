@@ -52,7 +52,7 @@ class Layout:
                 "tables. Give Troth a schema of its own, as with ?schema=troth_runs in the URL."
             )
         latest = settings.sql("SELECT coalesce(max(version), 0) FROM SCHEMA.troth_migrations")
-        version: int = next(db.execute(latest))[0]
+        version: int = db.execute(latest).fetchall()[0][0]
         if version > len(self._steps):
             raise FormatTooNew(
                 f"{settings.address} is in database format {version}, and this troth-postgres "

@@ -80,7 +80,7 @@ class Listener:
                 self._stopping.wait(_RECONNECT_SECONDS)
 
     def _listen(self, db: Db, bell: socket.socket) -> None:
-        (name,) = next(db.execute(self._server.settings.sql("SELECT name FROM SCHEMA.channel")))
+        (name,), *_ = db.execute(self._server.settings.sql("SELECT name FROM SCHEMA.channel"))
         db.execute(psycopg.sql.SQL("LISTEN {}").format(psycopg.sql.Identifier(name)))
         self.has_tried.set()
         with self._lock:
