@@ -51,6 +51,7 @@ def free_port() -> int:
 
 
 def running(folder: Path) -> "Server | None":
+    _launched[:] = [process for process in _launched if process.poll() is None]
     try:
         server = Server(**json.loads((folder / "server.json").read_text()))
     except (FileNotFoundError, ValueError, TypeError):
@@ -70,7 +71,7 @@ def launch(folder: Path, command: Command, env: Mapping[str, str], port: int) ->
             stderr=output,
             start_new_session=True,
         )
-    _launched[:] = [*(earlier for earlier in _launched if earlier.poll() is None), process]
+    _launched.append(process)
     server = Server(process.pid, _birth(process.pid), port)
     (folder / "server.json").write_text(json.dumps(server._asdict()))
     wait(lambda: process.poll() is not None or _listens(port), seconds=60)
