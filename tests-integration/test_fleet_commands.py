@@ -170,13 +170,15 @@ def test_sigterm_in_the_middle_of_a_step_leaves_no_outcome_unknown(
     assert (tmp_path / "charges").read_text() == "slow\n"
 
 
-def test_a_second_signal_cuts_a_worker_off(troth, worker, temporal):
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_second_signal_cuts_a_worker_off(troth, worker, temporal, at_once):
     working = worker("--drain-seconds 600")
     detached = troth(f"run shop.py:shop slow --run-id r --temporal {temporal} --detach")
     assert detached.ends().stdout == "r\n"
     working.until("charging")
-    working.process.send_signal(signal.SIGTERM)
-    working.until("Stopping")
+    working.process.send_signal(signal.SIGINT)
+    if not at_once:
+        working.until("Stopping")
     working.process.send_signal(signal.SIGTERM)
     working.ends(143)
 

@@ -136,3 +136,22 @@ def test_a_cancel_reaches_a_run_in_another_process(shop):
             assert runner.cancel_sync("r")
         assert json.loads(owner.communicate("\n")[0])["status"] == "cancelled"
     assert (shop.status(), shop.effects()) == ("cancelled", ["quote", "pay"])
+
+
+SIGNALLED = """
+import asyncio, signal, threading
+from troth.core import Runner
+
+async def flow():
+    await asyncio.sleep(0.05)  # The main thread is waiting by now.
+    signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+    await asyncio.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Runner().run_sync(flow)
+"""
+
+
+def test_a_sync_caller_is_interrupted_by_a_signal_that_reaches_another_thread():
+    ran = subprocess.run([sys.executable, "-c", SIGNALLED], capture_output=True, timeout=60)
+    assert ran.stderr.rstrip().endswith(b"KeyboardInterrupt")

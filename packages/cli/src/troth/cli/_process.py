@@ -4,7 +4,8 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 
 class _Terminated(KeyboardInterrupt):
@@ -35,12 +36,26 @@ def termination_as_interrupt() -> Iterator[None]:
     def interrupt(number: int, _: object) -> None:
         raise _Terminated(number)
 
+    with _handled_by(interrupt, ("SIGTERM", "SIGHUP")):
+        yield
+
+
+@contextlib.contextmanager
+def noting_signals() -> Iterator[list[int]]:
+    """For a shutdown in stages. Raised as an exception, a second signal could land between them."""
+    noted: list[int] = []
+    with _handled_by(lambda number, _: noted.append(number), ("SIGINT", "SIGTERM", "SIGHUP")):
+        yield noted
+
+
+@contextlib.contextmanager
+def _handled_by(handler: Callable[[int, Any], None], names: Iterable[str]) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        for name in ("SIGTERM", "SIGHUP"):
+        for name in names:
             # One that is ignored stays so, as under `nohup`.
             number = getattr(signal, name, None)
-            if number and signal.getsignal(number) is signal.SIG_DFL:
-                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+            if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
 
 

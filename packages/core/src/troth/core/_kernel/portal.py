@@ -21,6 +21,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _THREAD_NAME = "troth-portal"
+_SIGNAL_SECONDS = 0.25
 _starting = threading.Lock()
 _portals: dict[int, "BlockingPortal"] = {}  # By process id: a forked child has no threads.
 
@@ -57,6 +58,10 @@ def block_on(work: Callable[[], Awaitable[T]]) -> T:
 
     future = _portal().start_task_soon(guarded)
     try:
+        # A signal that reaches another thread is handled only when the main one wakes.
+        while not future.done():
+            with contextlib.suppress(TimeoutError):
+                future.exception(_SIGNAL_SECONDS)
         outcome = future.result()
     except KeyboardInterrupt:
         future.cancel()
