@@ -9,7 +9,7 @@ from starlette.routing import Mount
 from troth.core import Runner, step
 from troth.serve import create_app
 
-from .shop import all_events, following
+from .shop import all_events, events_in, following
 
 
 async def test_a_shutdown_lets_runs_finish_and_takes_no_new_ones(serve, shop, store):
@@ -112,6 +112,18 @@ async def test_a_shutdown_ends_the_streams_of_paused_runs(serve, shop):
     async with following(client, run, "9999") as held:
         await client.server.config.app.state.troth_site.service.live.drain(0)
         assert await held.aread() == b""
+
+
+async def test_a_resume_that_comes_to_nothing_ends_no_stream(serve, shop):
+    client = await serve(shop.agent())
+    run = await client.start("refund")
+    live = client.server.config.app.state.troth_site.service.live
+    async with following(client, run, (await all_events(client, run))[-1]["at"]) as held:
+        for _ in range(10):
+            live.wake(run["id"])
+            await client.read("/healthz")
+        await client.answer(run, "yes")
+        assert [event async for event in events_in(held)][-1]["status"] == "done"
 
 
 async def test_a_mounted_app_works_under_its_prefix_and_recovers(serve, host, shop, store):

@@ -1,6 +1,7 @@
 """Follows a run's events: from memory while it is under way here, and else from the store."""
 
 import contextlib
+import time
 from collections.abc import AsyncGenerator
 
 from troth.core.errors import RunNotFound, StoreError
@@ -35,7 +36,7 @@ async def follow(service: Service, run_id: str, after: EventId) -> AsyncGenerato
 async def _stored(service: Service, run_id: str, after: EventId) -> AsyncGenerator[list[Event]]:
     """It also ends when this process takes the run up."""
     async with service.tail(run_id, closely=True) as tail:
-        journal = tail.journal
+        journal, look_at = tail.journal, time.monotonic() + _HOLD_SECONDS
         narrator = Narrator(run_id, journal.started)
         told = [narrator.opening, *filter(None, map(narrator.tell, journal.records[1:]))]
         while True:
@@ -48,9 +49,13 @@ async def _stored(service: Service, run_id: str, after: EventId) -> AsyncGenerat
                 return
             if service.live.get(run_id) is not None or service.live.is_drained:
                 return
-            news = await tail.news(_HOLD_SECONDS)
-            if tail.journal is not journal or (not news and await _is_idle(service, journal)):
+            news = await tail.news(look_at - time.monotonic())
+            # A nudge ends the wait too, and may be for a resume that another server won.
+            is_quiet = not news and time.monotonic() >= look_at
+            if tail.journal is not journal or (is_quiet and await _is_idle(service, journal)):
                 return
+            if news or is_quiet:
+                look_at = time.monotonic() + _HOLD_SECONDS
             told = list(filter(None, map(narrator.tell, news)))
 
 
