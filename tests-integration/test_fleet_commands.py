@@ -90,8 +90,8 @@ class Command:
 
 
 @pytest.fixture
-def temporal(server_setting):
-    return server_setting("TROTH_TEST_TEMPORAL_ADDRESS")
+def temporal(temporal_address):
+    return temporal_address
 
 
 @pytest.fixture

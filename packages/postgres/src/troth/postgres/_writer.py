@@ -127,7 +127,7 @@ class Writer:
         That follows a grant whose reply never came, and a release that failed or a crash undid.
         """
         epochs = [lease.epoch for lease in list(self.held)]
-        self._beat_at = time.monotonic() + self._server.settings.lease_seconds / _BEATS_PER_LEASE
+        self._plan_next_beat()
         self._has_missed_a_beat = True
         with contextlib.suppress(Exception):  # The runs' own writes will report it.
             session.apply([Change({"type": "keep_only", "epochs": epochs, "sync": not epochs})])
@@ -157,9 +157,10 @@ class Writer:
     def _hold(self, lease: Lease) -> None:
         self.held[lease] = Holding()
         if self._beat_at is None:
-            self._beat_at = (
-                time.monotonic() + self._server.settings.lease_seconds / _BEATS_PER_LEASE
-            )
+            self._plan_next_beat()
+
+    def _plan_next_beat(self) -> None:
+        self._beat_at = time.monotonic() + self._server.settings.lease_seconds / _BEATS_PER_LEASE
 
     def _fail(self, jobs: list[_Job], error: Exception) -> None:
         if self._server.layout.is_ready:

@@ -15,8 +15,8 @@ from troth.serve._service.live import shutting_down
 from troth.serve._specs import Spec
 from troth.serve._specs.format.secrets import without_secrets
 
+_HEALTH_SECONDS = 5  # The store would wait a minute for its server.
 # In another site's frame, a click on "Approve" could be stolen.
-_HEALTH_SECONDS = 5
 _PAGE_HEADERS = {
     **COMMON_HEADERS,
     "content-security-policy": "frame-ancestors 'none'",
@@ -86,9 +86,7 @@ async def check_health(call: Call) -> Response:
     if call.service.live.is_draining:
         raise shutting_down()
     try:
-        async with asyncio.timeout(
-            _HEALTH_SECONDS
-        ):  # The store would wait a minute for its server.
+        async with asyncio.timeout(_HEALTH_SECONDS):
             await call.service.runner.list(limit=1)
     except TimeoutError:
         raise StoreError(f"It did not answer in {_HEALTH_SECONDS} seconds.") from None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from troth.core import Budget, workflow
+from troth.core import Budget
 from troth.core.journal import Journal
 from troth.core.kernel import Workflow
 from troth.core.stores import Store
@@ -37,7 +37,7 @@ class FleetService(Service):
         if not isinstance(getattr(fleet, "workflow", None), Workflow):
             raise ServeError("`fleet` takes a troth.temporal.Fleet, and not its address.")
         super().__init__(target, fleet.store, None, limits)
-        if (theirs := fleet.workflow.name) != (ours := workflow(target).name):
+        if (theirs := fleet.workflow.name) != (ours := self.workflow.name):
             raise ServeError(f"The fleet runs {theirs!r}, and this app serves {ours!r}. Use one.")
         self._fleet = fleet
 
