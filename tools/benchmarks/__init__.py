@@ -1,1 +1,1 @@
-"""Measures Troth beside its peers, each case in a process of its own, and prints Markdown."""
+"""Measures Troth beside its peers, each in an environment of its own, and prints Markdown."""

@@ -3,17 +3,19 @@
 import argparse
 import subprocess
 import sys
+from pathlib import Path
 
 import benchmarks
-from benchmarks import peers
+from benchmarks import chart, comparison, peers
 from benchmarks.cases import CASES
-from benchmarks.environment import Environment
+from benchmarks.environment import install
 from benchmarks.fleet import compare as fleet
 from benchmarks.providers import compare
 from benchmarks.providers.work import MODELS
 from benchmarks.rag import compare as rag
-from benchmarks.report import Measurement, Report
-from benchmarks.work import Import, Variant
+from benchmarks.rounds import measure_case, sampling
+from benchmarks.scale import compare as scale
+from benchmarks.standings import standing
 
 
 def main() -> int:
@@ -51,23 +53,32 @@ def main() -> int:
         markdown, failed = compare.report(options.providers or list(MODELS))
         print(markdown)
         return int(failed)
-    environments = [Environment(name) for name in dict.fromkeys(["troth", *options.peer])]
+    if options.scale is not None:
+        markdown, failed = scale.report(options.scale or scale.PARTS, options.rounds)
+        print(markdown)
+        return int(failed)
+    return _compare(options)
+
+
+def _compare(options: argparse.Namespace) -> int:
     try:
-        versions = {environment.name: environment.install() for environment in environments}
+        installed = {name: install(name) for name in dict.fromkeys([peers.TROTH, *options.peer])}
     except subprocess.SubprocessError as error:
         sys.exit(f"An environment could not be installed. Delete .bench and try again. {error}")
-    # Case by case, so that the figures of one row are taken close together in time.
-    measurements = [
-        _measure(environment, case, variant)
-        for case in dict.fromkeys(options.cases or CASES)
-        for environment in environments
-        for variant in _variants(environment, case)
-    ]
-    report = Report(versions, measurements)
-    print(report.markdown())
+    rows, results = [], {}
+    for case in dict.fromkeys(options.cases or CASES):
+        print(case, file=sys.stderr)
+        rows += CASES[case]
+        with sampling(installed) as sampler:
+            results |= measure_case(CASES[case], list(installed), options.rounds, sampler)
+    standings = [standing(row, results) for row in rows]
+    versions = {name: each.version for name, each in installed.items()}
+    print(comparison.markdown(standings, versions, options.rounds))
     if options.variants:
-        print(f"\n{report.variants()}")
-    return int(any(measurement.quantities is None for measurement in measurements))
+        print(f"\n{comparison.variants(rows, results)}")
+    if options.chart:
+        options.chart.write_text(chart.svg(standings), encoding="utf-8")
+    return int(any(None in samples for samples in results.values()))
 
 
 def _options() -> argparse.Namespace:
@@ -78,6 +89,16 @@ def _options() -> argparse.Namespace:
         action="append",
         choices=peers.names(),
         help="compare with this runtime only; it can be repeated, and `troth` compares with none",
+    )
+    parser.add_argument(
+        "--rounds", type=int, default=5, help="how often each is measured; the default is 5"
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draw the ratios")
+    parser.add_argument(
+        "--scale",
+        nargs="*",
+        choices=scale.PARTS,
+        help="measure Troth alone at large sizes instead; the default is every part",
     )
     parser.add_argument("--variants", action="store_true", help="also list every variant's figure")
     parser.add_argument("--verifier", action="store_true", help="measure the verifier instead")
@@ -111,25 +132,16 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.chunks and options.rag is None:
         parser.error("--chunks is an option of --rag")
+    if options.rounds < 1:
+        parser.error(f"--rounds must be 1 or more, not {options.rounds}")
+    if options.chart and (options.chart.is_dir() or not options.chart.parent.is_dir()):
+        parser.error(f"--chart needs a file in a folder that exists, not {str(options.chart)!r}")
+    if options.scale is not None and (options.chart or options.cases):
+        parser.error("--scale has no chart and no cases; run the comparison on its own")
     if unknown := [case for case in options.cases if case not in CASES]:
         parser.error(f"there is no case {unknown[0]!r}; choose from {', '.join(CASES)}")
     options.peer = options.peer or peers.names()
     return options
-
-
-def _variants(environment: Environment, case: str) -> list[Variant]:
-    work = CASES[case].work
-    return [()] if isinstance(work, Import) else environment.peer.variants(work)
-
-
-def _measure(environment: Environment, case: str, variant: Variant) -> Measurement:
-    print(case, environment.name, *variant, file=sys.stderr)
-    try:
-        quantities = environment.measure(case, variant)
-    except subprocess.SubprocessError as error:
-        print(error, file=sys.stderr)
-        quantities = None
-    return Measurement(environment.name, case, variant, quantities)
 
 
 if __name__ == "__main__":

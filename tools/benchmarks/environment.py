@@ -1,57 +1,60 @@
 """A virtual environment for each runtime, since their dependencies conflict."""
 
-import json
 import os
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.work import Variant
 
 _REPOSITORY = Path(__file__).resolve().parents[2]
-_HOME = _REPOSITORY / ".bench"
-_CASE_TIMEOUT_SECONDS = 900
+# Databases go here too. The temporary folder may be in memory, where a sync costs nothing.
+HOME = _REPOSITORY / ".bench"
 # Of the caller's variables only PATH is passed on, so no key or tracing setting gets through.
 VARIABLES = {
+    "AGNO_TELEMETRY": "false",
     "DO_NOT_TRACK": "1",
     "LANGCHAIN_TRACING_V2": "false",
     "LANGSMITH_TRACING": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "OTEL_SDK_DISABLED": "true",
+    "PYDANTIC_AI_NO_BANNER": "1",
     "PYTHONPATH": str(_REPOSITORY / "tools"),
 }
 
 
-class Environment:
-    def __init__(self, name: str) -> None:
-        self.name, self.peer = name, peers.load(name)
+@dataclass(frozen=True)
+class Installed:
+    python: Path
+    python_for_import: Path
+    version: str
 
-    def install(self) -> str:
-        """Create or update the environment, and give the runtime's version."""
-        self._python = python_with(self.name, *self.peer.INSTALL)
-        program = f"import importlib.metadata as m; print(m.version({self.peer.PACKAGE!r}))"
-        return self._run("-c", program)
 
-    def measure(self, case: str, variant: Variant) -> dict[str, float]:
-        printed = self._run("-m", "benchmarks.measure", self.name, case, *variant)
-        return json.loads(printed.splitlines()[-1])
+def install(runtime: str) -> Installed:
+    """Create or update a runtime's environment."""
+    peer = peers.load(runtime)
+    python = bare = python_with(runtime, *peer.INSTALL)
+    if not peer.INSTALL:
+        return Installed(python, bare, "")
+    if hasattr(peer, "INSTALL_FOR_IMPORT"):
+        bare = python_with(f"{runtime}-bare", *peer.INSTALL_FOR_IMPORT)
+    program = f"import importlib.metadata as m; print(m.version({peer.PACKAGE!r}))"
+    version = subprocess.check_output([python, "-c", program], text=True).strip()
+    return Installed(python, bare, version)
 
-    def _run(self, *arguments: str) -> str:
-        return subprocess.check_output(
-            [self._python, *arguments],
-            cwd=_HOME,
-            env={"PATH": os.environ.get("PATH", os.defpath), **VARIABLES},
-            text=True,
-            timeout=_CASE_TIMEOUT_SECONDS,
-        ).strip()
+
+def clean_variables() -> dict[str, str]:
+    return {"PATH": os.environ.get("PATH", os.defpath), **VARIABLES}
 
 
 def python_with(name: str, *packages: str | Path) -> Path:
     """The interpreter of an environment of this name, which is made or updated as needed."""
-    folder = _HOME / f"{name}-{sys.implementation.cache_tag}"
+    folder = HOME / f"{name}-{sys.implementation.cache_tag}"
     if not (python := folder / "bin" / "python").exists():
         _uv("venv", "--clear", "--python", sys.executable, folder)
-    _uv("pip", "install", "--python", python, *packages)
+    if packages:
+        _uv("pip", "install", "--python", python, *packages)
     return python
 
 

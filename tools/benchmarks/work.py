@@ -1,12 +1,16 @@
 """The work that every runtime is given."""
 
 import asyncio
+import contextlib
 import functools
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 Variant = tuple[str, ...]
+NO_STORE = "no-store"
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,8 @@ class Import:
 class Loop:
     """One node that counts, and a router that goes back to it. A store keeps every step.
 
-    Both SQLite stores are in WAL mode. `sqlite-full` syncs the disk at each commit.
+    Both SQLite stores are in WAL mode. `sqlite-full` syncs the disk at each commit, as the peers
+    do unless told otherwise. `sqlite` is Troth's default, and a peer set to sync as seldom.
     """
 
     store: Literal["none", "memory", "sqlite", "sqlite-full"]
@@ -26,6 +31,10 @@ class Loop:
     note_bytes: int = 0
     runs: int = 1
     wait_seconds: float = 0.0
+
+    @property
+    def on_disk(self) -> bool:
+        return self.store in ("sqlite", "sqlite-full")
 
     @property
     def synchronous(self) -> str:
@@ -58,6 +67,14 @@ class Turns:
 Work = Import | Loop | FanOut | Turns
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """Work that a runtime has set up: `run` is timed, and then `stored` reads the store back."""
+
+    run: Callable[[], Awaitable[Any]]
+    stored: Callable[[], Awaitable[list[Any]]] | None = None
+
+
 class Script:
     """The model's lines and the tool for one run of `Turns`."""
 
@@ -86,6 +103,15 @@ def styles(work: Work) -> list[Variant]:
     return [("async",)] if isinstance(work, Loop) and work.runs > 1 else [("async",), ("sync",)]
 
 
+def storeless(work: Work, variants: list[Variant]) -> list[Variant]:
+    """The variants of a runtime that cannot store steps. It still joins runs at once in memory."""
+    if not isinstance(work, Loop) or work.store == "none":
+        return variants
+    if work.store == "memory" and work.runs > 1:
+        return [(*variant, NO_STORE) for variant in variants]
+    return []
+
+
 def in_style(function: Callable[..., Any], variant: Variant, wait: float = 0.0) -> Any:
     if "sync" in variant:
         return function
@@ -97,3 +123,17 @@ def in_style(function: Callable[..., Any], variant: Variant, wait: float = 0.0) 
         return function(*args, **kwargs)
 
     return awaitable
+
+
+def connect(work: Loop, database: Path) -> sqlite3.Connection:
+    """A connection for a peer that takes one from its user."""
+    db = sqlite3.connect(database, timeout=30, check_same_thread=False)
+    db.execute("PRAGMA journal_mode = WAL")
+    db.execute(f"PRAGMA synchronous = {work.synchronous}")
+    return db
+
+
+def committed(database: Path, query: str) -> list[Any]:
+    """One column, through a new connection, which sees only what was committed."""
+    with contextlib.closing(sqlite3.connect(database)) as db:
+        return [value for (value,) in db.execute(query)]

@@ -6,6 +6,8 @@ Variants beyond sync and async:
     delta       A growing list is a DeltaChannel. A plain reducer stores it whole at each step.
     no-snapshots
                 That channel never stores the whole list, as Troth never does.
+    plain-reducer
+                The list as LangGraph stores it by default. It is measured for its size alone.
 """
 
 import contextlib
@@ -15,12 +17,13 @@ import sqlite3
 import warnings
 from typing import Annotated, TypedDict
 
-from benchmarks.work import Loop, Script, in_style, styles
+from benchmarks.work import Loop, Prepared, Script, connect, in_style, styles
 
 NAME = "LangGraph"
 PACKAGE = "langgraph"
 INSTALL = ("langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2")
 IMPORT = "from langgraph.graph import StateGraph"
+AS_SHIPPED = ("sync", "plain-reducer")
 
 _ROOM = {"recursion_limit": 100_000}
 
@@ -49,6 +52,8 @@ def _loop_state(work, variant):
         options = {"snapshot_frequency": work.steps + 1} if "no-snapshots" in variant else {}
         channel = DeltaChannel(lambda old, new: [*old, *itertools.chain(*new)], **options)
         fields["notes"] = Annotated[list, channel]
+    elif work.note_bytes:
+        fields["notes"] = Annotated[list, operator.add]
     return TypedDict("State", fields)
 
 
@@ -58,26 +63,30 @@ async def _checkpointer(work, variant, database):
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-    syncing = f"PRAGMA synchronous = {work.synchronous}"
     if work.store == "none":
         yield None
     elif work.store == "memory":
         yield InMemorySaver()
     elif "sync" in variant:
-        with contextlib.closing(sqlite3.connect(database, check_same_thread=False)) as db:
+        with contextlib.closing(connect(work, database)) as db:
             saver = SqliteSaver(db)
             saver.setup()
-            db.execute(syncing)
             yield saver
     else:
         async with AsyncSqliteSaver.from_conn_string(str(database)) as saver:
             await saver.setup()
-            await saver.conn.execute(syncing)
+            await saver.conn.execute(f"PRAGMA synchronous = {work.synchronous}")
             yield saver
+
+
+def _counts(saver):
+    states = (saved.checkpoint["channel_values"] for saved in saver.list(None))
+    return [state["count"] for state in states if state.get("count")]  # The input is saved too.
 
 
 @contextlib.asynccontextmanager
 async def loop(work, variant, database):
+    from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.graph import END, START, StateGraph
 
     def route(state):
@@ -95,13 +104,19 @@ async def loop(work, variant, database):
         state = await _invoke(graph, variant, {"count": 0}, thread)
         return state["count"], state.get("notes", [])
 
+    async def stored():
+        if not work.on_disk:
+            return _counts(checkpointer)
+        with contextlib.closing(sqlite3.connect(database)) as db:
+            return _counts(SqliteSaver(db))
+
     async with _checkpointer(work, variant, database) as checkpointer:
         graph = builder.compile(checkpointer=checkpointer)
-        yield run
+        yield Prepared(run, stored)
 
 
 @contextlib.asynccontextmanager
-async def fan_out(work, variant):
+async def fan_out(work, variant, database):
     from langgraph.graph import START, StateGraph
     from langgraph.types import Send
 
@@ -117,7 +132,7 @@ async def fan_out(work, variant):
     async def run():
         return (await _invoke(graph, variant, {"numbers": []}, {}))["numbers"]
 
-    yield run
+    yield Prepared(run)
 
 
 @contextlib.asynccontextmanager
@@ -156,4 +171,4 @@ async def agent(script, variant):
         state = await _invoke(graph, variant, {"messages": [HumanMessage("Add.")]}, {})
         return state["messages"][-1].content
 
-    yield run
+    yield Prepared(run)

@@ -1,23 +1,33 @@
-"""Selectools. Its nodes change the state in place, and its fan-out is a fixed group of nodes."""
+"""Selectools. Its nodes change the state in place, and its fan-out is a fixed group of nodes.
+
+Variants beyond sync and async:
+    no-stall-check
+                enable_loop_detection=False, which saves it a hash of the state at each step.
+"""
 
 import contextlib
 import functools
 
-from benchmarks.work import Script, in_style, styles
+from benchmarks.work import Loop, Prepared, Script, committed, in_style, styles
 
 NAME = "Selectools"
 PACKAGE = "selectools"
 INSTALL = ("selectools==1.3.0",)
 IMPORT = "from selectools import Agent, AgentGraph, tool"
 
-variants = styles
+_COUNTS = "SELECT json_extract(state_json, '$.data.count') FROM checkpoints"
+
+
+def variants(work):
+    checks = [(), ("no-stall-check",)] if isinstance(work, Loop) else [()]
+    return [style + check for style in styles(work) for check in checks]
 
 
 @contextlib.contextmanager
 def _store(work, database):
     from selectools.orchestration.checkpoint import InMemoryCheckpointStore, SQLiteCheckpointStore
 
-    if work.store in ("none", "memory"):
+    if not work.on_disk:
         yield InMemoryCheckpointStore() if work.store == "memory" else None
         return
     store = SQLiteCheckpointStore(str(database))
@@ -41,21 +51,29 @@ async def loop(work, variant, database):
     def route(state):
         return "tick" if state.data["count"] < work.steps else AgentGraph.END
 
-    graph = AgentGraph(max_steps=work.steps + 1)
+    checks, run_ids = "no-stall-check" not in variant, []
+    graph = AgentGraph(max_steps=work.steps + 1, enable_loop_detection=checks)
     graph.add_node("tick", in_style(tick, variant, work.wait_seconds))
     graph.add_conditional_edge("tick", route)
     graph.set_entry("tick")
 
     async def run():
-        state = (await graph.arun(GraphState(data={"count": 0}), checkpoint_store=store)).state
-        return state.data["count"], [message.content for message in state.messages]
+        result = await graph.arun(GraphState(data={"count": 0}), checkpoint_store=store)
+        run_ids.append(result.trace.run_id)
+        return result.state.data["count"], [message.content for message in result.state.messages]
+
+    async def stored():
+        if work.on_disk:
+            return committed(database, _COUNTS)
+        saved = (entry for run_id in run_ids for entry in store.list(run_id))
+        return [store.load(entry.checkpoint_id)[0].data["count"] for entry in saved]
 
     with _store(work, database) as store:
-        yield run
+        yield Prepared(run, stored)
 
 
 @contextlib.asynccontextmanager
-async def fan_out(work, variant):
+async def fan_out(work, variant, database):
     from selectools import AgentGraph, GraphState, MergePolicy
 
     def branch(number, state):
@@ -72,7 +90,7 @@ async def fan_out(work, variant):
     async def run():
         return (await graph.arun(GraphState())).state.data["numbers"]
 
-    yield run
+    yield Prepared(run)
 
 
 @contextlib.asynccontextmanager
@@ -99,4 +117,4 @@ async def agent(script, variant):
     async def run():
         return (adder.run("Add.") if "sync" in variant else await adder.arun("Add.")).content
 
-    yield run
+    yield Prepared(run)

@@ -1,9 +1,9 @@
-"""Troth from this checkout, with its default checks for stalls left on."""
+"""Troth from this checkout, through its public API, with every default left on."""
 
 import contextlib
 from typing import Annotated, TypedDict
 
-from benchmarks.work import Script, in_style, styles
+from benchmarks.work import Prepared, Script, in_style, styles
 
 NAME = "Troth"
 PACKAGE = "troth-core"
@@ -35,6 +35,13 @@ async def _output(runner, workflow, input):
     return result.output
 
 
+async def _finished_calls(runner, *kinds):
+    for run in await runner.list(limit=1_000_000):
+        for call in (await runner.journal(run.id)).calls.values():
+            if call.kind in kinds and call.state == "finished":
+                yield call
+
+
 @contextlib.asynccontextmanager
 async def loop(work, variant, database):
     from troth.core import END, START, Runner
@@ -48,15 +55,21 @@ async def loop(work, variant, database):
         state = await _output(runner, graph, {"count": 0})
         return state["count"], state.get("notes", [])
 
-    store = "memory:" if work.store in ("none", "memory") else f"sqlite:///{database}"
+    async def stored():
+        async with contextlib.AsyncExitStack() as stack:
+            # A second Runner sees only what was committed.
+            reader = await stack.enter_async_context(Runner(store)) if work.on_disk else runner
+            return [call.output["count"] async for call in _finished_calls(reader, "node")]
+
+    store = f"sqlite:///{database}" if work.on_disk else "memory:"
     durability = "full" if work.store == "sqlite-full" else "default"
     async with Runner(store, durability=durability) as runner:
         await _output(runner, _nothing, None)  # Creates the tables: set-up for the peers too.
-        yield run
+        yield Prepared(run, stored)
 
 
 @contextlib.asynccontextmanager
-async def fan_out(work, variant):
+async def fan_out(work, variant, database):
     from troth.core import START, Runner
 
     graph = _graph().add_node("branch", in_style(lambda _, n: {"numbers": [n]}, variant))
@@ -65,8 +78,11 @@ async def fan_out(work, variant):
     async def run():
         return (await _output(runner, graph, {}))["numbers"]
 
+    async def stored():
+        return [call.output["numbers"][0] async for call in _finished_calls(runner, "node")]
+
     async with Runner() as runner:
-        yield run
+        yield Prepared(run, stored)
 
 
 @contextlib.asynccontextmanager
@@ -79,6 +95,9 @@ async def agent(script, variant):
         call = script.next_call()
         return ToolCall("add", call[1], call[0]) if call else Script.ANSWER
 
+    async def stored():
+        return [call.kind async for call in _finished_calls(runner, "model", "tool")]
+
     adder = Agent(ScriptedModel(turn), tools=[script.tool(variant)], max_turns=script.turns + 1)
     async with Runner() as runner:
-        yield lambda: _output(runner, adder, "Add.")
+        yield Prepared(lambda: _output(runner, adder, "Add."), stored)

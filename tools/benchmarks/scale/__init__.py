@@ -1,0 +1,1 @@
+"""Troth alone, at sizes where a cost that grows would show."""
