@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import os
 import sqlite3
@@ -16,6 +17,7 @@ from troth.core._journal.records import Standing, Status
 from troth.core._stability import stable
 from troth.core._stores import protocol
 from troth.core._stores.protocol import Lease, RunInfo, StoredValue
+from troth.core._stores.sqlite_connection import Access
 from troth.core._stores.sqlite_file import POSITION_BITS, damaged
 from troth.core._stores.sqlite_owners import Owners
 from troth.core._stores.sqlite_worker import Worker
@@ -49,10 +51,12 @@ class SQLiteStore:
             )
             return _add_run(db, info, entries, self._owners.token)
 
-        return await self._lease(work)
+        return await self._lease(work, "quick write", _size(entries))
 
     async def insert(self, info: RunInfo, entries: Sequence[bytes]) -> None:
-        await self._writer.submit(lambda db: _add_run(db, info, entries, None), "synced write")
+        await self._writer.do(
+            lambda db: _add_run(db, info, entries, None), "synced write", _size(entries)
+        )
 
     async def acquire(self, run_id: str) -> Lease:
         def work(db: Db) -> Lease:
@@ -69,7 +73,7 @@ class SQLiteStore:
 
         if not os.path.exists(self._path):
             raise protocol.run_not_found(run_id, str(self._path))
-        return await self._lease(work)
+        return await self._lease(work, "write")
 
     async def append(
         self,
@@ -80,18 +84,8 @@ class SQLiteStore:
         status: Standing | None,
         sync: bool,
     ) -> None:
-        def work(db: Db) -> None:
-            number, length, stored_status = _fence(db, lease)
-            new = entries[length - position :]
-            _insert(db, number, length, new)
-            db.execute(
-                "UPDATE runs SET length = ?, updated_at = ? WHERE number = ?",
-                (length + len(new), time.time(), number),
-            )
-            if status != stored_status:  # Apart, since setting it rewrites an index page.
-                db.execute("UPDATE runs SET status = ? WHERE number = ?", (status, number))
-
-        await self._writer.submit(work, "synced write" if sync else "write")
+        work = functools.partial(_append, lease, position, entries, status)
+        await self._writer.do(work, "synced write" if sync else "quick write", _size(entries))
 
     async def release(self, lease: Lease) -> None:
         def work(db: Db) -> None:
@@ -99,7 +93,7 @@ class SQLiteStore:
             _release(db, lease)
 
         try:
-            await self._writer.submit(work, "write")
+            await self._writer.do(work, "quick write")
         except StoreError:
             self._unreleased.add(lease)
 
@@ -109,7 +103,7 @@ class SQLiteStore:
             db.execute("DELETE FROM records WHERE id >= ? AND id < ?", _range(number, 0))
             db.execute("DELETE FROM runs WHERE number = ?", (number,))
 
-        await self._writer.submit(work, "synced write")
+        await self._writer.do(work, "synced write")
 
     async def read(self, run_id: str, start: int = 0) -> list[bytes]:
         def work(db: Db) -> list[bytes]:
@@ -127,10 +121,10 @@ class SQLiteStore:
                 raise damaged(self._path, detail)
             return [body for _, body in rows]
 
-        return await self._reader.submit(work, "read")
+        return await self._reader.do(work, "read")
 
     async def info(self, run_id: str) -> RunInfo:
-        return await self._reader.submit(
+        return await self._reader.do(
             lambda db: next(self._infos([self._find(db, run_id, _INFO)])), "read"
         )
 
@@ -157,7 +151,7 @@ class SQLiteStore:
                 wanted = (info for info in self._infos(rows) if status in (None, info.status))
                 return list(itertools.islice(wanted, limit))
 
-        return await self._reader.submit(work, "read")
+        return await self._reader.do(work, "read")
 
     async def request_cancel(self, run_id: str) -> None:
         def work(db: Db) -> None:
@@ -166,14 +160,16 @@ class SQLiteStore:
                 self._find(db, run_id, "number"),
             )
 
-        await self._writer.submit(work, "write")
+        await self._writer.do(work, "write")
 
     async def cancel_requests(self) -> set[str]:
         sql = "SELECT id FROM runs WHERE cancel_requested AND owner = ?"
         return set(await self._column(sql, self._owners.token))
 
     async def put(self, space: str, key: str, value: bytes, *, expires_at: float | None) -> None:
-        await self._writer.submit(lambda db: _put(db, space, key, value, expires_at), "write")
+        await self._writer.do(
+            lambda db: _put(db, space, key, value, expires_at), "write", len(value)
+        )
 
     async def update(
         self,
@@ -188,7 +184,7 @@ class SQLiteStore:
             if (value := change(row[0] if row else None)) is not None:
                 _put(db, space, key, value, expires_at)
 
-        await self._writer.submit(work, "write")
+        await self._writer.do(work, "write")
 
     async def get(self, space: str, key: str) -> bytes | None:
         found = await self._column(f"{_UNEXPIRED} AND key = ?", space, time.time(), key)
@@ -206,24 +202,25 @@ class SQLiteStore:
             ).fetchall()
 
         last = 0
-        while rows := await self._reader.submit(page, "read"):
+        while rows := await self._reader.do(page, "read"):
             last = rows[-1][0]
             for row in rows:
                 yield StoredValue(*row[1:])
 
     async def clear(self, space: str) -> None:
         sql = "DELETE FROM shared WHERE space = ?"
-        await self._writer.submit(lambda db: db.execute(sql, (space,)).rowcount, "synced write")
+        await self._writer.do(lambda db: db.execute(sql, (space,)).rowcount, "synced write")
 
     async def aclose(self) -> None:
         for worker in (self._reader, self._writer):
             worker.stop()
             await asyncio.to_thread(worker.join)
 
-    async def _lease(self, work: Callable[[Db], Lease]) -> Lease:
-        """A caller that is cancelled while the thread works must not leave its run owned."""
-        granted = self._writer.submit(work, "write")
+    async def _lease(self, work: Callable[[Db], Lease], access: Access, size: int = 0) -> Lease:
+        """A caller that is cancelled while the job waits must not leave its run owned."""
+        granted = self._writer.add(work, access, size)
         try:
+            await self._writer.start(after_a_turn=access == "quick write")
             return await asyncio.shield(granted)
         except asyncio.CancelledError:
             with contextlib.suppress(Exception):
@@ -231,7 +228,7 @@ class SQLiteStore:
             raise
 
     async def _column(self, sql: str, *values: object) -> list[Any]:
-        return await self._reader.submit(lambda db: [r[0] for r in db.execute(sql, values)], "read")
+        return await self._reader.do(lambda db: [r[0] for r in db.execute(sql, values)], "read")
 
     def _find(self, db: Db, run_id: str, columns: str) -> Any:
         row = db.execute(f"SELECT {columns} FROM runs WHERE id = ?", (run_id,)).fetchone()
@@ -278,6 +275,30 @@ def _add_run(db: Db, info: RunInfo, entries: Sequence[bytes], owner: str | None)
     return Lease(info.id, epoch)
 
 
+def _append(
+    lease: Lease, position: int, entries: Sequence[bytes], status: Standing | None, db: Db
+) -> None:
+    # As a rule nothing has changed since the last append, and one statement checks and counts.
+    number, now = lease.epoch >> POSITION_BITS, time.time()
+    as_expected = db.execute(
+        "UPDATE runs SET length = ?, updated_at = ? WHERE number = ? AND id = ? AND epoch = ?"
+        " AND owner IS NOT NULL AND length = ? AND status IS ?",
+        (position + len(entries), now, number, lease.run_id, lease.epoch, position, status),
+    ).rowcount
+    if not as_expected:
+        number, length = _fence(db, lease)
+        entries, position = entries[length - position :], length
+        db.execute(
+            "UPDATE runs SET length = ?, updated_at = ?, status = ? WHERE number = ?",
+            (length + len(entries), now, status, number),
+        )
+    _insert(db, number, position, entries)
+
+
+def _size(entries: Sequence[bytes]) -> int:
+    return sum(map(len, entries))
+
+
 def _put(db: Db, space: str, key: str, value: bytes, expires_at: float | None) -> None:
     db.execute("DELETE FROM shared WHERE expires_at <= ?", (time.time(),))
     db.execute(
@@ -292,14 +313,14 @@ def _range(number: int, start: int) -> tuple[int, int]:
 
 
 def _insert(db: Db, number: int, position: int, entries: Sequence[bytes]) -> None:
-    first = _range(number, position)[0]
+    first = (number << POSITION_BITS) + position
     rows = [(id, zlib.crc32(body), body) for id, body in enumerate(entries, first)]
     db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
 
 
-def _fence(db: Db, lease: Lease) -> tuple[int, int, str | None]:
-    row: tuple[int, int, str | None] | None = db.execute(
-        "SELECT number, length, status FROM runs WHERE id = ? AND epoch = ? AND owner IS NOT NULL",
+def _fence(db: Db, lease: Lease) -> tuple[int, int]:
+    row: tuple[int, int] | None = db.execute(
+        "SELECT number, length FROM runs WHERE id = ? AND epoch = ? AND owner IS NOT NULL",
         (lease.run_id, lease.epoch),
     ).fetchone()
     if row is None:

@@ -50,7 +50,9 @@ def open_database(path: Path) -> sqlite3.Connection:
         # Never open an existing file here: closing it would drop this process's SQLite locks.
         path.parent.mkdir(parents=True, exist_ok=True)
         _create_private(path)
-    db = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+    db = sqlite3.connect(
+        path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )
     try:
         empty = _check_layout(db, path)
         enter_wal(db, LOCK_WAIT_SECONDS)

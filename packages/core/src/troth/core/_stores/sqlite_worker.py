@@ -1,4 +1,4 @@
-"""A thread that owns one SQLite connection, so that no event loop ever waits on a lock."""
+"""Decides where a connection's jobs run, so that no event loop waits for a lock or a sync."""
 
 import asyncio
 import contextlib
@@ -7,144 +7,147 @@ import queue
 import sqlite3
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TypeVar
 
-from troth.core._stores.sqlite_file import empty_database, explain, open_database
-from troth.core.errors import StoreClosed, StoreError, TrothError
+from troth.core._stores.sqlite_connection import Access, Connection, Job, forked
+from troth.core.errors import StoreClosed
 
 T = TypeVar("T")
-Access = Literal["read", "write", "synced write"]
-_open_files: dict["Worker", tuple[int, Path]] = {}
-
-
-@dataclass(slots=True)
-class _Job:
-    work: Callable[[sqlite3.Connection], Any]
-    access: Access
-    future: asyncio.Future[Any]
-    result: Any = None
-    error: BaseException | None = None
+_MOST_QUICK_BYTES = 64 * 1024
 
 
 class Worker:
-    """Runs jobs in order. Jobs that wait together share one transaction and one disk sync.
+    """Runs each loop's jobs in order. Jobs that wait together share a transaction and a sync.
 
-    A job that raises a `TrothError` must do so before it writes, as its group still commits.
+    They run in a thread of its own. Quick writes run on the loop if nothing is in their way,
+    since the trip to a thread and back takes several times as long as such a write.
     """
 
     def __init__(self, path: Path, on_exit: Callable[[], None] = lambda: None) -> None:
         self._path = path
         self._on_exit = on_exit
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._db: sqlite3.Connection | None = None
-        self._syncing = False
+        self._connection = Connection(path)
+        self._in_use = threading.Lock()  # Held by whoever uses the connection.
+        self._lock = threading.RLock()  # For all below. A finalizer may call `stop` at any time.
+        self._gathered: dict[asyncio.AbstractEventLoop, list[Job]] = {}
+        self._groups: queue.SimpleQueue[list[Job] | None] = queue.SimpleQueue()
+        self._unsettled = 0  # Groups that the thread has been given, which no job may overtake.
         self._thread: threading.Thread | None = None
         self._pid: int | None = None
         self._closed = False
-        self._lock = threading.Lock()
 
-    def submit(self, work: Callable[[sqlite3.Connection], T], access: Access) -> asyncio.Future[T]:
-        job = _Job(work, access, asyncio.get_running_loop().create_future())
+    async def do(
+        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int = 0
+    ) -> T:
+        """The work is done even if the caller is cancelled."""
+        future = self.add(work, access, byte_count)
+        try:
+            await self.start(after_a_turn=access == "quick write")
+        except BaseException:
+            future.cancel()
+            raise
+        return await future
+
+    def add(
+        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int = 0
+    ) -> asyncio.Future[T]:
+        """Line a job up. It is sure to run only once `start` has been awaited."""
+        loop = asyncio.get_running_loop()
+        if access == "quick write" and byte_count > _MOST_QUICK_BYTES:
+            access = "write"
         if self._pid not in (None, os.getpid()):
-            raise _forked(self._path)
+            raise forked(self._path)
+        job = Job(work, access, byte_count, loop.create_future())
         with self._lock:
             if self._closed:
-                raise StoreClosed(f"The store at {self._path} is closed. Open a new Runner.")
-            if self._thread is None:
-                self._thread = threading.Thread(
-                    target=self._serve, name="troth-sqlite", daemon=True
-                )
-                self._thread.start()
-                self._pid = os.getpid()
-            self._jobs.put(job)
+                raise _closed(self._path)
+            self._gathered.setdefault(loop, []).append(job)
         return job.future
 
+    async def start(self, *, after_a_turn: bool) -> None:
+        """Start this loop's jobs. In one turn of the loop, other runs add theirs to the group."""
+        loop = asyncio.get_running_loop()
+        try:
+            if after_a_turn:
+                await asyncio.sleep(0)
+        finally:
+            if loop in self._gathered:
+                self._start(loop)
+
     def stop(self) -> None:
-        """Let the thread finish the jobs that it has, then end."""
+        """Let the thread finish the jobs that there are, then end."""
         with self._lock:
+            while self._gathered:
+                self._hand_over(self._gathered.popitem()[1])
             self._closed = True
-            self._jobs.put(None)
+            self._groups.put(None)
 
     def join(self) -> None:
         if self._thread is not None:
             self._thread.join()
 
+    def _start(self, loop: asyncio.AbstractEventLoop) -> None:
+        with self._lock:
+            if not (jobs := self._gathered.pop(loop, None)):
+                return
+            is_quick = {job.access for job in jobs} == {"quick write"}
+            if self._unsettled or not is_quick or not self._in_use.acquire(blocking=False):
+                self._hand_over(jobs)
+                return
+        is_settled = False
+        try:
+            is_settled = self._connection.settle_at_once(jobs)
+        finally:
+            self._in_use.release()
+            if is_settled:
+                _resolve(jobs)
+            else:
+                self._hand_over(jobs)
+
+    def _hand_over(self, jobs: list[Job]) -> None:
+        with self._lock:
+            if self._closed:
+                for job in jobs:
+                    job.error = _closed(self._path)
+                _deliver(jobs)
+                return
+            if self._thread is None:
+                thread = threading.Thread(target=self._serve, name="troth-sqlite", daemon=True)
+                thread.start()
+                self._thread, self._pid = thread, os.getpid()
+            self._unsettled += 1
+            self._groups.put(jobs)
+
     def _serve(self) -> None:
         try:
-            while self._serve_group():
+            while self._serve_waiting():
                 pass
         finally:
-            if self._db is not None:
-                self._db.close()
-            _open_files.pop(self, None)
+            with self._in_use:
+                self._connection.close()
             self._on_exit()
 
-    def _serve_group(self) -> bool:
-        waiting = [self._jobs.get()]
-        while not self._jobs.empty():
-            waiting.append(self._jobs.get())
-        if jobs := [job for job in waiting if job is not None]:
-            self._settle(jobs)
+    def _serve_waiting(self) -> bool:
+        waiting = [self._groups.get()]
+        while not self._groups.empty():
+            waiting.append(self._groups.get())
+        if groups := [group for group in waiting if group is not None]:
+            jobs = [job for group in groups for job in group]
+            with self._in_use:
+                self._connection.settle(jobs)
+            with self._lock:
+                self._unsettled -= len(groups)
             _deliver(jobs)
-        return len(jobs) == len(waiting)
-
-    def _settle(self, jobs: list[_Job]) -> None:
-        try:
-            self._transact(jobs)
-        except Exception as error:  # noqa: BLE001 - handed to the callers that are waiting
-            if self._db is not None:
-                with contextlib.suppress(sqlite3.Error):
-                    self._db.rollback()
-            locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-            for job in jobs:
-                if len(jobs) == 1 or locked:
-                    job.error = explain(error, self._path)
-                else:
-                    self._settle([job])  # One run's bad page must not fail the others.
-
-    def _open(self) -> sqlite3.Connection:
-        # A child inherits SQLite's belief that it holds the parent's locks, and would lose writes.
-        path = self._path.resolve()
-        if any(pid != os.getpid() and other == path for pid, other in list(_open_files.values())):
-            raise _forked(self._path)
-        db = open_database(self._path)
-        _open_files[self] = (os.getpid(), path)
-        return db
-
-    def _transact(self, jobs: list[_Job]) -> None:
-        accesses = {job.access for job in jobs}
-        if self._db is None and accesses == {"read"} and not self._path.exists():
-            with contextlib.closing(empty_database()) as empty:
-                _work(empty, jobs)
-            return
-        db = self._db = self._db or self._open()
-        if (syncing := "synced write" in accesses) != self._syncing:
-            db.execute(f"PRAGMA synchronous = {'FULL' if syncing else 'NORMAL'}")
-            self._syncing = syncing
-        db.execute("BEGIN" if accesses == {"read"} else "BEGIN IMMEDIATE")
-        _work(db, jobs)
-        db.execute("COMMIT")
+        return len(groups) == len(waiting)
 
 
-def _forked(path: Path) -> StoreError:
-    return StoreError(
-        f"The store at {path} was open when this process was forked, and SQLite is not safe "
-        "across a fork. Close it before forking, or start processes with the 'spawn' method."
-    )
+def _closed(path: Path) -> StoreClosed:
+    return StoreClosed(f"The store at {path} is closed. Open a new Runner.")
 
 
-def _work(db: sqlite3.Connection, jobs: list[_Job]) -> None:
-    for job in jobs:
-        try:
-            job.result, job.error = job.work(db), None
-        except TrothError as error:
-            job.error = error
-
-
-def _deliver(jobs: list[_Job]) -> None:
-    by_loop: dict[asyncio.AbstractEventLoop, list[_Job]] = {}
+def _deliver(jobs: list[Job]) -> None:
+    by_loop: dict[asyncio.AbstractEventLoop, list[Job]] = {}
     for job in jobs:
         by_loop.setdefault(job.future.get_loop(), []).append(job)
     for loop, group in by_loop.items():
@@ -152,7 +155,7 @@ def _deliver(jobs: list[_Job]) -> None:
             loop.call_soon_threadsafe(_resolve, group)
 
 
-def _resolve(jobs: list[_Job]) -> None:
+def _resolve(jobs: list[Job]) -> None:
     for job in jobs:
         if job.future.cancelled():
             continue
