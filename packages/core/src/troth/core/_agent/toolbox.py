@@ -14,7 +14,7 @@ from troth.core._kernel.calls import call
 from troth.core._kernel.parallel import parallel
 from troth.core._kernel.policy import CallSpec
 from troth.core._models.messages import Image, Message, ToolCall, ToolResult
-from troth.core._values.codec import Codec
+from troth.core._values.codec import Codec, StructCodec
 from troth.core._values.plain import encode
 from troth.core._wording import choices_hint
 from troth.core.errors import InvalidValue
@@ -93,7 +93,7 @@ def passed_on(middleware: Iterable[Middleware]) -> list[Middleware]:
 
 @functools.cache
 def _result_codec() -> Codec:
-    return Codec(ToolResult)
+    return StructCodec(ToolResult)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,7 +1,8 @@
 """Read-only views of state. A change in place would be lost on a resume, so it is refused."""
 
 import operator
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import msgspec
@@ -74,13 +75,37 @@ def freeze(value: Any, key: str, watches: list[Watch]) -> Any:
         return value
     frozen: ReadOnlyList | ReadOnlyDict
     if kind is list:
-        frozen = ReadOnlyList([freeze(item, key, watches) for item in value])
+        frozen = ReadOnlyList(freeze_each(value, key, watches))
     elif kind is dict:
         frozen = ReadOnlyDict({name: freeze(item, key, watches) for name, item in value.items()})
     else:
         return _freeze_other(value, key, watches)
     frozen.state_key = key
     return frozen
+
+
+def freeze_each(items: Sequence[Any], key: str, watches: list[Watch]) -> Sequence[Any]:
+    if _IMMUTABLE.issuperset(map(type, items)):
+        return items
+    return [freeze(item, key, watches) for item in items]
+
+
+def extend(values: dict[str, Any], key: str, items: list[Any]) -> None:
+    """Add to a read-only list. It is copied only if some code still holds the shorter one.
+
+    A copy at every step would make a long run quadratic.
+    """
+    if type(values.get(key)) is not ReadOnlyList or _holders(values, key) > _ONE_HOLDER:
+        values[key] = ReadOnlyList(values.get(key, ()))
+        values[key].state_key = key
+    list.extend(values[key], items)
+
+
+def _holders(values: dict[str, Any], key: str) -> int:
+    return sys.getrefcount(values[key])
+
+
+_ONE_HOLDER = _holders({"key": ReadOnlyList()}, "key")  # Measured, as Pythons count differently.
 
 
 def _freeze_other(value: Any, key: str, watches: list[Watch]) -> Any:

@@ -1,10 +1,11 @@
 """Decides which triggered nodes run now, so that a join waits for every branch and fires once."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from troth.core._graph.shape import END, Shape
+
+Names = tuple[str, ...]
 
 
 @dataclass(slots=True)
@@ -21,14 +22,19 @@ class Schedule:
         self._shape = shape
         self._triggered: dict[str, _Trigger] = {}
         self._running: dict[str, _Trigger] = {}
-        self._in_order = functools.cache(shape.reachable_in_order)
-        self._reachable = functools.cache(lambda name, forks: shape.reachable(name, stop_at=forks))
+        self._found_in_order: dict[str, set[str]] = {}
+        self._found: dict[tuple[str, frozenset[str]], set[str]] = {}
 
-    @property
-    def triggered(self) -> tuple[str, ...]:
-        return tuple(self._triggered)
+    def advance(self, ways: Sequence[tuple[str, Sequence[str]]]) -> tuple[Names, Names]:
+        """All that is triggered once these sources lead to these targets, and what runs next."""
+        if len(ways) == 1 and len(targets := ways[0][1]) == 1 and not self._triggered:
+            only = () if targets[0] == END else (targets[0],)
+            return only, only
+        for source, targets in ways:
+            self._trigger(source, targets)
+        return tuple(self._triggered), tuple(self._take())
 
-    def trigger(self, source: str, targets: Sequence[str]) -> None:
+    def _trigger(self, source: str, targets: Sequence[str]) -> None:
         forks = self._running[source].forks if source in self._running else frozenset()
         if splits := len(targets) > 1:
             forks |= {source}
@@ -41,7 +47,7 @@ class Schedule:
                 leads = splits or target == source
                 self._triggered[target] = _Trigger(forks, frozenset([source]), leads)
 
-    def take(self) -> list[str]:
+    def _take(self) -> list[str]:
         """The nodes of the next step, in the order in which they were triggered."""
         names = list(self._triggered)
         if len(names) <= 1:
@@ -53,6 +59,16 @@ class Schedule:
         ready = ready or [next(name for name in self._shape.nodes if name in free)]
         self._running = {name: self._triggered.pop(name) for name in ready}
         return ready
+
+    def _in_order(self, start: str) -> set[str]:
+        if start not in self._found_in_order:
+            self._found_in_order[start] = self._shape.reachable_in_order(start)
+        return self._found_in_order[start]
+
+    def _reachable(self, start: str, stop_at: frozenset[str]) -> set[str]:
+        if (start, stop_at) not in self._found:
+            self._found[start, stop_at] = self._shape.reachable(start, stop_at=stop_at)
+        return self._found[start, stop_at]
 
     def _ahead_of(self, name: str, other: str) -> set[str]:
         return self._reachable(name, self._shared_forks(name, other))

@@ -5,8 +5,15 @@ from typing import Any
 
 import msgspec
 
-from troth.core._graph.readonly import ReadOnlyDict, ReadOnlyList, Watch, freeze, read_only_error
-from troth.core._graph.state_type import Key, MergePolicy, StateType
+from troth.core._graph.readonly import (
+    ReadOnlyDict,
+    Watch,
+    extend,
+    freeze,
+    freeze_each,
+    read_only_error,
+)
+from troth.core._graph.state_type import Key, StateType
 from troth.core._graph.updates import Update
 from troth.core._kernel.values import record_value
 from troth.core._values.fields import is_pydantic
@@ -42,10 +49,7 @@ class State:
 
     def values(self) -> dict[str, Any]:
         while self._appended:
-            name, items = self._appended.popitem()
-            longer = self._values[name] = ReadOnlyList(self._values.get(name, ()))
-            list.extend(longer, items)
-            longer.state_key = name
+            extend(self._values, *self._appended.popitem())
         return self._values
 
     def view(self) -> Any:
@@ -68,26 +72,23 @@ class State:
         """Apply the updates of nodes that ran side by side, in declared order."""
         first_writers = _first_writers(self.type, written) if len(written) > 1 else {}
         for index, (_, updates) in enumerate(written):
-            for stored, loaded in updates:
-                for name, value in loaded.items():
+            for update in updates:
+                for name, value in update.loaded.items():
                     key = self.type.key(name)
-                    if key.policy is not MergePolicy.FIRST_WINS or (
-                        first_writers.get(name, index) == index
-                    ):
-                        self._write(name, key, stored[name], value)
+                    if not key.first_wins or first_writers.get(name, index) == index:
+                        self._write(name, key, update.stored[name], value)
         self._view, self.is_shared = None, False
 
     def _write(self, name: str, key: Key, stored: Any, loaded: Any) -> None:
-        if key.accumulates:
-            self.writes.setdefault(name, []).append(stored)
-        else:
+        if not key.accumulates:
             self.writes[name] = [stored]
-        if key.policy is MergePolicy.APPEND:
-            self._append(name, stored, loaded)
-        elif callable(key.policy):
-            self._reduce(name, key, key.policy, loaded)
-        else:
             self._set(name, stored, loaded)
+            return
+        self.writes.setdefault(name, []).append(stored)
+        if key.merge is None:
+            self._append(name, stored, loaded)
+        else:
+            self._reduce(name, key, key.merge, loaded)
 
     def _set(self, name: str, stored: Any, loaded: Any) -> None:
         watches: list[Watch] = []
@@ -103,7 +104,7 @@ class State:
 
     def _append(self, name: str, stored: list[Any], loaded: list[Any]) -> None:
         watches: list[Watch] = []
-        self._appended.setdefault(name, []).extend(freeze(v, name, watches) for v in loaded)
+        self._appended.setdefault(name, []).extend(freeze_each(loaded, name, watches))
         self.stored.setdefault(name, []).extend(stored)
         if watches:
             self._watches.setdefault(name, []).extend(watches)

@@ -5,7 +5,6 @@ import functools
 import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, TypedDict
 
 from troth.core._models.messages import Message, UserMessage
@@ -35,15 +34,19 @@ class Chat(TypedDict, total=False):
     messages: Annotated[list[Message], MergePolicy.APPEND]
 
 
-@dataclass(frozen=True, slots=True)
 class Key:
-    codec: Codec
-    update_codec: Codec
-    policy: MergePolicy | Callable[[Any, Any], Any] | None = None
+    __slots__ = ("accumulates", "codec", "first_wins", "merge", "policy", "update_codec")
 
-    @property
-    def accumulates(self) -> bool:
-        return self.policy is MergePolicy.APPEND or callable(self.policy)
+    def __init__(
+        self,
+        codec: Codec,
+        update_codec: Codec,
+        policy: MergePolicy | Callable[[Any, Any], Any] | None = None,
+    ) -> None:
+        self.codec, self.update_codec, self.policy = codec, update_codec, policy
+        self.merge = policy if callable(policy) else None
+        self.accumulates = policy is MergePolicy.APPEND or self.merge is not None
+        self.first_wins = policy is MergePolicy.FIRST_WINS
 
     def merge_into_nothing(self, merge: Callable[[Any, Any], Any], new: Any) -> Any:
         """A container starts empty. A number does not start at 0, which would spoil `min`."""

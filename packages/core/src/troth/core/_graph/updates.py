@@ -1,7 +1,9 @@
 """A node's result: the writes that it asks for, checked and ready to record."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from troth.core._graph.readonly import ReadOnlyDict, ReadOnlyList
 from troth.core._graph.state_type import StateType
@@ -9,7 +11,7 @@ from troth.core._kernel.asks import InterruptRequest
 from troth.core.errors import InvalidValue
 
 
-class Update(NamedTuple):
+class Update(msgspec.Struct, frozen=True):
     stored: dict[str, Any]
     loaded: dict[str, Any]
 
@@ -29,7 +31,7 @@ def make_update(
         given = _changed_fields(state_type, given, seen, node)
     stored, loaded = {}, {}
     for name, value in given.items():
-        key = state_type.key(name, f"The update of node {node!r}")
+        key = state_type.keys.get(name) or state_type.key(name, f"The update of node {node!r}")
         # `{**state, "x": 1}` hands back the other keys, and an APPEND list must not double.
         handed_back = type(value) in (ReadOnlyList, ReadOnlyDict) and value is seen.get(name)
         if not (handed_back and (key.accumulates or (only and key.policy is None))):

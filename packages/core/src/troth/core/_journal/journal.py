@@ -1,8 +1,9 @@
 """A journal folded into what it says: calls, questions, usage and evidence."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import msgspec
 
 from troth.core._journal import records as r
 from troth.core._models.usage import NO_USAGE, Budget, Usage
@@ -10,11 +11,11 @@ from troth.core._stability import stable
 from troth.core.errors import StoreDamaged
 
 CallState = Literal["started", "suspended", "finished", "failed", "reopened"]
+_NO_LIMITS = Budget()
 
 
 @stable
-@dataclass(slots=True, eq=False)
-class Call:
+class Call(msgspec.Struct, eq=False, gc=False):
     """What the journal says of one call so far. Read it; only records may change it.
 
     `kind` is `node`, `step`, `agent`, `model` or `tool` for the work itself. A `model_request`
@@ -41,7 +42,11 @@ class Call:
     has_more: bool = False  # Whether it is suspended, and can go on without an answer.
     asked: bool = False  # Whether it ever waited for a person's answer.
     left_behind: bool = False  # Whether it followed a failure that a retry has since undone.
-    children: list["Call"] = field(default_factory=list, repr=False)
+    children: list["Call"] = []
+
+    def __repr__(self) -> str:
+        shown = (name for name in self.__struct_fields__ if name != "children")
+        return f"Call({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     @property
     def parent_key(self) -> str | None:
@@ -77,7 +82,7 @@ class Journal:
         self.started = first
         self.records: list[r.Record] = [first]
         self.workflow, self.version = first.workflow, first.version
-        self.budget = first.budget or Budget()
+        self.budget = first.budget or _NO_LIMITS
         self.stopped: r.RunStopped | None = None
         self.queued: r.RunQueued | None = None
         self.on_divergence: Literal["reuse", "rerun"] | None = None  # Until the next stop.
@@ -180,11 +185,10 @@ class Journal:
             call.state, call.waits, call.has_more = "started", (), False
             call.entries += 1
             return
-        call = Call(
-            record.key, record.scope, record.kind, record.name, record.input, record.at, record.once
-        )
-        self.calls_in(call.parent_key).append(call)
-        self.calls[record.key] = call
+        key, scope = record.key, record.scope
+        call = Call(key, scope, record.kind, record.name, record.input, record.at, record.once)
+        self.calls_in(scope and call.parent_key).append(call)
+        self.calls[key] = call
 
     def _call_finished(self, record: r.CallFinished) -> None:
         call = self.calls[record.key]

@@ -56,7 +56,8 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True):
     agent: str | None = None
 
 
-class _Record(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type"):
+# JSON holds no cycle, so the collector need not walk a long journal again and again.
+class _Record(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type", gc=False):
     at: float  # Seconds since the Unix epoch.
 
 

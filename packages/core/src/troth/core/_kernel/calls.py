@@ -21,7 +21,7 @@ from troth.core._kernel.policy import CallSpec
 from troth.core._kernel.run import Halted, Paused, Run
 from troth.core._kernel.scope import Frame, Scope, current_scope
 from troth.core._kernel.threads import NEVER_QUEUE
-from troth.core._kernel.unclaimed import WRAPPER
+from troth.core._kernel.unclaimed import WRAPPER, Unclaimed
 from troth.core._kernel.unknown import Supplied, ask_outcome
 from troth.core._log import log
 from troth.core._stability import beta
@@ -30,6 +30,7 @@ from troth.core.errors import Diverged, InvalidValue, TimedOut
 
 Body = Callable[[], Awaitable[Any]]
 _CALLS_BETWEEN_YIELDS = 64
+_NEVER = Exit.NEVER  # Looking up a member is slow in Python 3.11.
 
 
 def _no_input() -> None:
@@ -47,19 +48,19 @@ async def call(
         describe: Gives the input to store, as JSON. It is not called on a replay.
     """
     scope = current_scope("A recorded call")
-    frame = scope.frame
+    frame, run = scope.frame, scope.frame.run
     scope.check_open()
-    home = frame.main if spec.anchored else scope
+    home = (spec.anchored and frame.main) or scope
     key = home.next_key(spec.kind, spec.name, identity)
     frame.in_flight += 1
-    if frame.run.leaving is not None:
-        frame.run.leaving.is_on_a_line()  # Also on a replay, so that a stray task is known.
+    if run.leaving is not None:
+        run.leaving.is_on_a_line()  # Also on a replay, so that a stray task is known.
     try:
         if frame.unclaimed:
             key = await claim(home, frame.unclaimed, spec, key, describe)
-        known = frame.run.journal.calls.get(key)
-        if known is not None and await _is_settled(scope, spec, known):
-            return _replay(frame.run, spec, known)
+        known = run.journal.calls.get(key)
+        if known is not None and _is_settled(scope, spec, known):
+            return _replay(run, spec, known)
         return await _execute(scope, spec, key, body, describe)
     except Halted:
         frame.halted = True
@@ -68,7 +69,7 @@ async def call(
         frame.in_flight -= 1
 
 
-async def _is_settled(scope: Scope, spec: CallSpec, known: Call) -> bool:
+def _is_settled(scope: Scope, spec: CallSpec, known: Call) -> bool:
     """Whether the journal has the call's outcome. Raises `Paused` if that needs an answer."""
     run = scope.frame.run
     if known.state == "suspended" and known.waits and not known.has_more:
@@ -100,18 +101,18 @@ async def _execute(
 ) -> Any:
     run = scope.frame.run
     while True:
-        exit = (
-            Exit.NEVER if run.leaving is None else await _leave_or_enter(scope, spec, run.leaving)
-        )
-        started = await _start(scope, spec, key, describe)
+        exit = _NEVER if run.leaving is None else await _leave_or_enter(scope, spec, run.leaving)
+        started = _start(scope, spec, key, describe)
+        if spec.effect != "none" or run.listener is not None:
+            await _commit_start(run, key, sync=spec.effect == "once")
         enclosing = scope.frame.unclaimed if spec.kind == WRAPPER else None
-        frame = Frame(run, key, started.children, enclosing)
-        frame.exit = exit
+        made = Unclaimed(started.children, enclosing) if started.children or enclosing else None
+        frame = Frame(run, key, made, exit)
         try:
             value = await frame.enter(body if spec.timeout is None else _timed(spec, body))
         except Paused:
             waits = frame.open_questions()
-            has_more = run.leaving is not None and run.leaving.has_begun and exit is not Exit.NEVER
+            has_more = run.leaving is not None and run.leaving.has_begun and exit is not _NEVER
             run.write(r.CallSuspended(time.time(), key, waits, has_more))
             raise scope.pause(waits) from None
         except Exception as error:
@@ -132,13 +133,13 @@ async def _execute(
 
 async def _leave_or_enter(scope: Scope, spec: CallSpec, leaving: Leaving) -> Exit:
     """Raise `Paused` if the worker is stopping, or else say when the call's body may be left."""
-    exit = scope.frame.exit if leaving.is_on_a_line() else Exit.NEVER
+    exit = scope.frame.exit if leaving.is_on_a_line() else _NEVER
     if exit is Exit.FREELY and await leaving.must_leave_before(spec):
         raise scope.pause()
     return exit.inside(spec)
 
 
-async def _start(scope: Scope, spec: CallSpec, key: str, describe: Callable[[], Any]) -> Call:
+def _start(scope: Scope, spec: CallSpec, key: str, describe: Callable[[], Any]) -> Call:
     run = scope.frame.run
     calls = run.journal.calls
     new = key not in calls
@@ -147,14 +148,16 @@ async def _start(scope: Scope, spec: CallSpec, key: str, describe: Callable[[], 
     home = scope.frame.key if spec.anchored else scope.id
     once = spec.effect == "once"
     run.write(r.CallStarted(time.time(), key, home, spec.kind, spec.name, stored_input, once))
-    if spec.effect != "none" or run.listener is not None:
-        try:
-            await run.commit(sync=once)
-        except (Halted, asyncio.CancelledError):
-            # The body never ran. Should the start reach the store after all, this says so.
-            run.write(r.CallSuspended(time.time(), key))
-            raise
     return calls[key]
+
+
+async def _commit_start(run: Run, key: str, *, sync: bool) -> None:
+    try:
+        await run.commit(sync=sync)
+    except (Halted, asyncio.CancelledError):
+        # The body never ran. Should the start reach the store after all, this says so.
+        run.write(r.CallSuspended(time.time(), key))
+        raise
 
 
 def _timed(spec: CallSpec, body: Body) -> Body:
@@ -178,7 +181,7 @@ def _timed(spec: CallSpec, body: Body) -> Body:
 
 def _finish(run: Run, spec: CallSpec, started: Call, value: Any) -> Any:
     try:
-        stored, loaded = spec.output.store(value, f"The result of {spec}")
+        stored, loaded = spec.output.store(value, spec._result_label)
     except InvalidValue as error:
         # Not a failure that code could catch and retry: the effect has happened.
         raise run.halt(error) from None

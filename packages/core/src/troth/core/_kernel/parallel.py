@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
+from operator import length_hint
 from typing import Any, TypeVar
 
 from troth.core._journal.failures import blame
@@ -17,6 +18,7 @@ from troth.core._values.fields import name_of
 from troth.core.errors import UsageError
 
 T = TypeVar("T")
+_FIRST_WAVE = 16
 
 
 @stable
@@ -56,13 +58,13 @@ async def run_branches(
 ) -> list[Any]:
     results: list[Any] = [None] * len(branches)
     errors: dict[int, BaseException] = {}
-    waiting = iter(enumerate(branches))
+    indexes = iter(range(len(branches)))
 
     async def work() -> None:
-        for index, branch in waiting:
+        for index in indexes:
             SCOPE.set(scope and scope.branch(index))
             try:
-                value = branch()
+                value = branches[index]()
                 results[index] = await value if inspect.isawaitable(value) else value
             except BaseException as error:
                 if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
@@ -76,11 +78,19 @@ async def run_branches(
         scope.check_open()
         if scope.frame.run.leaving is not None and scope.frame.run.leaving.is_on_a_line():
             leaving, may_leave = scope.frame.run.leaving, scope.frame.exit is not Exit.NEVER
+    width = min(len(branches), limit or len(branches))
+    # A task costs more than a quick branch, so more are started only while branches are left.
+    # A worker counts its lines of work, and so must see them all at once.
+    wave = width if leaving is not None else min(width, _FIRST_WAVE)
     async with asyncio.TaskGroup() as group:
-        width = min(len(branches), limit or len(branches))
-        tasks = [group.create_task(work()) for _ in range(width)]
+        tasks = [group.create_task(work()) for _ in range(wave)]
         if leaving is not None:
             leaving.split(tasks)
+        while len(tasks) < width:
+            await asyncio.sleep(0)
+            if not (wave := min(3 * len(tasks), width - len(tasks), length_hint(indexes))):
+                break
+            tasks += [group.create_task(work()) for _ in range(wave)]
     if errors:
         raise _most_important(scope, [errors[index] for index in sorted(errors)])
     return results

@@ -1,7 +1,6 @@
 """One owner's turn at a run: its writes, its budget, and the order to stop."""
 
 import asyncio
-import itertools
 import logging
 import time
 from collections.abc import Callable
@@ -62,8 +61,7 @@ class Run:
         self.id = journal.run_id
         self.store, self.lease, self.journal = store, lease, journal
         self.loop = asyncio.get_running_loop()
-        # Tells this run from a deleted one that had the same id.
-        self.token = blake2b(f"{self.id}@{journal.started.at}".encode(), digest_size=8).hexdigest()
+        self.write = journal.apply  # A record is stored by the next `commit`.
         self.deps: Any = None
         self.listener: Listener | None = None
         self.on_divergence: Literal["reuse", "rerun"] | None = journal.on_divergence
@@ -81,55 +79,64 @@ class Run:
         self._committed = len(journal.records)
         self._synced = 0
         self._sync_wanted = False
-        self._committing = asyncio.Lock()
+        self._is_appending = False
+        self._append_ended: asyncio.Event | None = None  # Made only if someone has to wait.
         self._deadline: float | None = None
 
-    def write(self, record: Record) -> None:
-        """Add a record. It is stored by the next `commit`."""
-        self.journal.apply(record)
-
-    def uncommitted(self) -> list[Record]:
-        return self.journal.records[self._committed :]
+    @property
+    def token(self) -> str:
+        """Tells this run from a deleted one that had the same id."""
+        return blake2b(f"{self.id}@{self.journal.started.at}".encode(), digest_size=8).hexdigest()
 
     async def commit(self, *, sync: bool = False) -> None:
         """Store everything written so far. Callers that wait together share one append."""
         target = len(self.journal.records)
         self._sync_wanted |= sync
-        async with self._committing:
-            if (self._synced if sync else self._committed) < target:
-                await self._append(sync or self._sync_wanted or self._has_work_to_sync())
-
-    def _has_work_to_sync(self) -> bool:
-        """With full durability. The start of a call that may be repeated is no loss."""
-        return self._always_sync and any(type(rec) is not CallStarted for rec in self.uncommitted())
+        while (self._synced if sync else self._committed) < target:
+            if self._is_appending:
+                self._append_ended = self._append_ended or asyncio.Event()
+                await self._append_ended.wait()
+                continue
+            self._is_appending = True
+            try:
+                await self._append(sync or self._sync_wanted)
+            finally:
+                self._is_appending = False
+                if self._append_ended is not None:
+                    self._append_ended.set()
+                    self._append_ended = None
 
     async def _append(self, sync: bool) -> None:
         # The records stay queued until the store confirms them, and it skips any that it has.
-        records = self.uncommitted()
+        records = self.journal.records[self._committed :]
+        if self._always_sync:  # The start of a call that may be repeated is no loss.
+            sync = sync or any(type(record) is not CallStarted for record in records)
         self._sync_wanted = False
-        entries, status = [encode_record(record) for record in records], self.journal.standing
-        for failures in itertools.count():
+        entries, status, failures = [*map(encode_record, records)], self.journal.standing, 0
+        while True:
             try:
                 await self.store.append(
                     self.lease, self._committed, entries, status=status, sync=sync
                 )
                 break
             except StoreError as error:
-                # A worker has no caller to tell, and would throw away results that were paid for.
-                if self.leaving is None or self.is_abandoned or not may_pass(error):
-                    self.halted = error
-                    raise Halted from error
-                if not failures:
-                    logging.getLogger("troth").warning(
-                        "Run %s waits for the store: %s", self.id, error
-                    )
-            await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 0.05 * 2.0 ** min(failures, 10)))
+                await self._wait_for_store(error, failures)
+                failures += 1
         self._committed += len(records)
         if sync:
             self._synced = self._committed
         if self.listener is not None:
             for record in records:
                 self.emit(record)
+
+    async def _wait_for_store(self, error: StoreError, failures: int) -> None:
+        """Only a worker waits: it has no caller to tell, and would lose results that were paid."""
+        if self.leaving is None or self.is_abandoned or not may_pass(error):
+            self.halted = error
+            raise Halted from error
+        if not failures:
+            logging.getLogger("troth").warning("Run %s waits for the store: %s", self.id, error)
+        await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 0.05 * 2.0 ** min(failures, 10)))
 
     def emit(self, event: Record | TextDelta) -> None:
         try:

@@ -6,7 +6,8 @@ from contextvars import ContextVar
 from hashlib import blake2b
 from typing import Any, TypeVar
 
-from troth.core._journal.journal import Call
+import msgspec
+
 from troth.core._kernel.leaving import Exit
 from troth.core._kernel.pending import Pending, not_awaited
 from troth.core._kernel.run import Halted, Interruption, Paused, Run
@@ -16,28 +17,26 @@ from troth.core.errors import UsageError
 T = TypeVar("T")
 
 
-class Frame:
+# Frames and scopes are structs because one of each is made for every call, and C makes them fast.
+class Frame(msgspec.Struct, eq=False):
     """One entry into the body of a call, or of the workflow itself."""
 
-    def __init__(
-        self, run: Run, key: str, recorded: list[Call], enclosing: Unclaimed | None = None
-    ) -> None:
-        self.run = run
-        self.key = key
-        self.unclaimed = Unclaimed(recorded, enclosing) if recorded or enclosing else None
-        self.unawaited: list[object] = []  # Names the calls that its code made and dropped.
-        self.main: Scope  # Set on entry.
-        self.waits: list[tuple[tuple[int, ...], str]] = []  # A branch's path, and a question's id.
-        self.guests: list[asyncio.Task[Any]] = []  # Tasks that act for this body's thread.
-        self.in_flight = 0
-        self.exit = Exit.NEVER  # Anything else only on a worker.
-        self.paused = False
-        self.halted = False
-        self.closed = False
+    run: Run
+    key: str
+    unclaimed: Unclaimed | None
+    exit: Exit = Exit.NEVER  # Anything else only on a worker.
+    main: "Scope | None" = None  # Set while the body runs.
+    unawaited: list[object] = []  # Names the calls that its code made and dropped.
+    waits: list[tuple[tuple[int, ...], str]] = []  # A branch's path, and a question's id.
+    guests: list[asyncio.Task[Any]] = []  # Tasks that act for this body's thread.
+    in_flight: int = 0
+    paused: bool = False
+    halted: bool = False
+    closed: bool = False
 
     async def enter(self, body: Callable[[], Awaitable[T]]) -> T:
         """Run the body. A pause or halt inside it comes out even if the body caught it."""
-        self.main = Scope(self.key, self)
+        self.main = Scope(self.key, self, (), asyncio.current_task() if self.unclaimed else None)
         token = SCOPE.set(self.main)
         try:
             try:
@@ -52,7 +51,7 @@ class Frame:
             return value
         finally:
             self.closed = True
-            del self.main  # Breaks the cycle, so that frames never wait for the collector.
+            self.main = None  # Breaks the cycle, so that frames never wait for the collector.
             SCOPE.reset(token)
             if self.guests:
                 for guest in self.guests:
@@ -73,32 +72,35 @@ class Frame:
             raise Paused
 
 
-class Scope:
+class Scope(msgspec.Struct, eq=False):
     """A frame's main line, or one of its parallel branches."""
 
-    __slots__ = ("branches", "frame", "id", "path", "paused", "seen", "task")
-
-    def __init__(self, id: str, frame: Frame, path: tuple[int, ...] = ()) -> None:
-        self.id, self.path = id, path
-        self.frame = frame
-        self.task = asyncio.current_task() if frame.unclaimed else None  # That runs its own line.
-        self.seen: dict[str, int] = {}
-        self.branches: dict[int, Scope] = {}
-        self.paused = False
+    id: str
+    frame: Frame
+    path: tuple[int, ...]
+    task: asyncio.Task[Any] | None = None  # That runs its own line. Only a replay needs to know.
+    seen: dict[str, int] = {}
+    digests: dict[tuple[str, str], str] = {}  # Of calls with no identity, which a loop repeats.
+    branches: dict[int, "Scope"] = {}
+    paused: bool = False
 
     def next_key(self, kind: str, name: str, identity: bytes) -> str:
         """Order counts only between calls that are alike in every other way."""
-        prefix = f"{self.id}\0{kind}\0{name}\0".encode()
-        base = blake2b(prefix + identity, digest_size=8).hexdigest()
+        base = None if identity else self.digests.get((kind, name))
+        if base is None:
+            prefix = f"{self.id}\0{kind}\0{name}\0".encode()
+            base = blake2b(prefix + identity, digest_size=8).hexdigest()
         occurrence = self.seen.get(base, 0)
         self.seen[base] = occurrence + 1
+        if occurrence == 1 and not identity:
+            self.digests[kind, name] = base
         return f"{base}.{occurrence}" if occurrence else base
 
     def branch(self, index: int) -> "Scope":
         if (found := self.branches.get(index)) is None:
             found = Scope(f"{self.id}~{index}", self.frame, (*self.path, index))
             self.branches[index] = found
-        elif self.frame.unclaimed:
+        if self.frame.unclaimed:
             found.task = asyncio.current_task()
         return found
 

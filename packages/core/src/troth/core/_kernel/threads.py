@@ -9,7 +9,7 @@ import math
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from troth.core._kernel.pending import Pending
 from troth.core._kernel.portal import outcome_of
@@ -18,6 +18,7 @@ from troth.core._kernel.scope import SCOPE, Scope
 from troth.core.errors import UsageError
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 # Set where waiting for a free thread would do harm: below another thread it could deadlock, and
 # below a timeout it would use up the time.
 NEVER_QUEUE: ContextVar[bool] = ContextVar("troth_never_queue", default=False)
@@ -53,18 +54,18 @@ def from_anywhere(scope: Scope, what: object, work: Callable[[], Awaitable[Any]]
         raise Halted from None
 
 
-def on_loop(scope: Scope, work: Callable[[], T]) -> T:
+def on_loop(scope: Scope, work: Callable[[*Args], T], *args: *Args) -> T:
     """Do something instant on the run's loop, from any thread."""
     home = scope.frame.run.loop
     if running_loop() is home:
-        return work()
-
-    async def hop() -> T:
-        return work()
-
+        return work(*args)
     if scope.frame.closed:
         raise Halted
-    return asyncio.run_coroutine_threadsafe(hop(), home).result()
+    return asyncio.run_coroutine_threadsafe(_instantly(work, *args), home).result()
+
+
+async def _instantly(work: Callable[[*Args], T], *args: *Args) -> T:
+    return work(*args)
 
 
 async def _from_other_loop(future: concurrent.futures.Future[Callable[[], T]]) -> T:

@@ -35,8 +35,8 @@ def record_value(
     if (scope := SCOPE.get()) is None:
         return compute()
     scope.check_open()
-    home = scope.frame.main if anchored else scope
-    value: T = on_loop(scope, lambda: _recorded(home, name, compute, codec))
+    home = (anchored and scope.frame.main) or scope
+    value: T = on_loop(scope, _recorded, home, name, compute, codec)
     return value
 
 

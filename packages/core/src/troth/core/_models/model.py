@@ -20,7 +20,7 @@ from troth.core._models.messages import Prompt, as_messages
 from troth.core._models.prompts import store_request
 from troth.core._models.usage import Price, Usage
 from troth.core._stability import beta, stable
-from troth.core._values.codec import Codec
+from troth.core._values.codec import Codec, StructCodec
 from troth.core._values.plain import canonical
 from troth.core.errors import UsageError
 
@@ -130,7 +130,7 @@ def priced(usage: Usage, model: _Paid) -> Usage:
 
 @functools.cache
 def reply_codec() -> Codec:
-    return Codec(Reply)
+    return StructCodec(Reply)
 
 
 @functools.lru_cache(maxsize=256)

@@ -14,6 +14,7 @@ from troth.core._kernel.calls import known_causes
 from troth.core._kernel.leaving import Exit
 from troth.core._kernel.run import Cancelled, Halted, Interruption, Paused, Run
 from troth.core._kernel.scope import Frame
+from troth.core._kernel.unclaimed import Unclaimed
 from troth.core._log import log
 from troth.core._runner.result import Result
 from troth.core._runner.workflow import Workflow
@@ -32,8 +33,8 @@ class Advance:
 
     def __init__(self, run: Run, workflow: Workflow, input: Any) -> None:
         self._run, self._workflow, self._input = run, workflow, input
-        self._frame = Frame(run, "", run.journal.top_calls)
-        self._frame.exit = Exit.NEVER if run.leaving is None else Exit.FREELY
+        made = Unclaimed(run.journal.top_calls, None) if run.journal.top_calls else None
+        self._frame = Frame(run, "", made, Exit.NEVER if run.leaving is None else Exit.FREELY)
         self._progress: Callable[[], Any] = lambda: None
         self._value: Any = None
 

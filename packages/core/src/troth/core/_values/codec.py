@@ -12,7 +12,7 @@ import msgspec
 
 from troth.core._stability import beta
 from troth.core._values.defaults import has_class_defaults, with_own_defaults
-from troth.core._values.fidelity import Changed, check_unchanged
+from troth.core._values.fidelity import MAX_DEPTH, SCALARS, Changed, check_unchanged
 from troth.core._values.fields import is_pydantic
 from troth.core._values.json_shape import JsonShape
 from troth.core._values.plain import ENCODING_ERRORS, decode, encode, why_not_encoded
@@ -59,6 +59,8 @@ class Codec:
             )
         try:
             loaded = self._decode(raw)
+            if type(value) in SCALARS:
+                return value, loaded
             check_unchanged(value, loaded)
         except Changed as change:
             raise InvalidValue(f"{what} cannot be stored: {change}.") from None
@@ -80,6 +82,24 @@ class Codec:
 
     def _misfit(self, what: str, error: BaseException) -> InvalidValue:
         return InvalidValue(f"{what} does not fit {type_name(self.annotation)}: {error}.")
+
+
+class StructCodec(Codec):
+    """For Troth's own structs. One that comes back equal needs no walk to find what changed."""
+
+    __slots__ = ()
+
+    def store(self, value: object, what: str) -> tuple[Any, Any]:
+        try:
+            raw = encode(value)
+            is_modest = (
+                len(raw) <= MAX_VALUE_BYTES and raw.count(b"[") + raw.count(b"{") < MAX_DEPTH
+            )
+            if is_modest and (loaded := self._decode(raw)) == value:
+                return decode(raw), loaded
+        except (msgspec.DecodeError, *ENCODING_ERRORS):
+            pass
+        return super().store(value, what)
 
 
 def _shaped(shape: JsonShape, raw: bytes) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 from troth.core._values.fields import field_names
 
 MAX_DEPTH = 100
-_SCALARS = frozenset({str, int, bool, type(None)})
+SCALARS = frozenset({str, int, bool, type(None)})  # Not float, which may be NaN.
+_TEXT = frozenset({str})
 
 
 class Changed(Exception):
@@ -23,10 +24,12 @@ class Changed(Exception):
 def check_unchanged(given: Any, loaded: Any, depth: int = 0) -> None:
     """Raise `Changed` unless `loaded` is `given`, or what its annotation makes of plain JSON."""
     kind = type(given)
-    if kind in _SCALARS:
+    if kind in SCALARS:
         return
     if depth > MAX_DEPTH:
         raise Changed(f"it is nested more than {MAX_DEPTH} levels deep")
+    if kind is type(loaded) and is_flat(given) and len(given) == len(loaded):
+        return
     if isinstance(given, float):
         if not math.isfinite(given):
             raise Changed(f"{'NaN' if math.isnan(given) else 'infinity'} has no JSON form")
@@ -49,6 +52,14 @@ def check_unchanged(given: Any, loaded: Any, depth: int = 0) -> None:
         raise Changed(f"a {kind.__name__} would come back with a different value")
 
 
+def is_flat(value: Any) -> bool:
+    """Whether it is a plain list or object of scalars, which needs no walk."""
+    if type(value) is dict:
+        keys_are_text = _TEXT.issuperset(map(type, value))
+        return keys_are_text and SCALARS.issuperset(map(type, value.values()))
+    return type(value) is list and SCALARS.issuperset(map(type, value))
+
+
 def _equal(given: Any, loaded: Any) -> bool:
     if isinstance(given, datetime):
         # `==` is always False across zones during the hour that daylight saving repeats.
@@ -58,7 +69,7 @@ def _equal(given: Any, loaded: Any) -> bool:
 
 def _check_children(children: Iterable[tuple[Any, Any, Any]], depth: int) -> None:
     for place, given, loaded in children:
-        if type(given) not in _SCALARS:
+        if type(given) not in SCALARS:
             try:
                 check_unchanged(given, loaded, depth + 1)
             except Changed as change:
