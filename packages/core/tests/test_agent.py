@@ -1,11 +1,12 @@
 """The agent loop, with scripted models."""
 
 import dataclasses
+import json
 
 import pytest
 
 from troth.core import Agent, Middleware, Runner, ask, cache_step, compose, retry, tool
-from troth.core.errors import DefinitionError, ModelError
+from troth.core.errors import DefinitionError, InvalidValue, ModelError
 from troth.core.journal import TextDelta, recorded_request
 from troth.core.models import AssistantMessage, Image, Reply, ToolCall, UserMessage
 from troth.core.testing import ScriptedModel, check_crashes
@@ -243,3 +244,32 @@ async def guard(self, request, proceed):
 def test_a_hook_that_would_not_run_is_refused(members, advice):
     with pytest.raises(DefinitionError, match=advice):
         Agent(paying_model(), middleware=[type("Guard", (Middleware,), members)()])
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (float("nan"), "NaN has no JSON form"),
+        (json.loads("[" * 150 + "]" * 150), "nested more than 100 levels"),
+        ({1: "one"}, "would come back as text"),
+        (b"raw", "would come back as a str"),
+    ],
+)
+async def test_a_scripted_reply_that_storing_would_change_is_refused(memory, value, reason):
+    result = await memory.run(Agent(ScriptedModel([ToolCall("any", {"value": value})])), "Go")
+    assert isinstance(result.error, InvalidValue)
+    assert reason in str(result.error)
+
+
+async def test_each_try_of_a_tool_gets_arguments_of_its_own(memory):
+    seen = []
+
+    async def drain(items: list[int]) -> int:
+        seen.append(items.pop())
+        if len(seen) == 1:
+            raise OSError
+        return len(items)
+
+    model = ScriptedModel([ToolCall("drain", {"items": [1, 2]}), "Done."])
+    await memory.run(Agent(model, tools=[retry(tool(drain), 2, delay=0)]), "Go")
+    assert seen == [2, 2]

@@ -6,7 +6,7 @@ import attrs
 import pydantic
 import pytest
 
-from troth.core import START, Agent, AgentGraph, InterruptRequest, MergePolicy, ask
+from troth.core import END, START, Agent, AgentGraph, InterruptRequest, MergePolicy, ask
 from troth.core.errors import InvalidValue, MergeConflict, ReadOnlyState
 from troth.core.testing import ScriptedModel
 
@@ -227,3 +227,29 @@ async def test_typed_items_fan_out_to_a_subgraph_and_a_scripted_agent(memory):
     graph.add_fan_out(START, "greet", lambda state: state["authors"])
     assert (await memory.run(graph, {"authors": [Author("Ada")]})).output["log"] == ["Ada"]
     assert model.requests[0].messages[0].text == '{"name":"Ada"}'
+
+
+@pytest.mark.parametrize("cls", [Doc, DataclassDoc, AttrsDoc, PydanticDoc])
+@pytest.mark.parametrize("hold", ["state", "list", "iterator", "nothing"])
+async def test_an_appended_list_never_grows_under_code_that_holds_it(memory, cls, hold):
+    kept, places = [], set()
+
+    def notes(state):
+        return state["notes"] if cls is Doc else state.notes
+
+    async def write(state):
+        places.add(id(notes(state)))
+        ways = {"state": state, "list": notes(state), "iterator": iter(notes(state))}
+        if hold in ways:
+            kept.append(ways[hold])
+        return {"notes": [f"note {len(notes(state))}"]}
+
+    graph = AgentGraph(cls).add_node("write", write).add_edge(START, "write")
+    graph.add_router("write", lambda state: "write" if len(notes(state)) < 4 else END)
+    result = await memory.run(graph, {"title": "", "notes": []})
+    assert notes(result.output) == [f"note {n}" for n in range(4)]
+    if hold == "nothing":
+        assert len(places) == 1  # Never copied, or a long run would take quadratic time.
+    else:
+        lists = map(notes, kept) if hold == "state" else map(list, kept)
+        assert [len(held) for held in lists] == [0, 1, 2, 3]

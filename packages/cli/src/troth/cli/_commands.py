@@ -1,6 +1,5 @@
 """The commands and their options. Each imports its work late, so that `--help` is instant."""
 
-import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -33,10 +32,10 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        import logging
+
         accept_any_text()
-        logging.getLogger("psycopg.pool").setLevel(
-            logging.ERROR
-        )  # A store tells of its own faults.
+        logging.getLogger("psycopg.pool").setLevel("ERROR")  # A store tells of its own faults.
         typed = ctx.meta["troth.typed"]
         try:
             return super().invoke(ctx)

@@ -57,7 +57,7 @@ class Loop:
     async def converse(self, earlier: Sequence[Message]) -> tuple[Any, list[Message]]:
         """Give the answer, and the messages that led to it."""
         agent, messages = self._agent, list(earlier)
-        repeats, repairs, choice = _Repeats(), 0, agent.tool_choice
+        repeats, repairs, choice = _Repeats(self._toolbox.polling), 0, agent.tool_choice
         for turn in range(1, agent.max_turns + 1):
             may_repair, is_last = repairs < agent.max_repairs, turn == agent.max_turns
             said = await self._next_message(messages, choice, may_repair, is_last=is_last)
@@ -97,13 +97,13 @@ class Loop:
             return self._ask_model(request)
 
         name, must_fit = self._agent.name, None if may_repair else self._typed
-        marks = {"last_turn": is_last, "interim": not self._is_final}
+        marks = ["last_turn"] * is_last + ["interim"] * (not self._is_final)
         while True:
             # The prompt is no part of the identity, so instructions can change during a pause.
             reply: Reply = await call(
                 self._turn,
                 through_middleware,
-                describe=lambda: {mark: True for mark, holds in marks.items() if holds} or None,
+                describe=lambda: dict.fromkeys(marks, True) or None,
             )
             if (reason := why_unusable(name, reply, must_fit)) is None:
                 return _with_distinct_ids(reply.message, len(messages))
@@ -117,14 +117,12 @@ class Loop:
     ) -> list[ToolResult]:
         agent = self._agent
         results = await self._toolbox.answer_all(calls, messages, agent.max_parallel_tools)
-        if agent.stall_after is not None:
-            expected = any(r.is_error or self._toolbox.polls(r.name) for r in results)
-            if repeats.count(calls, results, expected=expected) >= agent.stall_after:
-                raise Stalled(
-                    f"Agent {agent.name!r} has spent {agent.stall_after} turns on the same calls "
-                    f"with the same results, the last being {calls[-1].name!r}. If it is waiting "
-                    "for a change, mark that tool `polling=True`."
-                )
+        if agent.stall_after is not None and repeats.count(calls, results) >= agent.stall_after:
+            raise Stalled(
+                f"Agent {agent.name!r} has spent {agent.stall_after} turns on the same calls "
+                f"with the same results, the last being {calls[-1].name!r}. If it is waiting "
+                "for a change, mark that tool `polling=True`."
+            )
         return results
 
     async def _objection(self, answer: Any) -> str | None:
@@ -141,15 +139,15 @@ class Loop:
 class _Repeats:
     """Counts turns in a row that brought nothing new. Failing tools are a tool limit's job."""
 
-    def __init__(self) -> None:
+    def __init__(self, polling: frozenset[str]) -> None:
+        self._polling = polling
         self._seen: set[int] = set()
         self._streak = 0
 
-    def count(
-        self, calls: Sequence[ToolCall], results: Sequence[ToolResult], *, expected: bool
-    ) -> int:
-        known = len(self._seen)
+    def count(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> int:
+        known, expected = len(self._seen), False
         for asked, result in zip(calls, results, strict=True):
+            expected |= result.is_error or result.name in self._polling
             self._seen.add(
                 hash((asked.name, canonical(asked.arguments), result.text, result.images))
             )

@@ -1,5 +1,6 @@
 """A tool's parameters: the schema that a model sees, and the reading of what it sends."""
 
+from collections.abc import Iterator
 from inspect import Parameter
 from typing import Any
 
@@ -18,28 +19,35 @@ class Parameters:
             _check_describable(parameter, signature.label)
             self._known[parameter.name] = (parameter, signature.parameter(index))
         self._required = [n for n, (p, _) in self._known.items() if p.default is Parameter.empty]
+        self._readers = {
+            name: (codec.load, f"The argument {name!r}") for name, (_, codec) in self._known.items()
+        }
+        self._positional = [p for p in signature.parameters if p.kind is Parameter.POSITIONAL_ONLY]
         self.schema = self._schema(descriptions)
 
     def load(self, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """Typed positional and keyword arguments. Raises `InvalidValue` with every fault."""
-        faults = [
-            f"There is no argument {name!r}. {choices_hint(name, self._known)}"
-            for name in arguments
-            if name not in self._known
-        ]
-        faults += [f"The argument {n!r} is missing." for n in self._required if n not in arguments]
-        args, kwargs = [], {}
-        for name, (parameter, codec) in self._known.items():
+        kwargs, misfits = {}, []
+        for name, (load, what) in self._readers.items():
             if name in arguments:
                 try:
-                    kwargs[name] = codec.load(arguments[name], f"The argument {name!r}")
+                    kwargs[name] = load(arguments[name], what)
                 except InvalidValue as error:
-                    faults.append(str(error))
-            if parameter.kind is Parameter.POSITIONAL_ONLY:
-                args.append(kwargs.pop(name, parameter.default))
-        if faults:
+                    misfits.append(str(error))
+        is_whole = len(kwargs) == len(arguments) == len(self._readers)
+        if not is_whole and (faults := [*self._wrong_names(arguments), *misfits]):
             raise InvalidValue(" ".join(faults))
-        return args, kwargs
+        if not self._positional:
+            return [], kwargs
+        return [kwargs.pop(p.name, p.default) for p in self._positional], kwargs
+
+    def _wrong_names(self, arguments: dict[str, Any]) -> Iterator[str]:
+        for name in arguments:
+            if name not in self._known:
+                yield f"There is no argument {name!r}. {choices_hint(name, self._known)}"
+        for name in self._required:
+            if name not in arguments:
+                yield f"The argument {name!r} is missing."
 
     def _schema(self, descriptions: dict[str, str]) -> Schema:
         properties: Schema = {}

@@ -95,10 +95,11 @@ class Tool:
 
     async def attempt(self, arguments: dict[str, Any]) -> Any:
         """Make one recorded call from a model's JSON arguments, and give the result as JSON."""
-        self.check_arguments(arguments)
+        unused = [self._parameters.load(arguments)]
 
         async def body() -> Any:
-            args, kwargs = self._parameters.load(arguments)
+            # A retry gets arguments of its own, as the first try may have changed them.
+            args, kwargs = unused.pop() if unused else self._parameters.load(arguments)
             try:
                 value = await self._run(*args, **kwargs)
             except SystemExit as error:  # As argparse does, given a model's bad argument.

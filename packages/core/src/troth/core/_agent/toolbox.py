@@ -11,8 +11,9 @@ from troth.core._agent.approval import earlier_prompt, with_approval
 from troth.core._agent.middleware import Middleware, ToolRequest, tool_chain
 from troth.core._agent.tool import Tool
 from troth.core._kernel.calls import call
-from troth.core._kernel.parallel import parallel
+from troth.core._kernel.parallel import run_branches
 from troth.core._kernel.policy import CallSpec
+from troth.core._kernel.scope import SCOPE
 from troth.core._models.messages import Image, Message, ToolCall, ToolResult
 from troth.core._values.codec import Codec, StructCodec
 from troth.core._values.plain import encode
@@ -37,25 +38,22 @@ class Toolbox:
             for tool in tools
         }
         self.schemas = tuple(tool.schema for tool in tools)
-
-    def polls(self, name: str) -> bool:
-        return name in self._tools and self._tools[name].polling
+        self.polling = frozenset(tool.name for tool in tools if tool.polling)
 
     async def answer_all(
         self, calls: Sequence[ToolCall], messages: Sequence[Message], limit: int
     ) -> list[ToolResult]:
         if len(calls) == 1:
             return [await self._answer(calls[0], messages)]
-        branches = (functools.partial(self._answer, asked, messages) for asked in calls)
-        return await parallel(*branches, limit=limit)
+        branches = [functools.partial(self._answer, asked, messages) for asked in calls]
+        return await run_branches(SCOPE.get(), branches, limit)
 
-    async def _answer(self, asked: ToolCall, messages: Sequence[Message]) -> ToolResult:
-        result: ToolResult = await call(
+    def _answer(self, asked: ToolCall, messages: Sequence[Message]) -> Awaitable[ToolResult]:
+        return call(
             _request_spec(asked.name),
             lambda: self._through_middleware(asked, messages),
             describe=lambda: {"id": asked.id, "agent": self._agent},
         )
-        return result
 
     async def _through_middleware(self, asked: ToolCall, messages: Sequence[Message]) -> ToolResult:
         if (fault := self._fault(asked)) is not None:
@@ -121,7 +119,7 @@ async def _attempt(request: ToolRequest) -> ToolResult:
     except Exception as error:  # noqa: BLE001 - recorded already, and the model may recover
         return request.result(f"{type(error).__name__}: {error}", is_error=True)
     parts = output if isinstance(output, list) else [output]
-    if not (images := [part for part in parts if _is_image(part)]):
+    if not (images := [*filter(_is_image, parts)]):
         return request.result(_as_text(output))
     text = "\n".join(_as_text(part) for part in parts if not _is_image(part))
     pictures = msgspec.convert(images, tuple[Image, ...])

@@ -12,28 +12,34 @@ class StallWatch:
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         self._polling = {name for name, node in shape.nodes.items() if node.polling}
-        self._seen: dict[int, tuple[int, int]] = {}  # How often, and after how many visits first.
+        self._first_seen: dict[int, int] = {}  # After how many visits.
+        self._counts: dict[int, int] = {}  # Of those seen more than once.
         self._visits = 0
 
     def check(self, ran: Sequence[str], digest: int, triggered: tuple[str, ...]) -> None:
         if self._shape.stall_after is None or not triggered:
             return
         if self._polling and not self._polling.isdisjoint(ran):
-            self._seen.clear()
+            self._forget()
         self._visits += len(ran)
         signature = hash((digest, triggered))
-        count, first = self._seen.get(signature, (0, self._visits))
-        self._seen[signature] = (count + 1, first)
-        if count + 1 < self._shape.stall_after:
+        if (first := self._first_seen.setdefault(signature, self._visits)) == self._visits:
+            return
+        count = self._counts[signature] = self._counts.get(signature, 1) + 1
+        if count < self._shape.stall_after:
             return
         if record_value("loop heard a person", lambda: _asked_lately(self._visits - first)):
-            self._seen.clear()
+            self._forget()
             return
         raise Stalled(
             f"Graph {self._shape.name!r} has come to {', '.join(map(repr, triggered))} "
-            f"{count + 1} times with the same state. If that loop waits for a change outside, "
+            f"{count} times with the same state. If that loop waits for a change outside, "
             "add its node with `polling=True`."
         )
+
+    def _forget(self) -> None:
+        self._first_seen.clear()
+        self._counts.clear()
 
 
 def _asked_lately(visits: int) -> bool:

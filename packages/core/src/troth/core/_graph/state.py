@@ -77,7 +77,7 @@ class State:
                     key = self.type.key(name)
                     if not key.first_wins or first_writers.get(name, index) == index:
                         self._write(name, key, update.stored[name], value)
-        self._view, self.is_shared = None, False
+        self._view, self._view_watch, self.is_shared = None, None, False
 
     def _write(self, name: str, key: Key, stored: Any, loaded: Any) -> None:
         if not key.accumulates:

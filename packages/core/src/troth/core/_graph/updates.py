@@ -88,8 +88,12 @@ class UpdateStorage:
         return [update.stored for update in updates if update.stored], updates
 
     def load(self, stored: Any, what: str) -> list[Update]:
-        each = [stored] if isinstance(stored, dict) else stored or []
-        return [Update(one, self._loaded(one, what)) for one in each]
+        if isinstance(stored, dict):
+            return [self._update(stored, what)]
+        return [self._update(one, what) for one in stored or ()]
 
-    def _loaded(self, stored: dict[str, Any], what: str) -> dict[str, Any]:
-        return {n: self._type.key(n, what).update_codec.load(v, what) for n, v in stored.items()}
+    def _update(self, stored: dict[str, Any], what: str) -> Update:
+        loaded = {}
+        for name, value in stored.items():
+            loaded[name] = self._type.key(name, what).update_codec.load(value, what)
+        return Update(stored, loaded)

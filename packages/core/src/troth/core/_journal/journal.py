@@ -1,5 +1,6 @@
 """A journal folded into what it says: calls, questions, usage and evidence."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
@@ -95,7 +96,7 @@ class Journal:
         self.content: dict[str, Any] = {}
         self.accepted: dict[str, Literal["reuse", "rerun"]] = {}
         self.usage = NO_USAGE
-        self._values_by_name: dict[str, list[Any]] = {}
+        self._values_by_name: defaultdict[str, list[Any]] = defaultdict(list)
         self._open: list[str] = []
         self._earlier_seconds = 0.0
         self._running_since: float | None = first.at
@@ -223,7 +224,7 @@ class Journal:
 
     def _value_recorded(self, record: r.ValueRecorded) -> None:
         self.values[record.key] = record.value
-        self._values_by_name.setdefault(record.name, []).append(record.value)
+        self._values_by_name[record.name].append(record.value)
 
     def _asked(self, record: r.Asked) -> None:
         self.questions[record.question.id] = record.question

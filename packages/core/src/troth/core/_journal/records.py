@@ -1,6 +1,6 @@
 """The records of a journal. Their names and fields are a stored format: change with care."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -236,18 +236,18 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def decode_journal(run_id: str, entries: Iterable[bytes], start: int = 0) -> list[Record]:
+def decode_journal(run_id: str, entries: Sequence[bytes], start: int = 0) -> list[Record]:
     """Decode a journal from `start` on. The version is read alone, as nothing else may fit."""
     records: list[Record] = []
     try:
-        for entry in entries:
-            is_first = not (records or start)
-            if is_first and (found := msgspec.json.decode(entry, type=_Header).format) > FORMAT:
+        if entries and not start:
+            found = msgspec.json.decode(entries[0], type=_Header).format
+            if found > FORMAT:
                 raise FormatTooNew(
                     f"Run {run_id!r} is in journal format {found}, and this troth-core reads up "
                     f"to format {FORMAT}. Upgrade troth-core to open it."
                 )
-            records.append(_decode_record(entry))
+        records.extend(map(_decode_record, entries))  # On an error, it keeps those before.
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise StoreDamaged(
             f"Record {start + len(records)} of run {run_id!r} is unreadable: {error}. "

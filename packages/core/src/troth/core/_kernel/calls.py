@@ -15,7 +15,7 @@ from troth.core._journal.failures import (
     rebuild,
 )
 from troth.core._journal.journal import Call, calls_after, failure_chain
-from troth.core._kernel.divergence import claim
+from troth.core._kernel.divergence import claim, key_after_miss
 from troth.core._kernel.leaving import Exit, Leaving
 from troth.core._kernel.policy import CallSpec
 from troth.core._kernel.run import Halted, Paused, Run
@@ -56,8 +56,8 @@ async def call(
     if run.leaving is not None:
         run.leaving.is_on_a_line()  # Also on a replay, so that a stray task is known.
     try:
-        if frame.unclaimed:
-            key = await claim(home, frame.unclaimed, spec, key, describe)
+        if frame.unclaimed and not claim(home, frame.unclaimed, spec, key):
+            key = await key_after_miss(home, frame.unclaimed, spec, key, describe)
         known = run.journal.calls.get(key)
         if known is not None and _is_settled(scope, spec, known):
             return _replay(run, spec, known)

@@ -25,19 +25,24 @@ _WAYS_ON = (
 )
 
 
-async def claim(
-    scope: Scope, unclaimed: Unclaimed, spec: CallSpec, key: str, describe: Callable[[], Any]
-) -> str:
-    """The key under which this call goes on. Raises `Halted` on a divergence."""
-    run = scope.frame.run
-    accepted = run.journal.accepted
+def claim(scope: Scope, unclaimed: Unclaimed, spec: CallSpec, key: str) -> bool:
+    """Note that the replay makes this call, and say whether the journal has it."""
     if not spec.anchored:  # Anchored calls of several branches share a scope, in any order.
-        task = asyncio.current_task()
+        task = asyncio.current_task(scope.frame.run.loop)
         unclaimed.note_call(
             scope.id, key, in_order=task is scope.task or task in scope.frame.guests
         )
-    if (known := run.journal.calls.get(key)) is not None:
-        return unclaimed.take(known)
+    if (known := scope.frame.run.journal.calls.get(key)) is not None:
+        unclaimed.take(known)
+    return known is not None
+
+
+async def key_after_miss(
+    scope: Scope, unclaimed: Unclaimed, spec: CallSpec, key: str, describe: Callable[[], Any]
+) -> str:
+    """The key under which a call that the journal lacks goes on, or `Halted` on a divergence."""
+    run = scope.frame.run
+    accepted = run.journal.accepted
 
     def rivals() -> list[Call]:
         found = _disputed(unclaimed.named(scope.id, spec.kind, spec.name), accepted)

@@ -38,6 +38,13 @@ class Signature:
     def result(self) -> Codec:
         return Codec(self.hints.get("return", Any), owner=f"The result of {self.label}")
 
+    @functools.cached_property
+    def _positional_names(self) -> tuple[str, ...]:
+        """All of its parameters, if each takes one argument by position. Otherwise none."""
+        every = self._signature.parameters
+        is_plain = all(p.kind <= p.POSITIONAL_OR_KEYWORD for p in every.values())
+        return tuple(every) if is_plain else ()
+
     def parameter(self, index: int) -> Codec:
         name = self.parameters[index].name
         annotation = with_bounds(self.hints.get(name, Any))
@@ -55,10 +62,13 @@ class Signature:
         self, args: tuple[Any, ...], kwargs: dict[str, Any], *, defaults: bool = False
     ) -> dict[str, Any]:
         """By name. Without defaults, adding an optional parameter spares paused runs."""
-        bound = self._signature.bind(*args, **kwargs)
-        if defaults:
-            bound.apply_defaults()
-        named = bound.arguments
+        if not kwargs and len(args) == len(names := self._positional_names) != 0:
+            named = dict(zip(names, args, strict=True))  # As `bind` would, in a tenth of the time.
+        else:
+            bound = self._signature.bind(*args, **kwargs)
+            if defaults:
+                bound.apply_defaults()
+            named = bound.arguments
         if self.parameters and self.parameters[0].name in ("self", "cls"):
             named.pop(self.parameters[0].name, None)
         return named

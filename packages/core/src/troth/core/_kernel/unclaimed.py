@@ -1,7 +1,7 @@
 """The calls that earlier entries into a body made, and that this entry has not made yet."""
 
 import functools
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -19,36 +19,40 @@ class Unclaimed:
         self._recorded = recorded = [call for call in recorded if not call.left_behind]
         self._enclosing = enclosing or None
         self._taken: set[str] = enclosing._taken if enclosing else set()
-        self._left = len(recorded)
-        self._by_name: dict[tuple[str, str, str], dict[str, Call]] = {}
-        self._order: dict[str, deque[str]] = {}  # The keys that each scope has yet to reach.
+        self._left = {call.key: call for call in recorded}
+        self._by_name: dict[tuple[str, str, str], dict[str, Call]] | None = None  # On a miss.
+        # The keys that each scope has yet to reach, the next one last.
+        self._order: defaultdict[str, list[str]] = defaultdict(list)
         self._passed_over: set[str] = set()
         self._in_order = True
-        for call in recorded:
-            self._by_name.setdefault((call.scope, call.kind, call.name), {})[call.key] = call
-            self._order.setdefault(call.scope, deque()).append(call.key)
+        for call in reversed(recorded):
+            self._order[call.scope].append(call.key)
 
     def __bool__(self) -> bool:
-        return self._left > 0 or bool(self._enclosing)
+        return bool(self._left or self._enclosing)
 
     def named(self, scope: str, kind: str, name: str) -> Iterable[Call]:
+        if self._by_name is None:
+            self._by_name = {}
+            for key, call in self._left.items():
+                self._by_name.setdefault((call.scope, call.kind, call.name), {})[key] = call
         return self._by_name.get((scope, kind, name), {}).values()
 
     def take(self, call: Call) -> str:
-        self._taken.add(call.key)
-        self._passed_over.discard(call.key)
-        if self._by_name.get((call.scope, call.kind, call.name), {}).pop(call.key, None):
-            self._left -= 1
-        return call.key
+        self._taken.add(key := call.key)
+        self._passed_over.discard(key)
+        if self._left.pop(key, None) and self._by_name is not None:
+            del self._by_name[call.scope, call.kind, call.name][key]
+        return key
 
     def note_call(self, scope: str, key: str, *, in_order: bool) -> None:
         """One task of unchanged code makes its recorded calls in order, and before any new one."""
         self._in_order &= in_order
-        ahead = self._order.get(scope, deque())
-        while ahead and ahead[0] in self._taken:
-            ahead.popleft()
-        if ahead and ahead[0] != key:
-            self._passed_over.add(ahead[0])
+        ahead = self._order[scope]
+        while ahead and ahead[-1] in self._taken:
+            ahead.pop()
+        if ahead and ahead[-1] != key:
+            self._passed_over.add(ahead[-1])
 
     @property
     def code_has_changed(self) -> bool:

@@ -144,12 +144,14 @@ def _spec(name: str) -> CallSpec:
     )
 
 
-async def recorded_reply(
+def recorded_reply(
     model: Model, request: ModelRequest, on_delta: OnDelta | None = None, identity: bytes = b""
-) -> Reply:
+) -> Awaitable[Reply]:
     run = current_scope("A recorded model call").frame.run
 
-    async def body() -> Reply:
+    def body() -> Awaitable[Reply]:
+        if on_delta is None and (run.listener is None or _HELD_BACK.get()):
+            return model.priced_reply(request, None)
         key = current_scope("A model call").frame.key
 
         def forward(text: str) -> None:
@@ -157,15 +159,13 @@ async def recorded_reply(
             if on_delta is not None:
                 on_delta(text)
 
-        listening = run.listener is not None and not _HELD_BACK.get()
-        return await model.priced_reply(request, forward if listening or on_delta else None)
+        return model.priced_reply(request, forward)
 
     def describe() -> dict[str, Any]:
         check_cost_is_known(run, model)
         return store_request(run, request)
 
-    reply: Reply = await call(_spec(model.name), body, identity=identity, describe=describe)
-    return reply
+    return call(_spec(model.name), body, identity=identity, describe=describe)
 
 
 @beta

@@ -37,9 +37,10 @@ def store_request(run: Run, request: ModelRequest) -> dict[str, Any]:
         return digest
 
     # Options are left out, as they can hold a vendor's credentials.
-    setting = keep(request.replace(messages=(), options={}))
+    setting = keep(msgspec.structs.replace(request, messages=(), options={}))
     prefix, start = _remembered_prefix(run, request.messages)
-    head, added = prefix, list[str]()
+    head = prefix
+    added: list[str] = []
     for message in request.messages[start:]:
         added.append(keep(message))
         head = _digest(f"{head}{added[-1]}".encode())

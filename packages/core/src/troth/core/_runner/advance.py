@@ -94,7 +94,7 @@ class Advance:
             run.leaving.add_line_task(task)
         timer = run.start_clock()
         try:
-            await asyncio.wait([task])
+            await _ending_of(task)
         except asyncio.CancelledError:
             run.is_abandoned = True
             run.stop(_CallerLeft())
@@ -200,6 +200,13 @@ async def flush(run: Run) -> None:
     """One last try to keep the results that calls in flight brought back."""
     with contextlib.suppress(Interruption):
         await run.commit()
+
+
+def _ending_of(task: asyncio.Task[Any]) -> asyncio.Future[None]:
+    """As `asyncio.wait`, whose caller can be cancelled alone, for a fraction of its cost."""
+    ended: asyncio.Future[None] = task.get_loop().create_future()
+    task.add_done_callback(lambda _: None if ended.done() else ended.set_result(None))
+    return ended
 
 
 async def _uninterrupted(task: asyncio.Future[Any]) -> None:

@@ -71,7 +71,7 @@ class MemoryStore:
         with self._lock:
             if (run := self._owned(lease)) is None:
                 raise protocol.ownership_lost(lease.run_id)
-            run.entries.extend(entries[len(run.entries) - position :])
+            run.entries += entries[len(run.entries) - position :]
             run.status, run.updated_at = status, time.time()
 
     async def release(self, lease: Lease) -> None:

@@ -108,18 +108,18 @@ class SQLiteStore:
     async def read(self, run_id: str, start: int = 0) -> list[bytes]:
         def work(db: Db) -> list[bytes]:
             number, length = self._find(db, run_id, "number, length")
-            rows = db.execute(
-                "SELECT crc32, body FROM records WHERE id >= ? AND id < ? ORDER BY id",
-                _range(number, start),
-            ).fetchall()
-            for position, (crc32, body) in enumerate(rows, start):
-                if not isinstance(body, bytes) or zlib.crc32(body) != crc32:
-                    detail = f"record {position} of run {run_id!r} fails its checksum"
-                    raise damaged(self._path, detail)
-            if len(rows) != max(0, length - start):
-                detail = f"run {run_id!r} has {start + len(rows)} of its {length} records"
+            entries: list[bytes] = []
+            sql = "SELECT crc32, body FROM records WHERE id >= ? AND id < ? ORDER BY id"
+            with contextlib.closing(db.execute(sql, _range(number, start))) as rows:
+                for crc32, body in rows:
+                    if type(body) is not bytes or zlib.crc32(body) != crc32:
+                        place = f"record {start + len(entries)} of run {run_id!r}"
+                        raise damaged(self._path, f"{place} fails its checksum")
+                    entries.append(body)
+            if len(entries) != max(0, length - start):
+                detail = f"run {run_id!r} has {start + len(entries)} of its {length} records"
                 raise damaged(self._path, detail)
-            return [body for _, body in rows]
+            return entries
 
         return await self._reader.do(work, "read")
 

@@ -67,12 +67,12 @@ class Worker:
 
     async def start(self, *, after_a_turn: bool) -> None:
         """Start this loop's jobs. In one turn of the loop, other runs add theirs to the group."""
-        loop = asyncio.get_running_loop()
+        group = self._gathered.get(loop := asyncio.get_running_loop())
         try:
             if after_a_turn:
                 await asyncio.sleep(0)
         finally:
-            if loop in self._gathered:
+            if self._gathered.get(loop) is group:  # Else it has gone, and the next is filling.
                 self._start(loop)
 
     def stop(self) -> None:

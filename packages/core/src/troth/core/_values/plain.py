@@ -87,9 +87,13 @@ def displayable(value: Any, depth: int = 0) -> Any:
         return valid_unicode(value)
     if depth > 50:
         return "…"
-    if isinstance(value, Mapping):
-        return {str(displayable(k)): displayable(v, depth + 1) for k, v in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (dict, Mapping)):
+        shown = {}
+        for key, item in value.items():
+            name = valid_unicode(key) if type(key) is str else str(displayable(key))
+            shown[name] = displayable(item, depth + 1)
+        return shown
+    if isinstance(value, (list, tuple)):
         return [displayable(item, depth + 1) for item in value]
     try:
         return decode(canonical(value))

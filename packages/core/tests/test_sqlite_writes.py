@@ -1,0 +1,126 @@
+"""Quick writes run on the event loop. Nothing that could make it wait does."""
+
+import asyncio
+import contextlib
+import sqlite3
+import threading
+
+import pytest
+
+from troth.core import Runner, step
+from troth.core.stores import SQLiteStore
+
+
+@step(idempotent=True)
+async def look(size: int) -> str:
+    return "x" * size
+
+
+@step
+async def pay(n: int) -> None: ...
+
+
+@pytest.fixture
+def statements(monkeypatch):
+    """What SQLite is asked, as (whether on the main thread, the settings then, the statement)."""
+    connect, seen = sqlite3.connect, []
+
+    def traced(*args, **options):
+        settings = {}
+
+        def note(sql):
+            if sql.startswith("PRAGMA") and "=" in sql:
+                settings.update([sql.split()[1::2]])
+            seen.append((threading.current_thread() is threading.main_thread(), {**settings}, sql))
+
+        connection = connect(*args, **options)
+        connection.set_trace_callback(note)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    return seen
+
+
+@pytest.fixture
+async def store(tmp_path):
+    async with contextlib.aclosing(SQLiteStore(tmp_path / "runs.db")) as store:
+        yield store
+
+
+async def test_the_loop_never_waits_for_a_lock_a_sync_or_a_checkpoint(db_url, statements):
+    async def flow():
+        for n in range(300):
+            await (pay(n) if n % 100 == 0 else look(n))
+
+    async with Runner(db_url) as runner:
+        assert (await runner.run(flow)).status == "done"
+    commits = [(on_loop, settings) for on_loop, settings, sql in statements if sql == "COMMIT"]
+    quick = [settings for on_loop, settings in commits if on_loop]
+    never_waits = {"synchronous": "NORMAL", "busy_timeout": "0", "wal_autocheckpoint": "0"}
+    assert len(quick) > 550
+    assert all(settings.items() >= never_waits.items() for settings in quick)
+    assert [on_loop for on_loop, s in commits if s["synchronous"] == "FULL"] == [False] * 3
+    assert {on_loop for on_loop, _, sql in statements if "wal_checkpoint" in sql} == {False}
+
+
+async def test_a_large_value_is_written_in_the_thread(db_url, statements):
+    async with Runner(db_url) as runner:
+        await runner.run(look, 100_000)
+    assert {on_loop for on_loop, _, sql in statements if len(sql) > 100_000} == {False}
+
+
+async def test_the_log_stays_small_through_a_long_run(tmp_path, db_url):
+    async def flow():
+        for n in range(1500):
+            await look(n % 10)
+
+    async with Runner(db_url) as runner:
+        assert (await runner.run(flow)).status == "done"
+        assert (tmp_path / "runs.db-wal").stat().st_size < 5_000_000
+
+
+async def test_runs_at_once_share_their_commits(db_url, statements):
+    async with Runner(db_url) as runner:
+        results = await asyncio.gather(*(runner.run(look, n) for n in range(100)))
+    assert [len(result.output) for result in results] == list(range(100))
+    assert sum(sql == "COMMIT" for _, _, sql in statements) < 50
+
+
+async def test_no_write_overtakes_one_that_waits_for_a_lock(tmp_path, store):
+    lease = await store.create("r", "flow", [b"0"])
+    with contextlib.closing(sqlite3.connect(tmp_path / "runs.db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        first = asyncio.create_task(store.append(lease, 1, [b"1"], status=None, sync=False))
+        assert await store.read("r") == [b"0"]
+        assert not first.done()
+        first.cancel()
+    await store.append(lease, 1, [b"1", b"2"], status="done", sync=False)
+    await store.release(lease)
+    await store.aclose()
+    async with contextlib.aclosing(SQLiteStore(tmp_path / "runs.db")) as again:
+        assert (await again.info("r")).status == "done"
+        assert await again.read("r") == [b"0", b"1", b"2"]
+
+
+async def test_a_release_takes_effect_though_its_caller_is_cancelled(store):
+    releasing = asyncio.create_task(store.release(await store.create("r", "flow", [b"0"])))
+    await asyncio.sleep(0)
+    assert releasing.cancel()
+    await asyncio.wait([releasing])
+    assert (await store.info("r")).status == "interrupted"
+
+
+async def test_a_cancelled_start_leaves_no_run_owned(store):
+    await store.create("first", "flow", [b"0"])
+    creating = asyncio.create_task(store.create("r", "flow", [b"0"]))
+    await asyncio.sleep(0)
+    assert creating.cancel()
+    await asyncio.wait([creating])
+    assert (await store.info("r")).status == "interrupted"
+
+
+async def test_closing_finishes_the_writes_that_were_lined_up(tmp_path, store):
+    lease = await store.create("r", "flow", [b"0"])
+    await asyncio.gather(store.append(lease, 1, [b"1"], status=None, sync=False), store.aclose())
+    async with contextlib.aclosing(SQLiteStore(tmp_path / "runs.db")) as again:
+        assert await again.read("r") == [b"0", b"1"]
