@@ -102,6 +102,18 @@ def test_rounds_alternate_share_work_and_drop_only_the_far_behind():
     assert len(results[Entry("dbos", full.work, ASYNC)]) == 1
 
 
+def test_a_hopeless_peer_is_shown_at_its_trials_size_and_a_slow_langgraph_has_three_rounds():
+    a_run = {"troth": 0.001, "selectools": 0.004, "dbos": 0.05, "langgraph": 0.03}
+    row = CASES["at-once-sqlite"][0]
+    results = rounds.measure_case(
+        [row], list(a_run), 5, lambda entry: {"seconds": a_run[entry.runtime] * entry.work.runs}
+    )
+    found = standing(row, results)
+    assert (found.best.ratio.values, found.langgraph.ratio.values) == ((4,) * 5, (30,) * 3)
+    text = comparison.markdown([found], dict.fromkeys(a_run, "1"), 5)
+    assert "| 1.00 | 4.00 | 5.00 for 100 runs | 30.0 |" in text
+
+
 def test_the_chart_is_on_a_log_scale_with_each_target_in_its_place():
     found = stand(replace(ROW, label="A & <b>"), troth=[1], burr=[1.5], langgraph=[150])
     svg = ElementTree.fromstring(chart.svg([found, stand(troth=[None])]))

@@ -9,7 +9,7 @@ from benchmarks.comparison import TIMES
 from benchmarks.report import cell
 from benchmarks.standings import Showing, Standing
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 820, 230, 750, 74, 40
+_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 860, 270, 800, 74, 40
 _TICKS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, 10000)
 # It has its own background, since a page's theme need not be the system's.
 _STYLE = """\
@@ -23,6 +23,7 @@ text { dominant-baseline: central }
 line { stroke: currentColor }
 rect { fill: var(--paper) }
 .grid { color: var(--grid) }
+.level { opacity: 0.45 }
 .best { color: var(--best) }
 .langgraph { color: var(--langgraph) }
 .spread { stroke-width: 4; stroke-linecap: round; opacity: 0.5 }
@@ -43,10 +44,12 @@ class _Axis:
 def svg(standings: Sequence[Standing]) -> str:
     shown = [standing for standing in standings if standing.row.has_target]
     axis, bottom = _axis(shown), _TOP + _ROW * len(shown)
+    has_size = any(standing.row.as_shipped for standing in shown)
+    height = bottom + (58 if has_size else 34)
     heading = "How many times faster or smaller Troth is"
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {bottom + 34}" '
-        f'width="{_WIDTH}" role="img">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
+        f'width="{_WIDTH}" height="{height}" role="img">',
         f"<title>{heading}</title>",
         f"<style>\n{_STYLE}\n</style>",
         '<rect width="100%" height="100%" rx="6"/>',
@@ -60,6 +63,9 @@ def svg(standings: Sequence[Standing]) -> str:
         parts.append(f'<text x="16" y="{y}">{escape(standing.row.label)}</text>')
         for (kind, showing, target), offset in zip(_series(standing), (-8, 8), strict=True):
             parts += [f'<g class="{kind}">', *_marks(axis, y + offset, showing, target), "</g>"]
+    if has_size:
+        note = "The size ratio to LangGraph is to its default reducer."
+        parts.append(f'<text x="16" y="{bottom + 42}" font-size="11">{note}</text>')
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -92,12 +98,13 @@ def _marks(axis: _Axis, y: int, showing: Showing | None, target: float | None) -
     if showing is None or showing.ratio is None:
         return
     ratio = showing.ratio
-    end = axis.x(max(ratio.values))
-    yield _line(axis.x(min(ratio.values)), y, end, y, "spread")
+    start, end = axis.x(min(ratio.values)), axis.x(max(ratio.values))
+    yield _line(start, y, end, y, "spread")
     yield f'<circle cx="{axis.x(ratio.median)}" cy="{y}" r="4"/>'
-    if target and end < axis.x(target) < end + 50:  # The label would cover the mark.
-        end = axis.x(target)
-    yield f'<text class="value" x="{end + 8:.1f}" y="{y}">{cell(ratio.median)}{TIMES}</text>'
+    # On the side away from the target, or it would read as the target's.
+    x, anchor = (start - 8, "end") if target and ratio.median < target else (end + 8, "start")
+    place = f'x="{x:.1f}" y="{y}" text-anchor="{anchor}"'
+    yield f'<text class="value" {place}>{cell(ratio.median)}{TIMES}</text>'
 
 
 def _legend(y: int) -> Iterator[str]:

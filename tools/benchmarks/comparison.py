@@ -17,8 +17,9 @@ _METHOD = """\
   of {rounds}, with the least and the greatest in brackets. In a round the runtimes take turns, in
   an order that is reversed each time, and each gives the median of about 0.3 seconds of samples.
 - A peer counts at its best variant. One that is far behind in the first round is not measured
-  again, so its ratio has no brackets. LangGraph is measured in every round where a time has a
-  target. Peak RSS is from the first round.
+  again, and one that is hopeless at a part of heavy work is shown at that size. LangGraph stays
+  for every round, but for three if it takes over 15 seconds, and for one if it takes over 3 and
+  no target is at stake. A ratio with no brackets is from one round, as peak RSS always is.
 - Every answer is checked, and every store is read back for each step.
 - Troth has its defaults and async nodes, unless the row says otherwise. It always keeps a journal.
   In the fan-out and the agent turn the peers keep no checkpoints, but for DBOS, which must. The
@@ -26,6 +27,7 @@ _METHOD = """\
 - SQLite is in WAL mode. The peers sync the disk at each commit (`synchronous=FULL`), as they ship,
   unless the row says NORMAL. **Troth's default syncs less often**: before an effect that must not
   repeat, and on an answer. The rows that say "full" or "NORMAL" are like for like.
+- Selectools has its check for stalls turned off. Troth's is on.
 - In the size row, LangGraph has its default reducer. Elsewhere a growing list is a `DeltaChannel`.
 - The floor is bare asyncio and sqlite3, with a commit for each step. It is never the best peer."""
 
@@ -90,14 +92,19 @@ def _every_peer(standings: Sequence[Standing], others: list[str]) -> str:
         [
             f"{s.row.label}, {s.row.unit}",
             cell(s.own and s.own.median, s.row.scale),
-            *(_bare_figure(s.row, s.others.get(name)) for name in others),
+            *(_bare_figure(s, name) for name in others),
         ]
         for s in standings
     ]
     return table(["Case", "Troth", *map(_name, others)], rows)
 
 
-def _bare_figure(row: Row, showing: Showing | None) -> str:
+def _bare_figure(standing: Standing, runtime: str) -> str:
+    row, showing = standing.row, standing.others.get(runtime)
+    if trial := standing.trials.get(runtime):
+        work = trial.entry.work
+        size = f"{work.runs:,} runs" if work.runs > 1 else f"{work.steps:,} steps"
+        return f"{cell(trial.figure.median, row.scale)} for {size}"
     if showing is None:
         return _DASH
     number = cell(showing.figure and showing.figure.median, row.scale)

@@ -20,7 +20,6 @@ from typing import Any
 from benchmarks.work import NO_STORE, FanOut, Import, Loop, Script, Turns, Variant, Work
 
 _SAMPLING_SECONDS = 0.3
-_IMPORTS = 3
 _TIMED_IMPORT = """\
 import os, sys, time
 started = time.perf_counter()
@@ -52,11 +51,10 @@ def typical_sample(peer: ModuleType, work: Work, variant: Variant, folder: Path)
 
     async def samples() -> list[Sample]:
         taken, deadline = [], time.perf_counter() + _SAMPLING_SECONDS
-        while len(taken) < at_least or time.perf_counter() < deadline:
+        while not taken or time.perf_counter() < deadline:
             taken.append(await sample(peer, work, variant, folder))
         return taken
 
-    at_least = _IMPORTS if isinstance(work, Import) else 1
     gc.collect()
     taken = asyncio.run(samples())
     return taken[0] | {"seconds": statistics.median(each["seconds"] for each in taken)}

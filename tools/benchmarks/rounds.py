@@ -1,6 +1,7 @@
 """Measures one case in rounds, and spends the later rounds on those who might be the fastest."""
 
 import contextlib
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +15,10 @@ from benchmarks.work import Import, Loop, Variant, Work
 from benchmarks.worker import Worker
 
 _CLOSE_VARIANT = 1.4  # Times its runtime's best variant.
-_CLOSE_PEER = 2.5  # Times the fastest peer. Noise alone has made a difference of 1.8.
+# Times the fastest peer. Noise alone has made a difference of 1.8.
+_CLOSE_PEER, _CLOSE_SLOW_PEER, _HOPELESS = 3, 2, 4
 _SLOW_SECONDS = 3.0
+_VERY_SLOW_SECONDS = 15.0
 _SLOW_TRIAL_SECONDS = 0.35
 
 
@@ -37,7 +40,7 @@ Sampler = Callable[[Entry], Sample | None]
 def measure_case(
     rows: Sequence[Row], runtimes: Sequence[str], rounds: int, sampler: Sampler
 ) -> Results:
-    entries = _after_trials(_entries(rows, runtimes), sampler)
+    entries, withdrawn = _trials(_entries(rows, runtimes), sampler)
     results: Results = {entry: [] for entry in entries}
     for number in range(rounds):
         for entry in entries[:: -1 if number % 2 else 1]:
@@ -45,8 +48,8 @@ def measure_case(
         entries = [entry for entry in entries if results[entry][-1]]
         if number == 0:
             first = {entry: results[entry][0]["seconds"] for entry in entries}
-            entries = [entry for entry in entries if _stays(entry, first, rows)]
-    return results
+        entries = [entry for entry in entries if number + 1 < _rounds_for(entry, first, rows)]
+    return results | withdrawn
 
 
 def _entries(rows: Sequence[Row], runtimes: Sequence[str]) -> list[Entry]:
@@ -66,23 +69,31 @@ def _entries(rows: Sequence[Row], runtimes: Sequence[str]) -> list[Entry]:
     return list(dict.fromkeys(entries))
 
 
-def _after_trials(entries: list[Entry], sampler: Sampler) -> list[Entry]:
-    """Where work is heavy, a slow peer's variant is chosen on a part of it."""
-    losers = set()
-    for runtime, work in dict.fromkeys((entry.runtime, entry.work) for entry in entries):
-        rivals = [e for e in entries if (e.runtime, e.work) == (runtime, work)]
-        rivals = [entry for entry in rivals if not entry.is_as_shipped]
-        if runtime == TROTH or len(rivals) < 2 or (part := _part_of(work)) is None:
-            continue
-        samples = {entry: sampler(replace(entry, work=part)) for entry in rivals}
-        if all(samples.values()):
-            best = min(rivals, key=lambda entry: samples[entry]["seconds"])
-            if samples[best]["seconds"] > _SLOW_TRIAL_SECONDS:
-                losers |= set(rivals) - {best}
-    return [entry for entry in entries if entry not in losers]
+def _trials(entries: list[Entry], sampler: Sampler) -> tuple[list[Entry], Results]:
+    """Tries heavy work at a part of its size, to choose a slow peer's variant.
+
+    Gives who goes on, and the trial of each peer that is too slow to go on at all.
+    """
+    tried = {
+        entry: sampler(replace(entry, work=part))
+        for entry in entries
+        if entry.runtime not in (TROTH, FLOOR) and not entry.is_as_shipped
+        if (part := part_of(entry.work))
+    }
+    seconds = {entry: sample["seconds"] for entry, sample in tried.items() if sample}
+    losers, withdrawn = set(), {}
+    for entry in seconds:
+        own_best, fastest = _bests(entry, seconds)
+        if own_best > _SLOW_TRIAL_SECONDS and seconds[entry] > own_best:
+            losers.add(entry)
+        elif entry.runtime != LANGGRAPH and own_best > max(fastest * _HOPELESS, _SLOW_SECONDS / 2):
+            losers.add(entry)
+            withdrawn[replace(entry, work=part_of(entry.work))] = [tried[entry]]
+    return [entry for entry in entries if entry not in losers], withdrawn
 
 
-def _part_of(work: Work) -> Work | None:
+def part_of(work: Work) -> Loop | None:
+    """The size of a trial. Light work has none."""
     if isinstance(work, Loop) and work.runs > 1:
         return replace(work, runs=work.runs // 10)
     if isinstance(work, Loop) and work.note_bytes:
@@ -90,26 +101,36 @@ def _part_of(work: Work) -> Work | None:
     return None
 
 
-def _stays(entry: Entry, first: Mapping[Entry, float], rows: Sequence[Row]) -> bool:
-    """Whether an entry is measured again, given everyone's seconds in the first round."""
-    if entry.runtime == TROTH:
-        return True
-    if entry.is_as_shipped:
-        return False
+def _bests(entry: Entry, seconds: Mapping[Entry, float]) -> tuple[float, float]:
+    """The least seconds at an entry's work: of its own runtime, and of any peer."""
+    field = [
+        (other.runtime, taken)
+        for other, taken in seconds.items()
+        if other.work == entry.work
+        if other.runtime not in (TROTH, FLOOR) and not other.is_as_shipped
+    ]
+    return min(s for name, s in field if name == entry.runtime), min(s for _, s in field)
+
+
+def _rounds_for(entry: Entry, first: Mapping[Entry, float], rows: Sequence[Row]) -> float:
+    """The most rounds that an entry is worth, given everyone's seconds in the first."""
     seconds, is_slow = first[entry], first[entry] > _SLOW_SECONDS
+    if entry.runtime == TROTH:
+        return math.inf
     if entry.runtime == FLOOR:
-        return seconds < _SLOW_SECONDS / 3
-    field = {e: s for e, s in first.items() if e.work == entry.work}
-    field = {e: s for e, s in field.items() if e.runtime not in (TROTH, FLOOR)}
-    own_best = min(s for e, s in field.items() if e.runtime == entry.runtime)
+        return math.inf if seconds < _SLOW_SECONDS / 3 else 1
+    if entry.is_as_shipped:
+        return 1
+    own_best, fastest = _bests(entry, first)
     if seconds > own_best * (1 if is_slow else _CLOSE_VARIANT):
-        return False
-    if seconds <= min(field.values()) * _CLOSE_PEER:
-        return True
+        return 1
     about = [row for row in rows if row.their_work == entry.work]
-    if entry.runtime == LANGGRAPH:
-        return seconds == own_best and (not is_slow or any(row.has_target for row in about))
-    return any(row.rival == entry.runtime for row in about)
+    is_close = seconds <= fastest * (_CLOSE_SLOW_PEER if is_slow else _CLOSE_PEER)
+    if is_close or any(row.rival == entry.runtime for row in about):
+        return math.inf
+    if entry.runtime == LANGGRAPH and (not is_slow or any(row.has_target for row in about)):
+        return 3 if seconds > _VERY_SLOW_SECONDS else math.inf
+    return 1
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import Literal
 
 from benchmarks.cases import Row
 from benchmarks.peers import FLOOR, LANGGRAPH, TROTH
-from benchmarks.rounds import Entry, Results
+from benchmarks.rounds import Entry, Results, part_of
 
 Verdict = Literal["met", "MISSED", "unknown"]
 
@@ -38,12 +38,16 @@ class Showing:
 
 @dataclass(frozen=True)
 class Standing:
-    """One row, worked out. `others` has each runtime that took part, at its best."""
+    """One row, worked out. `others` has each runtime that took part, at its best.
+
+    `trials` are of the peers that were too slow at a part of the work to be given all of it.
+    """
 
     row: Row
     own: Spread | None
     others: dict[str, Showing]
     langgraph: Showing | None
+    trials: dict[str, Showing]
 
     @property
     def best(self) -> Showing | None:
@@ -86,7 +90,13 @@ def standing(row: Row, results: Results) -> Standing:
         else:
             tried.setdefault(entry.runtime, []).append(showing)
     others = {name: _best(variants, row) for name, variants in tried.items()}
-    return Standing(row, own, others, as_shipped if row.as_shipped else others.get(LANGGRAPH))
+    langgraph = as_shipped if row.as_shipped else others.get(LANGGRAPH)
+    trials = {
+        entry.runtime: Showing(entry, figure(row, samples), None)
+        for entry, samples in results.items()
+        if entry.work == part_of(row.their_work)
+    }
+    return Standing(row, own, others, langgraph, trials)
 
 
 def figure(row: Row, samples: Sequence[dict[str, float] | None]) -> Spread | None:

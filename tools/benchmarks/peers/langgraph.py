@@ -3,11 +3,10 @@
 Variants beyond sync and async:
     waiting     durability="sync": a checkpoint is stored before the next step, as Troth's is.
                 Without it, LangGraph's default stores one while the next step runs.
-    delta       A growing list is a DeltaChannel. A plain reducer stores it whole at each step.
-    no-snapshots
-                That channel never stores the whole list, as Troth never does.
+    delta       A growing list is a DeltaChannel, with its snapshots off, which is quicker and
+                smaller. So it never stores the whole list, as Troth never does.
     plain-reducer
-                The list as LangGraph stores it by default. It is measured for its size alone.
+                Its default: the whole list at each step. This is measured for its size alone.
 """
 
 import contextlib
@@ -31,7 +30,7 @@ _ROOM = {"recursion_limit": 100_000}
 def variants(work):
     if not isinstance(work, Loop) or work.store == "none":
         return styles(work)
-    channels = [("delta",), ("delta", "no-snapshots")] if work.note_bytes else [()]
+    channels = [("delta",)] if work.note_bytes else [()]
     return [
         sum(words, ()) for words in itertools.product(styles(work), [(), ("waiting",)], channels)
     ]
@@ -49,8 +48,9 @@ def _loop_state(work, variant):
 
     fields = {"count": int}
     if "delta" in variant:
-        options = {"snapshot_frequency": work.steps + 1} if "no-snapshots" in variant else {}
-        channel = DeltaChannel(lambda old, new: [*old, *itertools.chain(*new)], **options)
+        channel = DeltaChannel(
+            lambda old, new: [*old, *itertools.chain(*new)], snapshot_frequency=work.steps + 1
+        )
         fields["notes"] = Annotated[list, channel]
     elif work.note_bytes:
         fields["notes"] = Annotated[list, operator.add]

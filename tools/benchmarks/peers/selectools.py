@@ -1,14 +1,12 @@
 """Selectools. Its nodes change the state in place, and its fan-out is a fixed group of nodes.
 
-Variants beyond sync and async:
-    no-stall-check
-                enable_loop_detection=False, which saves it a hash of the state at each step.
+Its loops have `enable_loop_detection=False`, which saves it a hash of the state at each step.
 """
 
 import contextlib
 import functools
 
-from benchmarks.work import Loop, Prepared, Script, committed, in_style, styles
+from benchmarks.work import Prepared, Script, committed, in_style, styles
 
 NAME = "Selectools"
 PACKAGE = "selectools"
@@ -17,10 +15,7 @@ IMPORT = "from selectools import Agent, AgentGraph, tool"
 
 _COUNTS = "SELECT json_extract(state_json, '$.data.count') FROM checkpoints"
 
-
-def variants(work):
-    checks = [(), ("no-stall-check",)] if isinstance(work, Loop) else [()]
-    return [style + check for style in styles(work) for check in checks]
+variants = styles
 
 
 @contextlib.contextmanager
@@ -51,8 +46,8 @@ async def loop(work, variant, database):
     def route(state):
         return "tick" if state.data["count"] < work.steps else AgentGraph.END
 
-    checks, run_ids = "no-stall-check" not in variant, []
-    graph = AgentGraph(max_steps=work.steps + 1, enable_loop_detection=checks)
+    run_ids = []
+    graph = AgentGraph(max_steps=work.steps + 1, enable_loop_detection=False)
     graph.add_node("tick", in_style(tick, variant, work.wait_seconds))
     graph.add_conditional_edge("tick", route)
     graph.set_entry("tick")
