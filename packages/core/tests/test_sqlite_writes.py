@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from troth.core import Runner, step
-from troth.core.stores import SQLiteStore
+from troth.core.errors import RunExists
+from troth.core.stores import Lease, SQLiteStore
 
 
 @step(idempotent=True)
@@ -76,7 +77,7 @@ async def test_the_log_stays_small_through_a_long_run(tmp_path, db_url):
 
     async with Runner(db_url) as runner:
         assert (await runner.run(flow)).status == "done"
-        assert (tmp_path / "runs.db-wal").stat().st_size < 5_000_000
+        assert (tmp_path / "runs.db-wal").stat().st_size < 6_000_000
 
 
 async def test_runs_at_once_share_their_commits(db_url, statements):
@@ -86,41 +87,55 @@ async def test_runs_at_once_share_their_commits(db_url, statements):
     assert sum(sql == "COMMIT" for _, _, sql in statements) < 50
 
 
-async def test_no_write_overtakes_one_that_waits_for_a_lock(tmp_path, store):
-    lease = await store.create("r", "flow", [b"0"])
-    with contextlib.closing(sqlite3.connect(tmp_path / "runs.db", isolation_level=None)) as other:
+@contextlib.contextmanager
+def locked(path):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
-        first = asyncio.create_task(store.append(lease, 1, [b"1"], status=None, sync=False))
+        yield
+
+
+async def cancelled_after(turns, work):
+    task = asyncio.create_task(work)
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    assert task.cancel()
+    return task
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+async def test_no_write_overtakes_one_that_waits_for_a_lock(tmp_path, store, turns):
+    lease = await store.create("r", "flow", [b"0"])
+    with locked(tmp_path / "runs.db"):
+        await cancelled_after(turns, store.append(lease, 1, [b"1"], status=None, sync=False))
         assert await store.read("r") == [b"0"]
-        assert not first.done()
-        first.cancel()
     await store.append(lease, 1, [b"1", b"2"], status="done", sync=False)
-    await store.release(lease)
     await store.aclose()
     async with contextlib.aclosing(SQLiteStore(tmp_path / "runs.db")) as again:
         assert (await again.info("r")).status == "done"
         assert await again.read("r") == [b"0", b"1", b"2"]
 
 
-async def test_a_release_takes_effect_though_its_caller_is_cancelled(store):
-    releasing = asyncio.create_task(store.release(await store.create("r", "flow", [b"0"])))
-    await asyncio.sleep(0)
-    assert releasing.cancel()
-    await asyncio.wait([releasing])
-    assert (await store.info("r")).status == "interrupted"
-
-
-async def test_a_cancelled_start_leaves_no_run_owned(store):
-    await store.create("first", "flow", [b"0"])
-    creating = asyncio.create_task(store.create("r", "flow", [b"0"]))
-    await asyncio.sleep(0)
-    assert creating.cancel()
-    await asyncio.wait([creating])
-    assert (await store.info("r")).status == "interrupted"
+@pytest.mark.parametrize("turns", [1, 2, 3])
+async def test_cancelled_callers_leave_no_run_owned(tmp_path, store, turns):
+    lease = await store.create("released", "flow", [b"0"])
+    with locked(tmp_path / "runs.db"):
+        releasing = await cancelled_after(turns, store.release(lease))
+        creating = await cancelled_after(turns, store.create("created", "flow", [b"0"]))
+    await asyncio.wait([releasing, creating])
+    runs = await store.list_runs(status=None, limit=5, before=None)
+    assert [info.status for info in runs] == ["interrupted"] * 2
 
 
 async def test_closing_finishes_the_writes_that_were_lined_up(tmp_path, store):
-    lease = await store.create("r", "flow", [b"0"])
-    await asyncio.gather(store.append(lease, 1, [b"1"], status=None, sync=False), store.aclose())
+    leases = await asyncio.gather(*(store.create(id, "flow", [b"0"]) for id in "ab"))
+    appends = (store.append(lease, 1, [b"1"], status=None, sync=False) for lease in leases)
+    await asyncio.gather(*appends, store.aclose())
     async with contextlib.aclosing(SQLiteStore(tmp_path / "runs.db")) as again:
-        assert await again.read("r") == [b"0", b"1"]
+        assert [await again.read(id) for id in "ab"] == [[b"0", b"1"]] * 2
+
+
+async def test_one_refused_write_spares_the_rest_of_its_group(store):
+    await store.create("taken", "flow", [b"0"])
+    creates = (store.create(id, "flow", [b"0"]) for id in ["a", "taken", "b"] * 4)
+    outcomes = await asyncio.gather(*creates, return_exceptions=True)
+    assert [type(outcome) for outcome in outcomes] == [Lease, RunExists, Lease] + [RunExists] * 9

@@ -17,7 +17,6 @@ from troth.core._journal.records import Standing, Status
 from troth.core._stability import stable
 from troth.core._stores import protocol
 from troth.core._stores.protocol import Lease, RunInfo, StoredValue
-from troth.core._stores.sqlite_connection import Access
 from troth.core._stores.sqlite_file import POSITION_BITS, damaged
 from troth.core._stores.sqlite_owners import Owners
 from troth.core._stores.sqlite_worker import Worker
@@ -51,7 +50,7 @@ class SQLiteStore:
             )
             return _add_run(db, info, entries, self._owners.token)
 
-        return await self._lease(work, "quick write", _size(entries))
+        return await self._lease(work, _size(entries))
 
     async def insert(self, info: RunInfo, entries: Sequence[bytes]) -> None:
         await self._writer.do(
@@ -73,7 +72,7 @@ class SQLiteStore:
 
         if not os.path.exists(self._path):
             raise protocol.run_not_found(run_id, str(self._path))
-        return await self._lease(work, "write")
+        return await self._lease(work)
 
     async def append(
         self,
@@ -85,7 +84,7 @@ class SQLiteStore:
         sync: bool,
     ) -> None:
         work = functools.partial(_append, lease, position, entries, status)
-        await self._writer.do(work, "synced write" if sync else "quick write", _size(entries))
+        await self._writer.do(work, "synced write" if sync else "write", _size(entries))
 
     async def release(self, lease: Lease) -> None:
         def work(db: Db) -> None:
@@ -93,7 +92,7 @@ class SQLiteStore:
             _release(db, lease)
 
         try:
-            await self._writer.do(work, "quick write")
+            await self._writer.do(work, "write", 0)
         except StoreError:
             self._unreleased.add(lease)
 
@@ -167,9 +166,7 @@ class SQLiteStore:
         return set(await self._column(sql, self._owners.token))
 
     async def put(self, space: str, key: str, value: bytes, *, expires_at: float | None) -> None:
-        await self._writer.do(
-            lambda db: _put(db, space, key, value, expires_at), "write", len(value)
-        )
+        await self._writer.do(lambda db: _put(db, space, key, value, expires_at), "write")
 
     async def update(
         self,
@@ -216,11 +213,11 @@ class SQLiteStore:
             worker.stop()
             await asyncio.to_thread(worker.join)
 
-    async def _lease(self, work: Callable[[Db], Lease], access: Access, size: int = 0) -> Lease:
+    async def _lease(self, work: Callable[[Db], Lease], byte_count: int | None = None) -> Lease:
         """A caller that is cancelled while the job waits must not leave its run owned."""
-        granted = self._writer.add(work, access, size)
+        granted = self._writer.add(work, "write", byte_count)
         try:
-            await self._writer.start(after_a_turn=access == "quick write")
+            await self._writer.start(granted)
             return await asyncio.shield(granted)
         except asyncio.CancelledError:
             with contextlib.suppress(Exception):

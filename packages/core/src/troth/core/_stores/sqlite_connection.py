@@ -13,17 +13,13 @@ import msgspec
 from troth.core._stores.sqlite_file import LOCK_WAIT_SECONDS, empty_database, explain, open_database
 from troth.core.errors import StoreError, TrothError
 
-Access = Literal["read", "quick write", "write", "synced write"]
+Access = Literal["read", "write", "synced write"]
 
 _PAGE_BYTES = 4096
-# Half of what makes SQLite empty its log by itself, which it would do at any commit.
-_PAGES_PER_CHECKPOINT = 500
-_PATIENT = {"busy_timeout": LOCK_WAIT_SECONDS * 1000, "wal_autocheckpoint": 1000}
-_SETTINGS: dict[Access, dict[str, object]] = {
-    "quick write": {"synchronous": "NORMAL", "busy_timeout": 0, "wal_autocheckpoint": 0},
-    "write": {"synchronous": "NORMAL", **_PATIENT},
-    "synced write": {"synchronous": "FULL", **_PATIENT},
-}
+# SQLite would empty its log at any commit, also on the loop. Its own limit is only a backstop.
+_PAGES_PER_CHECKPOINT = 1000
+_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 2000")
+_IMPATIENT = ("busy_timeout = 0", "wal_autocheckpoint = 0")
 _open_files: dict["Connection", tuple[int, Path]] = {}
 
 
@@ -34,6 +30,7 @@ class Job(msgspec.Struct):
     access: Access
     byte_count: int
     future: asyncio.Future[Any]
+    is_settled: bool = False
     result: Any = None
     error: BaseException | None = None
 
@@ -44,30 +41,41 @@ class Connection:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._db: sqlite3.Connection | None = None
-        self._access: Access = "write"
+        self._settings: tuple[bool, bool] | None = None  # Whether it syncs, and is patient.
+        self._uncommitted: list[Job] = []  # Those of the open transaction.
         self._logged_pages = 0.0  # An estimate, since the last checkpoint.
+
+    def try_at_once(self, jobs: list[Job]) -> None:
+        """Do as much of these writes as needs no wait for a lock or a sync. `settle` does the rest.
+
+        That may be all but their commit.
+        """
+        if (db := self._db) is None or self._uncommitted:
+            return
+        sync = _must_sync(jobs)
+        try:
+            self._begin_writing(db, jobs, sync=sync, patient=False)
+            # The commit that starts the log anew syncs the disk too.
+            if not sync and 0 < self._logged_pages < _PAGES_PER_CHECKPOINT:
+                self._commit(db)
+        except BaseException as error:
+            self._roll_back()
+            if not isinstance(error, Exception):  # Else `settle` meets it, and waits or explains.
+                raise
 
     def settle(self, jobs: list[Job]) -> None:
         """Give each job its result or its error, however long that takes."""
-        try:
-            self._transact_patiently(jobs)
-        except Exception as error:  # noqa: BLE001 - handed to the callers that are waiting
-            locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-            for job in jobs:
-                if len(jobs) == 1 or locked:
-                    job.error = explain(error, self._path)
-                else:
-                    self.settle([job])  # One run's bad page must not fail the others.
-
-    def settle_at_once(self, jobs: list[Job]) -> bool:
-        """Do the jobs if that needs no wait for a lock or for the disk, and say if it did."""
-        if self._db is None or self._logged_pages >= _PAGES_PER_CHECKPOINT:
-            return False
-        try:
-            self._write(self._db, jobs, "quick write")
-        except Exception:  # noqa: BLE001 - `settle` meets it again, and waits or explains
-            return False
-        return True
+        if self._db is not None and self._uncommitted:
+            try:
+                self._commit(self._db)
+            except sqlite3.Error:
+                self._roll_back()
+        if left := [job for job in jobs if not job.is_settled]:
+            self._settle_anew(left)
+        if self._db is not None and self._logged_pages >= _PAGES_PER_CHECKPOINT:
+            self._logged_pages = 0
+            with contextlib.suppress(sqlite3.Error):  # The log only grows, and loses nothing.
+                self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def close(self) -> None:
         if self._db is not None:
@@ -75,33 +83,59 @@ class Connection:
             self._db = None
         _open_files.pop(self, None)
 
-    def _transact_patiently(self, jobs: list[Job]) -> None:
-        accesses = {job.access for job in jobs}
-        if self._db is None and accesses == {"read"} and not self._path.exists():
+    def _settle_anew(self, jobs: list[Job]) -> None:
+        try:
+            self._transact(jobs)
+        except Exception as error:  # noqa: BLE001 - handed to the callers that are waiting
+            self._roll_back()
+            locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            for job in jobs:
+                if len(jobs) == 1 or locked:
+                    job.error = explain(error, self._path)
+                else:
+                    self._settle_anew([job])  # One run's bad page must not fail the others.
+
+    def _transact(self, jobs: list[Job]) -> None:
+        only_reads = all(job.access == "read" for job in jobs)
+        if self._db is None and only_reads and not self._path.exists():
             with contextlib.closing(empty_database()) as empty:
-                _transact(empty, jobs, "BEGIN")
+                _work(empty, jobs)
             return
         db = self._db = self._db or self._open()
-        if accesses == {"read"}:
-            _transact(db, jobs, "BEGIN")
-            return
-        if self._logged_pages >= _PAGES_PER_CHECKPOINT:
-            # Before the jobs, as the first commit after it syncs the disk too.
-            self._logged_pages = 0
-            with contextlib.suppress(sqlite3.Error):  # The log only grows, and loses nothing.
-                db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-        self._write(db, jobs, "synced write" if "synced write" in accesses else "write")
+        if only_reads:
+            db.execute("BEGIN")
+            _work(db, jobs)
+            db.execute("COMMIT")
+        else:
+            self._begin_writing(db, jobs, sync=_must_sync(jobs), patient=True)
+            self._commit(db)
 
-    def _write(self, db: sqlite3.Connection, jobs: list[Job], access: Access) -> None:
-        if access != self._access:
-            self._access = "read"  # So that a switch that fails halfway is made again.
-            for name, value in _SETTINGS[access].items():
-                db.execute(f"PRAGMA {name} = {value}").fetchall()
-            self._access = access
-        _transact(db, jobs, "BEGIN IMMEDIATE")
+    def _begin_writing(
+        self, db: sqlite3.Connection, jobs: list[Job], *, sync: bool, patient: bool
+    ) -> None:
+        if self._settings != (sync, patient):
+            self._settings = None  # So that a switch that fails halfway is made again.
+            syncing = f"synchronous = {'FULL' if sync else 'NORMAL'}"
+            for setting in (syncing, *(_PATIENT if patient else _IMPATIENT)):
+                db.execute(f"PRAGMA {setting}").fetchall()
+            self._settings = (sync, patient)
+        db.execute("BEGIN IMMEDIATE")
+        _work(db, jobs)
+        self._uncommitted = jobs
+
+    def _commit(self, db: sqlite3.Connection) -> None:
+        db.execute("COMMIT")
+        jobs, self._uncommitted = self._uncommitted, []
         self._logged_pages += 2
         for job in jobs:
+            job.is_settled = True
             self._logged_pages += 0.25 + job.byte_count / _PAGE_BYTES
+
+    def _roll_back(self) -> None:
+        self._uncommitted = []
+        if self._db is not None:
+            with contextlib.suppress(sqlite3.Error):
+                self._db.rollback()
 
     def _open(self) -> sqlite3.Connection:
         # A child inherits SQLite's belief that it holds the parent's locks, and would lose writes.
@@ -120,16 +154,13 @@ def forked(path: Path) -> StoreError:
     )
 
 
-def _transact(db: sqlite3.Connection, jobs: list[Job], begin: str) -> None:
-    try:
-        db.execute(begin)
-        for job in jobs:
-            try:
-                job.result, job.error = job.work(db), None
-            except TrothError as error:
-                job.error = error
-        db.execute("COMMIT")
-    except BaseException:
-        with contextlib.suppress(sqlite3.Error):
-            db.rollback()
-        raise
+def _must_sync(jobs: list[Job]) -> bool:
+    return "synced write" in [job.access for job in jobs]
+
+
+def _work(db: sqlite3.Connection, jobs: list[Job]) -> None:
+    for job in jobs:
+        try:
+            job.result, job.error = job.work(db), None
+        except TrothError as error:
+            job.error = error

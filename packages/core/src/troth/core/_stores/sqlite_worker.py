@@ -8,20 +8,49 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from troth.core._stores.sqlite_connection import Access, Connection, Job, forked
 from troth.core.errors import StoreClosed
 
 T = TypeVar("T")
 _MOST_QUICK_BYTES = 64 * 1024
+_LONE_JOBS_PER_TURN = 8  # While no other run joins in, a turn of the loop is mostly a waste.
+
+
+class _Group:
+    """The jobs of one loop that share a transaction. The caller of the first one starts them."""
+
+    __slots__ = ("back", "is_quick", "jobs", "loop")
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.loop = loop
+        self.jobs: list[Job] = []
+        self.is_quick = True
+        self.back: asyncio.Future[None] | None = None  # Made by whoever waits for the thread.
+
+    def resolve(self) -> None:
+        for job in self.jobs:
+            if job.future.cancelled():
+                continue
+            if job.error is None:
+                job.future.set_result(job.result)
+            else:
+                job.future.set_exception(job.error)
+        if self.back is not None and not self.back.done():
+            self.back.set_result(None)
+
+    def deliver(self) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop closed while its jobs ran.
+            self.loop.call_soon_threadsafe(self.resolve)
 
 
 class Worker:
     """Runs each loop's jobs in order. Jobs that wait together share a transaction and a sync.
 
-    They run in a thread of its own. Quick writes run on the loop if nothing is in their way,
-    since the trip to a thread and back takes several times as long as such a write.
+    Whatever could wait runs in a thread. The rest of a small write runs on the loop: the trip
+    there and back takes longer than the write, and beside a busy loop a thread waits for the
+    interpreter at every statement.
     """
 
     def __init__(self, path: Path, on_exit: Callable[[], None] = lambda: None) -> None:
@@ -30,94 +59,103 @@ class Worker:
         self._connection = Connection(path)
         self._in_use = threading.Lock()  # Held by whoever uses the connection.
         self._lock = threading.RLock()  # For all below. A finalizer may call `stop` at any time.
-        self._gathered: dict[asyncio.AbstractEventLoop, list[Job]] = {}
-        self._groups: queue.SimpleQueue[list[Job] | None] = queue.SimpleQueue()
-        self._unsettled = 0  # Groups that the thread has been given, which no job may overtake.
+        self._filling: dict[asyncio.AbstractEventLoop, _Group] = {}
+        self._away: dict[asyncio.AbstractEventLoop, _Group] = {}  # The last that the thread has.
+        self._queue: queue.SimpleQueue[_Group | None] = queue.SimpleQueue()
+        self._lone_jobs = 0  # Groups in a row that had one job.
         self._thread: threading.Thread | None = None
         self._pid: int | None = None
         self._closed = False
 
     async def do(
-        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int = 0
+        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int | None = None
     ) -> T:
-        """The work is done even if the caller is cancelled."""
+        """The work is done even if the caller is cancelled. Arguments are as for `add`."""
         future = self.add(work, access, byte_count)
         try:
-            await self.start(after_a_turn=access == "quick write")
+            await self.start(future)
         except BaseException:
             future.cancel()
             raise
         return await future
 
     def add(
-        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int = 0
+        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int | None = None
     ) -> asyncio.Future[T]:
-        """Line a job up. It is sure to run only once `start` has been awaited."""
+        """Line a job up, for a `start` that must follow at once.
+
+        Args:
+            byte_count: What a write adds, if that is all that decides how long it takes.
+        """
         loop = asyncio.get_running_loop()
-        if access == "quick write" and byte_count > _MOST_QUICK_BYTES:
-            access = "write"
         if self._pid not in (None, os.getpid()):
             raise forked(self._path)
-        job = Job(work, access, byte_count, loop.create_future())
+        job = Job(work, access, byte_count or 0, loop.create_future())
         with self._lock:
             if self._closed:
                 raise _closed(self._path)
-            self._gathered.setdefault(loop, []).append(job)
+            group = self._filling[loop] = self._filling.get(loop) or _Group(loop)
+            group.jobs.append(job)
+            group.is_quick &= byte_count is not None and byte_count <= _MOST_QUICK_BYTES
         return job.future
 
-    async def start(self, *, after_a_turn: bool) -> None:
-        """Start this loop's jobs. In one turn of the loop, other runs add theirs to the group."""
-        group = self._gathered.get(loop := asyncio.get_running_loop())
+    async def start(self, future: asyncio.Future[Any]) -> None:
+        """If this job leads its group, give other runs the time to add theirs, and start it."""
+        group = self._filling.get(future.get_loop())
+        if group is None or group.jobs[0].future is not future:
+            return
         try:
-            if after_a_turn:
+            if group.is_quick and (earlier := self._away.get(group.loop)) is not None:
+                earlier.back = group.loop.create_future()
+                await earlier.back
+            if group.is_quick and not self._lone_jobs % _LONE_JOBS_PER_TURN:
                 await asyncio.sleep(0)
         finally:
-            if self._gathered.get(loop) is group:  # Else it has gone, and the next is filling.
-                self._start(loop)
+            self._start(group)
 
     def stop(self) -> None:
         """Let the thread finish the jobs that there are, then end."""
         with self._lock:
-            while self._gathered:
-                self._hand_over(self._gathered.popitem()[1])
+            while self._filling:
+                self._hand_over(self._filling.popitem()[1])
             self._closed = True
-            self._groups.put(None)
+            self._queue.put(None)
 
     def join(self) -> None:
         if self._thread is not None:
             self._thread.join()
 
-    def _start(self, loop: asyncio.AbstractEventLoop) -> None:
+    def _start(self, group: _Group) -> None:
         with self._lock:
-            if not (jobs := self._gathered.pop(loop, None)):
+            if self._filling.pop(group.loop, None) is None:  # `stop` has taken it.
                 return
-            is_quick = {job.access for job in jobs} == {"quick write"}
-            if self._unsettled or not is_quick or not self._in_use.acquire(blocking=False):
-                self._hand_over(jobs)
+            self._lone_jobs = self._lone_jobs + 1 if len(group.jobs) == 1 else 0
+            if self._away or not group.is_quick or not self._in_use.acquire(blocking=False):
+                self._hand_over(group)
                 return
-        is_settled = False
         try:
-            is_settled = self._connection.settle_at_once(jobs)
+            self._connection.try_at_once(group.jobs)
         finally:
+            is_settled = group.jobs[0].is_settled
             self._in_use.release()
             if is_settled:
-                _resolve(jobs)
+                group.resolve()
             else:
-                self._hand_over(jobs)
+                self._hand_over(group)
 
-    def _hand_over(self, jobs: list[Job]) -> None:
+    def _hand_over(self, group: _Group) -> None:
         with self._lock:
             if self._closed:
-                for job in jobs:
+                for job in group.jobs:
                     job.error = _closed(self._path)
-                _deliver(jobs)
+                group.deliver()
                 return
             if self._thread is None:
                 thread = threading.Thread(target=self._serve, name="troth-sqlite", daemon=True)
                 thread.start()
                 self._thread, self._pid = thread, os.getpid()
-            self._unsettled += 1
-            self._groups.put(jobs)
+            self._away[group.loop] = group
+            self._queue.put(group)
 
     def _serve(self) -> None:
         try:
@@ -129,37 +167,19 @@ class Worker:
             self._on_exit()
 
     def _serve_waiting(self) -> bool:
-        waiting = [self._groups.get()]
-        while not self._groups.empty():
-            waiting.append(self._groups.get())
-        if groups := [group for group in waiting if group is not None]:
-            jobs = [job for group in groups for job in group]
-            with self._in_use:
-                self._connection.settle(jobs)
+        waiting = [self._queue.get()]
+        while not self._queue.empty():
+            waiting.append(self._queue.get())
+        groups = [group for group in waiting if group is not None]
+        with self._in_use:
+            self._connection.settle([job for group in groups for job in group.jobs])
+        for group in groups:
             with self._lock:
-                self._unsettled -= len(groups)
-            _deliver(jobs)
+                if self._away.get(group.loop) is group:
+                    del self._away[group.loop]
+            group.deliver()
         return len(groups) == len(waiting)
 
 
 def _closed(path: Path) -> StoreClosed:
     return StoreClosed(f"The store at {path} is closed. Open a new Runner.")
-
-
-def _deliver(jobs: list[Job]) -> None:
-    by_loop: dict[asyncio.AbstractEventLoop, list[Job]] = {}
-    for job in jobs:
-        by_loop.setdefault(job.future.get_loop(), []).append(job)
-    for loop, group in by_loop.items():
-        with contextlib.suppress(RuntimeError):  # The loop closed while its job ran.
-            loop.call_soon_threadsafe(_resolve, group)
-
-
-def _resolve(jobs: list[Job]) -> None:
-    for job in jobs:
-        if job.future.cancelled():
-            continue
-        if job.error is None:
-            job.future.set_result(job.result)
-        else:
-            job.future.set_exception(job.error)
