@@ -6,7 +6,7 @@ from troth.core._agent.pipelines import cache_step, compose, retry
 from troth.core._agent.tool import Tool, tool
 from troth.core._graph.context_mode import ContextMode
 from troth.core._graph.graph import AgentGraph
-from troth.core._graph.shape import END, START
+from troth.core._graph.routing import END, START
 from troth.core._graph.state_type import MergePolicy
 from troth.core._kernel.asks import InterruptRequest, ask
 from troth.core._kernel.context import current

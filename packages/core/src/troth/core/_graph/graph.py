@@ -10,7 +10,8 @@ from troth.core._graph import nodes
 from troth.core._graph.context_mode import ContextMode
 from troth.core._graph.execute import execute
 from troth.core._graph.mermaid import mermaid
-from troth.core._graph.shape import END, START, FanOut, Router, Shape
+from troth.core._graph.routing import END, START, Router
+from troth.core._graph.shape import FanOut, Shape
 from troth.core._graph.state import State
 from troth.core._graph.state_type import Chat, MergePolicy, StateType
 from troth.core._graph.updates import UpdateStorage
@@ -171,7 +172,7 @@ class AgentGraph:
             targets = [targets]
         if targets is not None and not isinstance(targets, Mapping):
             targets = {name: name for name in targets}
-        self._shape.routers[source] = Router(router, targets, is_async(router))
+        self._shape.routers[source] = Router(source, router, targets, self._shape.nodes)
         return self
 
     def add_fan_out(

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from troth.core._graph.shape import END, START, Shape
+from troth.core._graph.routing import END, START
+from troth.core._graph.shape import Shape
 
 
 def mermaid(shape: Shape) -> str:

@@ -31,7 +31,8 @@ def function_node(spec: CallSpec, function: Callable[..., Any], *, polling: bool
     run, generates, who = awaitable_form(function), is_generator(function), f"Node {spec.name!r}"
 
     def keep(state: State, given: Any) -> Update:
-        state.check_untouched(who)
+        if state.is_watched:
+            state.check_untouched(who)
         return make_update(state.type, given, state.values(), spec.name, only=not generates)
 
     async def body(state: State, item: tuple[Any, ...]) -> list[Update]:
@@ -140,9 +141,10 @@ def subgraph_node(spec: CallSpec, inner: Shape, *, polling: bool) -> Node:
     async def body(state: State, item: tuple[Any, ...]) -> list[Update]:
         shared = {k: v for k, v in state.stored.items() if inner.state_type.has(k)}
         what = f"The input of subgraph {spec.name!r}"
-        own = State(inner.state_type, inner.state_type.load(shared | dict(*item), what))
+        writes: dict[str, list[Any]] = {}
+        own = State(inner.state_type, inner.state_type.load(shared | dict(*item), what), writes)
         await execute(inner, own)
-        deltas = _deltas(state, own, spec.name)
+        deltas = _deltas(state, own, writes, spec.name)
         return [make_update(state.type, delta, {}, spec.name) for delta in deltas]
 
     return Node(
@@ -155,10 +157,12 @@ def subgraph_node(spec: CallSpec, inner: Shape, *, polling: bool) -> Node:
     )
 
 
-def _deltas(outer: State, inner: State, node: str) -> list[dict[str, Any]]:
+def _deltas(
+    outer: State, inner: State, written: dict[str, list[Any]], node: str
+) -> list[dict[str, Any]]:
     """What a subgraph wrote to the keys that it shares, never what it merely inherited."""
     deltas: list[dict[str, Any]] = []
-    for name, writes in inner.writes.items():
+    for name, writes in written.items():
         if not outer.type.has(name):
             continue
         key = outer.type.key(name)

@@ -10,7 +10,7 @@ import msgspec
 from troth.core._values.fields import field_names
 from troth.core.errors import ReadOnlyState
 
-_IMMUTABLE = frozenset({str, int, float, bool, bytes, type(None)})
+IMMUTABLE = frozenset({str, int, float, bool, bytes, type(None)})
 
 
 def read_only_error(key: object, who: str) -> ReadOnlyState:
@@ -68,16 +68,16 @@ class Watch:
         return next(name for name, new, old in pairs if new is not old)
 
 
-def freeze(value: Any, key: str, watches: list[Watch]) -> Any:
+def _freeze(value: Any, key: str, watches: list[Watch]) -> Any:
     """Make a freshly decoded value read-only, all the way down."""
     kind = type(value)
-    if kind in _IMMUTABLE:
+    if kind in IMMUTABLE:
         return value
     frozen: ReadOnlyList | ReadOnlyDict
     if kind is list:
         frozen = ReadOnlyList(freeze_each(value, key, watches))
     elif kind is dict:
-        frozen = ReadOnlyDict({name: freeze(item, key, watches) for name, item in value.items()})
+        frozen = ReadOnlyDict({name: _freeze(item, key, watches) for name, item in value.items()})
     else:
         return _freeze_other(value, key, watches)
     frozen.state_key = key
@@ -85,9 +85,9 @@ def freeze(value: Any, key: str, watches: list[Watch]) -> Any:
 
 
 def freeze_each(items: Sequence[Any], key: str, watches: list[Watch]) -> Sequence[Any]:
-    if _IMMUTABLE.issuperset(map(type, items)):
+    if IMMUTABLE.issuperset(map(type, items)):
         return items
-    return [freeze(item, key, watches) for item in items]
+    return [_freeze(item, key, watches) for item in items]
 
 
 def extend(values: dict[str, Any], key: str, items: list[Any]) -> None:
@@ -110,7 +110,7 @@ _ONE_HOLDER = _holders({"key": ReadOnlyList()}, "key")  # Measured, as Pythons c
 
 def _freeze_other(value: Any, key: str, watches: list[Watch]) -> Any:
     if isinstance(value, tuple):
-        items = [freeze(item, key, watches) for item in value]
+        items = [_freeze(item, key, watches) for item in value]
         return getattr(value, "_make", tuple)(items)
     if isinstance(value, set):
         return frozenset(value)
@@ -120,7 +120,7 @@ def _freeze_other(value: Any, key: str, watches: list[Watch]) -> Any:
         is_struct = isinstance(value, msgspec.Struct)
         assign = msgspec.structs.force_setattr if is_struct else object.__setattr__
         for name in names:
-            assign(value, name, freeze(getattr(value, name), key, watches))
+            assign(value, name, _freeze(getattr(value, name), key, watches))
         if not _is_frozen(type(value)):
             watches.append(Watch(value, names))
     return value

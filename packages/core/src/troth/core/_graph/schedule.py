@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from troth.core._graph.shape import END, Shape
+from troth.core._graph.routing import END
+from troth.core._graph.shape import Shape
 
 Names = tuple[str, ...]
 

@@ -1,16 +1,14 @@
 """A graph's nodes and connections, as data."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Any
 
+from troth.core._graph.routing import Router
 from troth.core._graph.state import State
 from troth.core._graph.state_type import StateType
 from troth.core._graph.updates import Update
 from troth.core._kernel.policy import CallSpec, Storage
-
-START: Final = "__start__"
-END: Final = "__end__"
 
 # Takes the state, and then a fan-out's item if there is one.
 NodeBody = Callable[[State, tuple[Any, ...]], Awaitable[list[Update]]]
@@ -24,15 +22,6 @@ class Node:
     check: Callable[[bool], None]  # Told whether the node is a fan-out's target.
     polling: bool = False
     subgraph: "Shape | None" = None
-
-
-@dataclass(frozen=True, slots=True)
-class Router:
-    """`targets` maps what the function returns to nodes. None means that it may name any."""
-
-    choose: Callable[[Any], Any]
-    targets: Mapping[Any, str] | None
-    is_async: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,15 @@
 """A running graph's state: the merge of its nodes' updates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import msgspec
 
 from troth.core._graph.readonly import (
+    IMMUTABLE,
     ReadOnlyDict,
     Watch,
     extend,
-    freeze,
     freeze_each,
     read_only_error,
 )
@@ -26,18 +26,27 @@ Written = tuple[str, list[Update]]
 class State:
     """Holds each value twice: as JSON, and typed and read-only for nodes to see.
 
+    Args:
+        writes: Gets what is written to each key, for a subgraph to hand to its parent.
+
     Attributes:
         digest: Equal for equal states, and kept up without reading what has not changed.
-        writes: Every value written to each key, for a subgraph to hand to its parent.
         is_shared: Whether several nodes are looking at it.
+        is_watched: Whether it has held an object that a node could change in place.
     """
 
-    def __init__(self, state_type: StateType, initial: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        state_type: StateType,
+        initial: dict[str, Any],
+        writes: dict[str, list[Any]] | None = None,
+    ) -> None:
         self.type = state_type
         self.stored: dict[str, Any] = {}
-        self.writes: dict[str, list[Any]] = {}
+        self._writes = writes
         self.digest = 0
         self.is_shared = False
+        self.is_watched = not state_type.is_mapping
         self._digests: dict[str, int] = {}
         self._values: dict[str, Any] = {}
         self._appended: dict[str, list[Any]] = {}  # Not yet in `_values`: a replay needs no copy.
@@ -55,7 +64,11 @@ class State:
     def view(self) -> Any:
         """The state as nodes and routers get it."""
         if self._view is None:
-            self._view = self._mapping_view() if self.type.is_mapping else self._object_view()
+            if self.type.is_mapping:
+                self._view = ReadOnlyDict(self.values())
+                self._view.state_key = None
+            else:
+                self._view = self._object_view()
         return self._view
 
     def check_untouched(self, who: str) -> None:
@@ -70,46 +83,55 @@ class State:
 
     def merge(self, written: Sequence[Written]) -> None:
         """Apply the updates of nodes that ran side by side, in declared order."""
-        first_writers = _first_writers(self.type, written) if len(written) > 1 else {}
+        first_writers = _first_writers(self.type, written)
+        contested = [name for name in first_writers if self.type.key(name).first_wins]
         for index, (_, updates) in enumerate(written):
-            for update in updates:
-                for name, value in update.loaded.items():
-                    key = self.type.key(name)
-                    if not key.first_wins or first_writers.get(name, index) == index:
-                        self._write(name, key, update.stored[name], value)
-        self._view, self._view_watch, self.is_shared = None, None, False
+            lost = contested and [name for name in contested if first_writers[name] != index]
+            self.apply(updates, lost)
+        self.is_shared = False
 
-    def _write(self, name: str, key: Key, stored: Any, loaded: Any) -> None:
-        if not key.accumulates:
-            self.writes[name] = [stored]
-            self._set(name, stored, loaded)
-            return
-        self.writes.setdefault(name, []).append(stored)
-        if key.merge is None:
-            self._append(name, stored, loaded)
-        else:
-            self._reduce(name, key, key.merge, loaded)
+    def apply(self, updates: list[Update], lost: Container[str] = ()) -> None:
+        """Apply one node's updates, but for the keys that another node has won."""
+        self._view = self._view_watch = None
+        for update in updates:
+            for name, loaded in update.loaded.items():
+                if name in lost:
+                    continue
+                key, stored = self.type.key(name), update.stored[name]
+                if self._writes is not None:
+                    earlier = self._writes.get(name, []) if key.accumulates else []
+                    earlier.append(stored)
+                    self._writes[name] = earlier
+                if not key.accumulates:
+                    self._set(name, stored, loaded)
+                elif key.merge is None:
+                    self._append(name, stored, loaded)
+                else:
+                    self._reduce(name, key, key.merge, loaded)
 
     def _set(self, name: str, stored: Any, loaded: Any) -> None:
-        watches: list[Watch] = []
-        self._values[name] = freeze(loaded, name, watches)
         self._appended.pop(name, None)
+        self._watches.pop(name, None)
+        self._values[name] = (
+            loaded if type(loaded) in IMMUTABLE else self._frozen(name, [loaded])[0]
+        )
         # A list is copied, as appends extend it and the journal's record must not change.
         self.stored[name] = list(stored) if type(stored) is list else stored
-        if watches:
-            self._watches[name] = watches
-        else:
-            self._watches.pop(name, None)
         self._note(name, hash((name, encode(stored))))
 
     def _append(self, name: str, stored: list[Any], loaded: list[Any]) -> None:
-        watches: list[Watch] = []
-        self._appended.setdefault(name, []).extend(freeze_each(loaded, name, watches))
+        self._appended.setdefault(name, []).extend(self._frozen(name, loaded))
         self.stored.setdefault(name, []).extend(stored)
-        if watches:
-            self._watches.setdefault(name, []).extend(watches)
         if stored:
             self._note(name, hash((name, self._digests.get(name), encode(stored))))
+
+    def _frozen(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
+        watches: list[Watch] = []
+        frozen = freeze_each(values, name, watches)
+        if watches:
+            self._watches.setdefault(name, []).extend(watches)
+            self.is_watched = True
+        return frozen
 
     def _reduce(self, name: str, key: Key, merge: Callable[[Any, Any], Any], new: Any) -> None:
         what, old = f"The merged value of {name!r}", self.stored.get(name)
@@ -134,11 +156,6 @@ class State:
     def _note(self, name: str, digest: int) -> None:
         self.digest ^= self._digests.get(name, 0) ^ digest
         self._digests[name] = digest
-
-    def _mapping_view(self) -> ReadOnlyDict:
-        view = ReadOnlyDict(self.values())
-        view.state_key = None
-        return view
 
     def _object_view(self) -> Any:
         """Made without the constructor, whose hooks must not run again at every step."""

@@ -1,5 +1,6 @@
 """A node's result: the writes that it asks for, checked and ready to record."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,9 +36,13 @@ def make_update(
         # `{**state, "x": 1}` hands back the other keys, and an APPEND list must not double.
         handed_back = type(value) in (ReadOnlyList, ReadOnlyDict) and value is seen.get(name)
         if not (handed_back and (key.accumulates or (only and key.policy is None))):
-            what = f"The value of {name!r} from node {node!r}"
-            stored[name], loaded[name] = key.update_codec.store(value, what)
+            stored[name], loaded[name] = key.update_codec.store(value, _label(name, node))
     return Update(stored, loaded)
+
+
+@functools.lru_cache(maxsize=1024)
+def _label(name: str, node: str) -> str:
+    return f"The value of {name!r} from node {node!r}"
 
 
 def _changed_fields(

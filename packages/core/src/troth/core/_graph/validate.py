@@ -1,6 +1,7 @@
 """Finds a graph's faults before its first step."""
 
-from troth.core._graph.shape import END, START, Shape
+from troth.core._graph.routing import END, START
+from troth.core._graph.shape import Shape
 from troth.core._wording import choices_hint
 from troth.core.errors import DefinitionError
 

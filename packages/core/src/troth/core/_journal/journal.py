@@ -70,6 +70,7 @@ class Journal:
         calls: Every call by key, in the order in which they started.
         top_calls: The calls that no other call encloses.
         stopped: How the run last stopped; None while it runs or is queued, or if its owner died.
+        standing: How the run was left. None if it is under way, or its owner died.
         queued: Set while the run waits for a worker.
         seconds: Time spent running or in `sleep()`, up to the last record.
     """
@@ -86,6 +87,7 @@ class Journal:
         self.budget = first.budget or _NO_LIMITS
         self.stopped: r.RunStopped | None = None
         self.queued: r.RunQueued | None = None
+        self.standing: r.Standing | None = None
         self.on_divergence: Literal["reuse", "rerun"] | None = None  # Until the next stop.
         self.calls: dict[str, Call] = {}
         self.top_calls: list[Call] = []
@@ -113,13 +115,6 @@ class Journal:
     def pending(self) -> tuple[r.Question, ...]:
         """The questions that still need an answer."""
         return tuple(self.questions[id] for id in self._open if id not in self.answers)
-
-    @property
-    def standing(self) -> r.Standing | None:
-        """How the run was left. None if it is under way, or its owner died."""
-        if self.queued is not None:
-            return "queued" if self.queued.wake_at is None else "sleeping"
-        return None if self.stopped is None else self.stopped.status
 
     @property
     def wake_at(self) -> float | None:
@@ -165,6 +160,7 @@ class Journal:
     def _run_queued(self, record: r.RunQueued) -> None:
         self._change_hands(record)
         self.queued, self.on_divergence = record, record.diverged or self.on_divergence
+        self.standing = "queued" if record.wake_at is None else "sleeping"
 
     def _change_hands(self, record: r.RunResumed | r.RunQueued) -> None:
         self._earlier_seconds, self._running_since = self.seconds, None
@@ -172,13 +168,13 @@ class Journal:
             self._earlier_seconds += max(0.0, min(left.wake_at, record.at) - left.at)
         self.workflow, self.version = record.workflow, record.version
         self.budget = record.budget or self.budget
-        self.stopped = self.queued = None
+        self.stopped = self.queued = self.standing = None
 
     def _run_stopped(self, record: r.RunStopped) -> None:
         if self._running_since is not None:
             self._earlier_seconds += max(0.0, record.at - self._running_since)
         self._running_since = self.queued = self.on_divergence = None
-        self.stopped = record
+        self.stopped, self.standing = record, record.status
         self._open = list(record.pending)
 
     def _call_started(self, record: r.CallStarted) -> None:
@@ -188,7 +184,8 @@ class Journal:
             return
         key, scope = record.key, record.scope
         call = Call(key, scope, record.kind, record.name, record.input, record.at, record.once)
-        self.calls_in(scope and call.parent_key).append(call)
+        parent = scope.partition("~")[0]
+        (self.calls[parent].children if parent else self.top_calls).append(call)
         self.calls[key] = call
 
     def _call_finished(self, record: r.CallFinished) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from troth.core._journal.journal import Journal
-from troth.core._journal.records import Asked, CallStarted, Record, encode_record
+from troth.core._journal.records import Asked, CallStarted, Record, Standing, encode_record
 from troth.core._kernel.leaving import Leaving
 from troth.core._stability import stable
 from troth.core._stores.protocol import Lease, Store, may_pass
@@ -92,36 +92,27 @@ class Run:
         """Store everything written so far. Callers that wait together share one append."""
         target = len(self.journal.records)
         self._sync_wanted |= sync
-        while (self._synced if sync else self._committed) < target:
-            if self._is_appending:
-                self._append_ended = self._append_ended or asyncio.Event()
-                await self._append_ended.wait()
-                continue
-            self._is_appending = True
-            try:
-                await self._append(sync or self._sync_wanted)
-            finally:
-                self._is_appending = False
-                if self._append_ended is not None:
-                    self._append_ended.set()
-                    self._append_ended = None
-
-    async def _append(self, sync: bool) -> None:
+        while True:
+            if (self._synced if sync else self._committed) >= target:
+                return
+            if not self._is_appending:
+                break
+            self._append_ended = self._append_ended or asyncio.Event()
+            await self._append_ended.wait()
         # The records stay queued until the store confirms them, and it skips any that it has.
         records = self.journal.records[self._committed :]
-        if self._always_sync:  # The start of a call that may be repeated is no loss.
-            sync = sync or any(type(record) is not CallStarted for record in records)
-        self._sync_wanted = False
-        entries, status, failures = [*map(encode_record, records)], self.journal.standing, 0
-        while True:
-            try:
-                await self.store.append(
-                    self.lease, self._committed, entries, status=status, sync=sync
-                )
-                break
-            except StoreError as error:
-                await self._wait_for_store(error, failures)
-                failures += 1
+        sync = sync or self._sync_wanted or (self._always_sync and _holds_work(records))
+        entries, status = [*map(encode_record, records)], self.journal.standing
+        self._is_appending, self._sync_wanted = True, False
+        try:
+            await self.store.append(self.lease, self._committed, entries, status=status, sync=sync)
+        except StoreError as error:
+            await self._append_again(error, entries, status, sync)
+        finally:
+            self._is_appending = False
+            if self._append_ended is not None:
+                self._append_ended.set()
+                self._append_ended = None
         self._committed += len(records)
         if sync:
             self._synced = self._committed
@@ -129,14 +120,24 @@ class Run:
             for record in records:
                 self.emit(record)
 
-    async def _wait_for_store(self, error: StoreError, failures: int) -> None:
-        """Only a worker waits: it has no caller to tell, and would lose results that were paid."""
-        if self.leaving is None or self.is_abandoned or not may_pass(error):
-            self.halted = error
-            raise Halted from error
-        if not failures:
-            logging.getLogger("troth").warning("Run %s waits for the store: %s", self.id, error)
-        await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 0.05 * 2.0 ** min(failures, 10)))
+    async def _append_again(
+        self, error: StoreError, entries: list[bytes], status: Standing | None, sync: bool
+    ) -> None:
+        """Only on a worker, which has no caller to tell and would throw away paid results."""
+        failures = 0
+        while True:
+            if self.leaving is None or self.is_abandoned or not may_pass(error):
+                self.halted = error
+                raise Halted from error
+            if not failures:
+                logging.getLogger("troth").warning("Run %s waits for the store: %s", self.id, error)
+            await asyncio.sleep(min(_LONGEST_RETRY_SECONDS, 0.05 * 2.0 ** min(failures, 10)))
+            try:
+                return await self.store.append(
+                    self.lease, self._committed, entries, status=status, sync=sync
+                )
+            except StoreError as next_error:
+                error, failures = next_error, failures + 1
 
     def emit(self, event: Record | TextDelta) -> None:
         try:
@@ -183,6 +184,11 @@ class Run:
             if budget.steps is not None and self.steps >= budget.steps:
                 raise self.halt(_spent("steps", budget.steps))
             self.steps += 1
+
+
+def _holds_work(records: list[Record]) -> bool:
+    """Whether full durability must sync them. The start of a call that may repeat is no loss."""
+    return any(type(record) is not CallStarted for record in records)
 
 
 def _spent(what: str, limit: float | None) -> LimitReached:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -36,21 +37,27 @@ def record_value(
         return compute()
     scope.check_open()
     home = (anchored and scope.frame.main) or scope
-    value: T = on_loop(scope, _recorded, home, name, compute, codec)
+    value: T = on_loop(scope, value_in, home, name, compute, codec)
     return value
 
 
-def _recorded(scope: Scope, name: str, compute: Callable[[], Any], codec: Storage) -> Any:
+def value_in(scope: Scope, name: str, compute: Callable[[], Any], codec: Storage) -> Any:
+    """`record_value`, for code that is on the run's loop and knows its scope."""
     run, key = scope.frame.run, scope.next_key("value", name, b"")
     if key in run.journal.values:
-        return codec.load(run.journal.values[key], f"The recorded value {name!r}")
+        return codec.load(run.journal.values[key], _label(name))
     enclosing, run.deciding = run.deciding, name
     try:
-        stored, loaded = codec.store(compute(), f"The value {name!r}")
+        stored, loaded = codec.store(compute(), _label(name))
     finally:
         run.deciding = enclosing
     run.write(ValueRecorded(time.time(), key, scope.id, name, stored))
     return loaded
+
+
+@functools.lru_cache(maxsize=256)
+def _label(name: str) -> str:
+    return f"The recorded value {name!r}"
 
 
 @stable
