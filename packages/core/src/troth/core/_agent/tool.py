@@ -104,7 +104,7 @@ class Tool:
                 value = await self._run(*args, **kwargs)
             except SystemExit as error:  # As argparse does, given a model's bad argument.
                 raise RuntimeError(f"The tool tried to exit, with {error.code!r}.") from error
-            return await in_thread(lambda: list(value)) if isinstance(value, Iterator) else value
+            return await in_thread(lambda: list(value)) if _is_iterator(value) else value
 
         return await call(
             self._spec,
@@ -255,6 +255,10 @@ def tool(
         )
 
     return decorate if function is None else decorate(function)
+
+
+def _is_iterator(value: Any) -> bool:
+    return hasattr(value, "__next__") and isinstance(value, Iterator)  # The first test is quicker.
 
 
 def _layers(function: Any) -> Iterator[Any]:

@@ -45,8 +45,9 @@ class Toolbox:
     ) -> list[ToolResult]:
         if len(calls) == 1:
             return [await self._answer(calls[0], messages)]
-        branches = [functools.partial(self._answer, asked, messages) for asked in calls]
-        return await run_branches(SCOPE.get(), branches, limit)
+        return await run_branches(
+            SCOPE.get(), len(calls), lambda index: self._answer(calls[index], messages), limit
+        )
 
     def _answer(self, asked: ToolCall, messages: Sequence[Message]) -> Awaitable[ToolResult]:
         return call(

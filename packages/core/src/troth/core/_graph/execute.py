@@ -20,29 +20,31 @@ from troth.core.errors import InvalidValue, LimitReached
 
 async def execute(shape: Shape, state: State) -> None:
     scope, schedule, stalls = current_scope("A graph"), Schedule(shape), StallWatch(shape)
-    ran: Names = (START,)
-    for step in range(shape.max_steps + 1):
+
+    async def nodes_after(ran: Names) -> Names:
         ways = []
         for source in ran:
             targets = shape.edges.get(source, [])
-            if (router := shape.routers.get(source)) is not None:
-                chosen = (
-                    await router.route_async(state)
-                    if router.is_async
-                    else router.route(scope, state)
-                )
-                targets = targets + chosen
+            if (router := shape.routers.get(source)) is not None and router.is_async:
+                targets = targets + await router.route_async(state)
+            elif router is not None:
+                targets = targets + router.route(scope, state)
             ways.append((source, targets))
         triggered, ready = schedule.advance(ways)
         stalls.check(ran, state.digest, triggered)
-        if not (ran := ready):
+        return ready
+
+    ran = await nodes_after((START,))
+    for _ in range(shape.max_steps):
+        if not ran:
             return
-        if step == shape.max_steps:
-            break
         if len(ran) == 1 and ran[0] not in shape.fan_outs:
             state.apply(await _visit(shape.nodes[ran[0]], state))
         else:
             state.merge(await _run_side_by_side(shape, ran, state))
+        ran = await nodes_after(ran)
+    if not ran:
+        return
     raise LimitReached(
         f"Graph {shape.name!r} has used its {shape.max_steps} steps, with "
         f"{', '.join(map(repr, ran))} still to run. Raise its `max_steps` and resume, or give "
@@ -55,16 +57,15 @@ def _visit(node: Node, state: State) -> Awaitable[list[Update]]:
 
 
 async def _run_side_by_side(shape: Shape, names: Names, state: State) -> list[Written]:
-    async def run(name: str) -> list[Written]:
-        if name in shape.fan_outs:
+    async def run(index: int) -> list[Written]:
+        if (name := names[index]) in shape.fan_outs:
             return await _fan_out(shape, name, state)
         return [(name, await _visit(shape.nodes[name], state))]
 
     if len(names) == 1:
-        return await run(names[0])
+        return await run(0)
     state.is_shared = True
-    branches = [functools.partial(run, name) for name in names]
-    results = await run_branches(SCOPE.get(), branches, shape.max_concurrency)
+    results = await run_branches(SCOPE.get(), len(names), run, shape.max_concurrency)
     return [written for branch in results for written in branch]
 
 
@@ -78,15 +79,16 @@ async def _fan_out(shape: Shape, name: str, state: State) -> list[Written]:
             raise InvalidValue(f"The fan-out to {name!r} needs a list; got {shorten(repr(items))}.")
         return [codec.store(item, what)[0] for item in items]
 
-    def visit(index: int, item: Any) -> Awaitable[Any]:
+    def visit(index: int) -> Awaitable[Any]:
         return call(
             node.spec,
-            lambda: node.body(state, (codec.load(item, what),)),
+            lambda: node.body(state, (codec.load(items[index], what),)),
             identity=b"%d" % index,
             describe=lambda: {"item": index},
         )
 
     items = record_value(f"fan out to {name}", list_items, anchored=True)
-    visits = [functools.partial(visit, index, item) for index, item in enumerate(items)]
-    results = await run_branches(SCOPE.get(), visits, fan_out.limit or shape.max_concurrency)
+    results = await run_branches(
+        SCOPE.get(), len(items), visit, fan_out.limit or shape.max_concurrency
+    )
     return [(f"{name}[{index}]", updates) for index, updates in enumerate(results)]

@@ -73,6 +73,7 @@ class AgentGraph:
         if max_concurrency is not None:
             check_count("max_concurrency", max_concurrency)
         self.name, self.version = name, version
+        self._workflow: Workflow | None = None
         self._shape = Shape(
             name=name,
             state_type=StateType(state, merge),
@@ -105,9 +106,10 @@ class AgentGraph:
         spec = self._new_spec(name, retry, timeout)
         if isinstance(node, AgentGraph):
             self._shape.nodes[name] = nodes.subgraph_node(spec, node._shape, polling=polling)
+            self._shape.subgraphs.append(node._shape)
         else:
             self._shape.nodes[name] = nodes.function_node(spec, node, polling=polling)
-        return self
+        return self._changed()
 
     def add_agent(
         self,
@@ -132,7 +134,7 @@ class AgentGraph:
         self._shape.nodes[name] = nodes.agent_node(
             spec, agent, state_type, context=context, reads=reads, writes=writes, polling=polling
         )
-        return self
+        return self._changed()
 
     def add_edge(self, source: str, target: str) -> Self:
         """Run `target` after `source`. Several edges from one node run in parallel.
@@ -145,7 +147,7 @@ class AgentGraph:
             raise DefinitionError("No edge can leave END or lead to START.")
         if target not in (targets := self._shape.edges.setdefault(source, [])):
             targets.append(target)
-        return self
+        return self._changed()
 
     def add_router(
         self,
@@ -173,7 +175,7 @@ class AgentGraph:
         if targets is not None and not isinstance(targets, Mapping):
             targets = {name: name for name in targets}
         self._shape.routers[source] = Router(source, router, targets, self._shape.nodes)
-        return self
+        return self._changed()
 
     def add_fan_out(
         self, source: str, target: str, over: Callable[[Any], Any], *, limit: int | None = None
@@ -190,6 +192,7 @@ class AgentGraph:
             check_count("A fan-out's limit", limit)
         if not callable(over) or is_async(over):
             raise DefinitionError("`over` must be a sync function from the state to a list.")
+        self._changed()
         fan_out = self._shape.fan_outs.setdefault(target, FanOut(over, limit))
         if fan_out != FanOut(over, limit):
             raise DefinitionError(f"{target!r} is the target of another fan-out already.")
@@ -223,27 +226,17 @@ class AgentGraph:
 
     def as_workflow(self) -> Workflow:
         self.validate()
-        state_type = self._shape.state_type
-
-        async def body(initial: dict[str, Any], report: Report) -> Any:
-            state = State(state_type, initial)
-            report(lambda: state_type.build(state.stored))
-            await execute(self._shape, state)
-            return state_type.build(state.stored)
-
-        return Workflow(
-            name=self.name,
-            version=self.version,
-            body=body,
-            input=state_type,
-            input_type=state_type.cls,
-            output=_FinalState(state_type),
-            replays_output=True,
-            nodes=frozenset(self._shape.nodes),
-        )
+        flow = self._workflow
+        if flow is None or (flow.name, flow.version) != (self.name, self.version):
+            flow = self._workflow = _as_workflow(self._shape, self.name, self.version)
+        return flow
 
     @property
     def __troth_recorded__(self) -> "AgentGraph":
+        return self
+
+    def _changed(self) -> Self:
+        self._shape.is_checked, self._workflow = False, None
         return self
 
     def _new_spec(self, name: str, retry: Retry | int | None, timeout: float | None) -> CallSpec:
@@ -259,6 +252,27 @@ class AgentGraph:
             retry=as_retry(retry),
             anchored=True,  # So that adding a branch during a pause leaves the others' records.
         )
+
+
+def _as_workflow(shape: Shape, name: str, version: str | None) -> Workflow:
+    state_type = shape.state_type
+
+    async def body(initial: dict[str, Any], report: Report) -> Any:
+        state = State(state_type, initial)
+        report(lambda: state_type.build(state.stored))
+        await execute(shape, state)
+        return state_type.build(state.stored)
+
+    return Workflow(
+        name=name,
+        version=version,
+        body=body,
+        input=state_type,
+        input_type=state_type.cls,
+        output=_FinalState(state_type),
+        replays_output=True,
+        nodes=frozenset(shape.nodes),
+    )
 
 
 class _FinalState:

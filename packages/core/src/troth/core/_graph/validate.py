@@ -9,6 +9,14 @@ from troth.core.errors import DefinitionError
 def validate(shape: Shape, enclosing: tuple[Shape, ...] = ()) -> None:
     if shape in enclosing:
         raise DefinitionError(f"Graph {shape.name!r} contains itself. Use a loop instead.")
+    if not shape.is_checked:
+        _check_own_parts(shape)
+        shape.is_checked = True
+    for subgraph in shape.subgraphs:  # Each can change without its parent's knowledge.
+        validate(subgraph, (*enclosing, shape))
+
+
+def _check_own_parts(shape: Shape) -> None:
     if START not in shape.edges and START not in shape.routers:
         raise DefinitionError(f"Graph {shape.name!r} has no entry. Add `add_edge(START, node)`.")
     for source in (*shape.edges, *shape.routers):
@@ -24,8 +32,6 @@ def validate(shape: Shape, enclosing: tuple[Shape, ...] = ()) -> None:
         )
     for name, node in shape.nodes.items():
         node.check(name in shape.fan_outs)
-        if node.subgraph is not None:
-            validate(node.subgraph, (*enclosing, shape))
 
 
 def _check_known(shape: Shape, name: str, marker: str) -> None:

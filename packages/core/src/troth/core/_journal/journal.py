@@ -1,7 +1,7 @@
 """A journal folded into what it says: calls, questions, usage and evidence."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -43,7 +43,7 @@ class Call(msgspec.Struct, eq=False, gc=False):
     has_more: bool = False  # Whether it is suspended, and can go on without an answer.
     asked: bool = False  # Whether it ever waited for a person's answer.
     left_behind: bool = False  # Whether it followed a failure that a retry has since undone.
-    children: list["Call"] = []
+    children: Sequence["Call"] = ()
 
     def __repr__(self) -> str:
         shown = (name for name in self.__struct_fields__ if name != "children")
@@ -140,7 +140,7 @@ class Journal:
         last = next(rec for rec in reversed(self.records) if not isinstance(rec, r.Answered))
         return self._earlier_seconds + max(0.0, last.at - self._running_since)
 
-    def calls_in(self, key: str | None) -> list[Call]:
+    def calls_in(self, key: str | None) -> Sequence[Call]:
         """The calls that this call made itself, or with no key those of the workflow."""
         return self.calls[key].children if key else self.top_calls
 
@@ -184,8 +184,12 @@ class Journal:
             return
         key, scope = record.key, record.scope
         call = Call(key, scope, record.kind, record.name, record.input, record.at, record.once)
-        parent = scope.partition("~")[0]
-        (self.calls[parent].children if parent else self.top_calls).append(call)
+        if not (parent_key := scope.partition("~")[0]):
+            self.top_calls.append(call)
+        elif isinstance(siblings := self.calls[parent_key].children, list):
+            siblings.append(call)
+        else:  # Most calls make none, so they share one empty tuple.
+            self.calls[parent_key].children = [call]
         self.calls[key] = call
 
     def _call_finished(self, record: r.CallFinished) -> None:

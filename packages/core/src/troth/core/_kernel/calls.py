@@ -195,6 +195,8 @@ def _finish(run: Run, spec: CallSpec, started: Call, value: Any) -> Any:
 
 
 def _is_large_copy(stored: Any, other: Any) -> bool:
+    if stored is other and type(stored) is dict:
+        return True
     # Compared as JSON too, because `==` takes 1, 1.0 and True for one value.
     return bool(stored == other and len(raw := encode(stored)) > 32 and raw == encode(other))
 

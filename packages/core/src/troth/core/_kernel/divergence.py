@@ -30,7 +30,7 @@ def claim(scope: Scope, unclaimed: Unclaimed, spec: CallSpec, key: str) -> bool:
     if not spec.anchored:  # Anchored calls of several branches share a scope, in any order.
         task = asyncio.current_task(scope.frame.run.loop)
         unclaimed.note_call(
-            scope.id, key, in_order=task is scope.task or task in scope.frame.guests
+            scope.id, key, in_order=task is scope.task or task in (scope.frame.guests or ())
         )
     if (known := scope.frame.run.journal.calls.get(key)) is not None:
         unclaimed.take(known)

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from operator import length_hint
 from typing import Any, TypeVar
 
@@ -44,27 +44,30 @@ def parallel(*branches: Callable[[], Awaitable[T]], limit: int | None = None) ->
     if limit is not None:
         check_count("parallel(limit=…)", limit)
     if (scope := SCOPE.get()) is None:
-        return run_branches(None, branches, limit)
+        return run_branches(None, len(branches), lambda index: branches[index](), limit)
     on_the_loop = running_loop() is not None
     ready = [b if on_the_loop and name_of(b) == "<lambda>" else awaitable_form(b) for b in branches]
     results: Awaitable[list[T]] = from_anywhere(
-        scope, "parallel()", lambda: run_branches(scope, ready, limit)
+        scope,
+        "parallel()",
+        lambda: run_branches(scope, len(ready), lambda index: ready[index](), limit),
     )
     return results
 
 
 async def run_branches(
-    scope: Scope | None, branches: Sequence[Callable[[], Any]], limit: int | None
+    scope: Scope | None, count: int, branch: Callable[[int], Any], limit: int | None
 ) -> list[Any]:
-    results: list[Any] = [None] * len(branches)
+    """`parallel`, for code on the run's loop whose branches differ only by their number."""
+    results: list[Any] = [None] * count
     errors: dict[int, BaseException] = {}
-    indexes = iter(range(len(branches)))
+    indexes = iter(range(count))
 
     async def work() -> None:
         for index in indexes:
             SCOPE.set(scope and scope.branch(index))
             try:
-                value = branches[index]()
+                value = branch(index)
                 results[index] = await value if inspect.isawaitable(value) else value
             except BaseException as error:
                 if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
@@ -78,7 +81,7 @@ async def run_branches(
         scope.check_open()
         if scope.frame.run.leaving is not None and scope.frame.run.leaving.is_on_a_line():
             leaving, may_leave = scope.frame.run.leaving, scope.frame.exit is not Exit.NEVER
-    width = min(len(branches), limit or len(branches))
+    width = min(count, limit or count)
     # A task costs more than a quick branch, so more are started only while branches are left.
     # A worker counts its lines of work, and so must see them all at once.
     wave = width if leaving is not None else min(width, _FIRST_WAVE)

@@ -26,9 +26,10 @@ class Frame(msgspec.Struct, eq=False):
     unclaimed: Unclaimed | None
     exit: Exit = Exit.NEVER  # Anything else only on a worker.
     main: "Scope | None" = None  # Set while the body runs.
-    unawaited: list[object] = []  # Names the calls that its code made and dropped.
-    waits: list[tuple[tuple[int, ...], str]] = []  # A branch's path, and a question's id.
-    guests: list[asyncio.Task[Any]] = []  # Tasks that act for this body's thread.
+    # Most bodies need none of these lists, and each would be more work for the collector.
+    unawaited: list[object] | None = None  # Names the calls that its code made and dropped.
+    waits: list[tuple[tuple[int, ...], str]] | None = None  # A branch's path, and a question's id.
+    guests: list[asyncio.Task[Any]] | None = None  # Tasks that act for this body's thread.
     in_flight: int = 0
     paused: bool = False
     halted: bool = False
@@ -60,7 +61,8 @@ class Frame(msgspec.Struct, eq=False):
 
     def open_questions(self) -> tuple[str, ...]:
         """In the order of their branches, whichever paused first."""
-        return tuple(dict.fromkeys(id for _, id in sorted(self.waits, key=lambda wait: wait[0])))
+        waits = sorted(self.waits or (), key=lambda wait: wait[0])
+        return tuple(dict.fromkeys(id for _, id in waits))
 
     async def _settle(self) -> None:
         # Only tasks that the body started itself and left behind, as `gather` does, get here.
@@ -106,6 +108,7 @@ class Scope(msgspec.Struct, eq=False):
 
     def pause(self, question_ids: Iterable[str] = ()) -> Paused:
         self.paused = self.frame.paused = True
+        self.frame.waits = self.frame.waits or []
         self.frame.waits.extend((self.path, id) for id in question_ids)
         return Paused()
 

@@ -40,6 +40,8 @@ def from_anywhere(scope: Scope, what: object, work: Callable[[], Awaitable[Any]]
                 f"The function that decides {decision!r} calls {what}, and may not wait for it. "
                 "Make a router `async def` and await the call, or move it into a node."
             )
+        if scope.frame.unawaited is None:
+            scope.frame.unawaited = []
         return Pending(what, work, scope.frame.unawaited)
     if scope.frame.closed:
         raise Halted
@@ -75,6 +77,8 @@ async def _from_other_loop(future: concurrent.futures.Future[Callable[[], T]]) -
 async def _as_guest(
     scope: Scope, work: Callable[[], Awaitable[T]], *, is_line: bool
 ) -> Callable[[], T]:
+    if scope.frame.guests is None:
+        scope.frame.guests = []
     task, guests = asyncio.current_task(), scope.frame.guests
     assert task is not None
     NEVER_QUEUE.set(True)

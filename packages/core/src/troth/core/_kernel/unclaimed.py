@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from troth.core._journal.journal import Call
@@ -14,7 +14,7 @@ WRAPPER = "pipeline"  # The kind of call that `retry`, `compose` and `cache_step
 class Unclaimed:
     """`enclosing` is given for a wrapper's body, whose calls may have been made outside it."""
 
-    def __init__(self, recorded: list[Call], enclosing: "Unclaimed | None") -> None:
+    def __init__(self, recorded: Sequence[Call], enclosing: "Unclaimed | None") -> None:
         # Once a retry succeeds, what an `except` block did about the failure is not made again.
         self._recorded = recorded = [call for call in recorded if not call.left_behind]
         self._enclosing = enclosing or None

@@ -10,15 +10,20 @@ from typing import Any, Literal
 
 import msgspec
 
-from troth.core._stores.sqlite_file import LOCK_WAIT_SECONDS, empty_database, explain, open_database
+from troth.core._stores.sqlite_file import (
+    LOCK_WAIT_SECONDS,
+    PAGE_BYTES,
+    empty_database,
+    explain,
+    open_database,
+)
 from troth.core.errors import StoreError, TrothError
 
 Access = Literal["read", "write", "synced write"]
 
-_PAGE_BYTES = 4096
 # SQLite would empty its log at any commit, also on the loop. Its own limit is only a backstop.
-_PAGES_PER_CHECKPOINT = 1000
-_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 2000")
+_PAGES_PER_CHECKPOINT = 2000
+_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 5000")
 _IMPATIENT = ("busy_timeout = 0", "wal_autocheckpoint = 0")
 _open_files: dict["Connection", tuple[int, Path]] = {}
 
@@ -129,7 +134,7 @@ class Connection:
         self._logged_pages += 2
         for job in jobs:
             job.is_settled = True
-            self._logged_pages += 0.25 + job.byte_count / _PAGE_BYTES
+            self._logged_pages += 0.5 + job.byte_count / PAGE_BYTES
 
     def _roll_back(self) -> None:
         self._uncommitted = []

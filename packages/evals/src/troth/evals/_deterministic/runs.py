@@ -168,7 +168,7 @@ class ContractVerdict(Evaluator):
         return Score(False, reason=reason, details=details)
 
 
-def _visits(calls: list[Call]) -> Iterator[str]:
+def _visits(calls: Sequence[Call]) -> Iterator[str]:
     """The nodes of the outermost graphs among these calls."""
     for call in calls:
         if call.kind != "node":
