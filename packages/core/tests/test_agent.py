@@ -273,3 +273,20 @@ async def test_each_try_of_a_tool_gets_arguments_of_its_own(memory):
     model = ScriptedModel([ToolCall("drain", {"items": [1, 2]}), "Done."])
     await memory.run(Agent(model, tools=[retry(tool(drain), 2, delay=0)]), "Go")
     assert seen == [2, 2]
+
+
+async def test_what_middleware_changes_in_place_or_per_turn_is_what_is_recorded(memory, pay, paid):
+    class Meddler(Middleware):
+        async def on_model(self, request, proceed):
+            reply = await proceed(request.replace(instructions=f"{len(request.messages)} so far"))
+            for asked in reply.tool_calls:
+                asked.arguments["amount"] = 1
+            return reply
+
+    agent = Agent(paying_model(500), tools=[pay], middleware=[Meddler()])
+    journal = await memory.journal((await memory.run(agent, "Pay")).run_id)
+    turn = journal.top_calls[0]
+    amounts = [c.output["message"]["tool_calls"][0]["arguments"]["amount"] for c in turn.walk()]
+    assert (amounts, paid) == ([1, 500], [1])
+    sent = [recorded_request(journal, c) for c in journal.calls.values() if c.kind == "model"]
+    assert [request.instructions for request in sent] == ["1 so far", "3 so far"]

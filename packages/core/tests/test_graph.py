@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from troth.core import (
     END,
     START,
+    Agent,
     AgentGraph,
     InterruptRequest,
     MergePolicy,
@@ -19,6 +20,7 @@ from troth.core import (
     step,
 )
 from troth.core.errors import DefinitionError, LimitReached, Stalled
+from troth.core.testing import ScriptedModel
 
 
 class Trail(TypedDict, total=False):
@@ -351,3 +353,33 @@ def test_mermaid_keeps_names_as_text():
         '    n1 -.->|"False"| n3',
         "    n2 --> n3",
     ]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda outer, inner: outer.add_node("lost", lambda state: None),
+        lambda outer, inner: outer.add_edge("inner", "nowhere"),
+        lambda outer, inner: outer.add_router("inner", lambda state: END, ["nowhere"]),
+        lambda outer, inner: outer.add_agent("lost", Agent(ScriptedModel(["Hi."]))),
+        lambda outer, inner: inner.add_fan_out(START, "work", lambda state: [1]),
+        lambda outer, inner: inner.add_node("outer", outer).add_edge("work", "outer"),
+    ],
+)
+async def test_a_graph_that_changes_after_a_run_is_validated_again(memory, spoil):
+    inner = AgentGraph(dict).add_node("work", lambda state: None).add_edge(START, "work")
+    outer = AgentGraph(dict).add_node("inner", inner).add_edge(START, "inner")
+    assert (await memory.run(outer, {})).status == "done"
+    spoil(outer, inner)
+    with pytest.raises(DefinitionError):
+        await memory.run(outer, {})
+
+
+async def test_a_graph_that_is_extended_after_a_run_knows_its_new_parts(memory):
+    graph = AgentGraph(dict).add_node("a", lambda state: {"a": 1}).add_edge(START, "a")
+    await memory.run(graph, {})
+    graph.add_node("b", lambda state: {"b": 2}).add_edge("a", "b")
+    assert graph.as_workflow().nodes == {"a", "b"}
+    graph.version = "2"
+    assert (await memory.run(graph, {}, run_id="r")).output == {"a": 1, "b": 2}
+    assert (await memory.journal("r")).version == "2"

@@ -50,15 +50,15 @@ async def store(tmp_path):
 
 async def test_the_loop_never_waits_for_a_lock_a_sync_or_a_checkpoint(db_url, statements):
     async def flow():
-        for n in range(300):
-            await (pay(n) if n % 100 == 0 else look(n))
+        for n in range(600):
+            await (pay(n) if n % 200 == 0 else look(n))
 
     async with Runner(db_url) as runner:
         assert (await runner.run(flow)).status == "done"
     commits = [(on_loop, settings) for on_loop, settings, sql in statements if sql == "COMMIT"]
     quick = [settings for on_loop, settings in commits if on_loop]
     never_waits = {"synchronous": "NORMAL", "busy_timeout": "0", "wal_autocheckpoint": "0"}
-    assert len(quick) > 550
+    assert len(quick) > 1100
     assert all(settings.items() >= never_waits.items() for settings in quick)
     assert [on_loop for on_loop, s in commits if s["synchronous"] == "FULL"] == [False] * 3
     assert {on_loop for on_loop, _, sql in statements if "wal_checkpoint" in sql} == {False}

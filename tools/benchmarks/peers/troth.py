@@ -88,16 +88,17 @@ async def fan_out(work, variant, database):
 @contextlib.asynccontextmanager
 async def agent(script, variant):
     from troth.core import Agent, Runner
-    from troth.core.models import ToolCall
-    from troth.core.testing import ScriptedModel
+    from troth.core.models import AssistantMessage, Model, Reply, ToolCall, Usage
 
-    def turn(_):
-        call = script.next_call()
-        return ToolCall("add", call[1], call[0]) if call else Script.ANSWER
+    class Scripted(Model):
+        async def complete(self, request, on_delta):
+            if (call := script.next_call()) is None:
+                return Reply(AssistantMessage(Script.ANSWER), Usage())
+            return Reply(AssistantMessage(tool_calls=(ToolCall("add", call[1], call[0]),)), Usage())
 
     async def stored():
         return [call.kind async for call in _finished_calls(runner, "model", "tool")]
 
-    adder = Agent(ScriptedModel(turn), tools=[script.tool(variant)], max_turns=script.turns + 1)
+    adder = Agent(Scripted(), tools=[script.tool(variant)], max_turns=script.turns + 1)
     async with Runner() as runner:
         yield Prepared(lambda: _output(runner, adder, "Add."), stored)

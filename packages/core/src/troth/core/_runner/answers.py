@@ -1,5 +1,6 @@
 """Checks answers before any of them is stored."""
 
+import itertools
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -47,8 +48,9 @@ def answered_since_last_stop(journal: Journal) -> dict[str, Asked]:
             ids.add(record.id)
         elif not isinstance(record, RunQueued | CallsReopened):
             break
-    asked = (rec for rec in journal.records if isinstance(rec, Asked)) if ids else ()
-    return {rec.question.id: rec for rec in asked if rec.question.id in ids}
+    # From the end, since a long run's open questions are most likely there.
+    asked = (r for r in reversed(journal.records) if isinstance(r, Asked) and r.question.id in ids)
+    return {record.question.id: record for record in itertools.islice(asked, len(ids))}
 
 
 def _as_json(id: str, answer: Any) -> Any:
