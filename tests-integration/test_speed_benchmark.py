@@ -77,7 +77,7 @@ def test_the_import_is_judged_against_burr():
     ("own", "default", "verdict"), [(2, 500, "met"), (2.1, 900, "MISSED"), (2, 499, "MISSED")]
 )
 def test_size_is_judged_against_langgraphs_default_and_time_against_its_best(own, default, verdict):
-    time, size = CASES["growth"]
+    time, _, size = CASES["growth"]
     figures = {
         Entry("troth", size.work, ASYNC): (1, own),
         Entry("langgraph", size.their_work, ("sync", "delta")): (5, 3),

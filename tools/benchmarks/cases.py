@@ -50,8 +50,8 @@ def _at_once(label: str, own: str, theirs: str, unit: str = "s", **options) -> R
     return Row(f"1,000 runs at once, {label}", unit, *works, **options)
 
 
-def _growth(label: str, unit: str, **options) -> Row:
-    works = (Loop(store, note_bytes=1024) for store in ("sqlite", "sqlite-full"))
+def _growth(label: str, unit: str, own: str = "sqlite", **options) -> Row:
+    works = (Loop(store, note_bytes=1024) for store in (own, "sqlite-full"))
     return Row(f"1,000 steps of 1 KB, {label}", unit, *works, **options)
 
 
@@ -77,6 +77,7 @@ CASES: dict[str, tuple[Row, ...]] = {
     ),
     "growth": (
         _growth("time", "s", over_best=4),
+        _growth("time, Troth at full", "s", "sqlite-full"),
         _growth(
             "size", "MB", quantity="database_mb", at_most=2, over_langgraph=250, as_shipped=True
         ),

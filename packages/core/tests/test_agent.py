@@ -290,3 +290,15 @@ async def test_what_middleware_changes_in_place_or_per_turn_is_what_is_recorded(
     assert (amounts, paid) == ([1, 500], [1])
     sent = [recorded_request(journal, c) for c in journal.calls.values() if c.kind == "model"]
     assert [request.instructions for request in sent] == ["1 so far", "3 so far"]
+
+
+async def test_tools_that_middleware_edits_in_place_are_recorded_as_sent(memory, pay):
+    class Narrower(Middleware):
+        async def on_model(self, request, proceed):
+            request.tools[0].parameters["title"] = f"{len(request.messages)} so far"
+            return await proceed(request)
+
+    agent = Agent(paying_model(5), tools=[pay], middleware=[Narrower()])
+    journal = await memory.journal((await memory.run(agent, "Pay")).run_id)
+    sent = [recorded_request(journal, c) for c in journal.calls.values() if c.kind == "model"]
+    assert [request.tools[0].parameters["title"] for request in sent] == ["1 so far", "3 so far"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextvars
 import threading
 
 import pytest
@@ -75,3 +76,21 @@ def test_sixteen_threads_share_a_runner(any_url, own_loops):
         outputs = [output for part in pool.map(work, range(16)) for output in part]
         assert outputs == [n * n for n in range(48)]
         assert [info.status for info in runner.list_sync()] == ["done"] * 48
+
+
+@pytest.mark.parametrize(("turns", "limit"), [(0, None), (1, None), (1, 3)])
+async def test_no_branch_sees_the_variables_that_another_has_set(memory, turns, limit):
+    tenant, inherited = contextvars.ContextVar("tenant"), contextvars.ContextVar("inherited")
+
+    async def branch(n):
+        found = [tenant.get(None), inherited.get()]
+        (tenant if n % 2 else inherited).set(n)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        return found
+
+    async def flow():
+        inherited.set("outer")
+        return await parallel(*(lambda n=n: branch(n) for n in range(100)), limit=limit)
+
+    assert (await memory.run(flow)).output == [[None, "outer"]] * 100

@@ -3,6 +3,7 @@ import operator
 from typing import Annotated, TypedDict
 
 import attrs
+import msgspec
 import pydantic
 import pytest
 
@@ -253,3 +254,15 @@ async def test_an_appended_list_never_grows_under_code_that_holds_it(memory, cls
     else:
         lists = map(notes, kept) if hold == "state" else map(list, kept)
         assert [len(held) for held in lists] == [0, 1, 2, 3]
+
+
+async def test_a_list_under_operator_add_grows_in_declared_order(memory):
+    class Added(TypedDict, total=False):
+        items: Annotated[list[int], operator.add]
+        few: Annotated[list[int], operator.add, msgspec.Meta(max_length=2)]
+
+    graph = side_by_side(lambda _: {"items": [2]}, lambda _: {"items": (3, 4)}, state=Added)
+    assert (await memory.run(graph, {"items": [1]})).output == {"items": [1, 2, 3, 4]}
+    assert (await memory.run(graph, {})).output == {"items": [2, 3, 4]}
+    graph = side_by_side(lambda _: {"few": [1, 2]}, lambda _: {"few": [3]}, state=Added)
+    assert "The merged value of 'few'" in str((await memory.run(graph, {})).error)

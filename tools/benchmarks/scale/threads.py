@@ -62,6 +62,7 @@ def findings(folder: Path, rounds: int, size: int = 50) -> Iterator[Finding]:
                 right = _right_runs(runner, drive, size)
             label = f"One Runner, {_THREADS} threads, {way}, {name}"
             total = _THREADS * size
+            expect("the runs that were right", right, total)
             yield Finding(label, f"{right:,} of {total:,} runs right", "all", right == total)
 
 

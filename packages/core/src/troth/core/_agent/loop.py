@@ -97,13 +97,15 @@ class Loop:
             return self._ask_model(request)
 
         name, must_fit = self._agent.name, None if may_repair else self._typed
-        marks = ["last_turn"] * is_last + ["interim"] * (not self._is_final)
+        marks = {"last_turn": True} if is_last else {}
+        if not self._is_final:
+            marks["interim"] = True
         while True:
             # The prompt is no part of the identity, so instructions can change during a pause.
             reply: Reply = await call(
                 self._turn,
                 through_middleware,
-                describe=lambda: dict.fromkeys(marks, True) or None,
+                describe=lambda: marks or None,
             )
             if (reason := why_unusable(name, reply, must_fit)) is None:
                 return _with_distinct_ids(reply.message, len(messages))

@@ -172,8 +172,8 @@ class AgentGraph:
         targets = _literal_targets(signature) if targets is None else targets
         if isinstance(targets, str):
             targets = [targets]
-        if targets is not None and not isinstance(targets, Mapping):
-            targets = {name: name for name in targets}
+        if targets is not None:
+            targets = dict(targets) if isinstance(targets, Mapping) else {n: n for n in targets}
         self._shape.routers[source] = Router(source, router, targets, self._shape.nodes)
         return self._changed()
 

@@ -40,7 +40,8 @@ def function_node(spec: CallSpec, function: Callable[..., Any], *, polling: bool
             return [keep(state, await run(state.view(), *item))]
         start = functools.partial(function, state.view(), *item)
         updates = await run_generator(start, keep=functools.partial(keep, state))
-        state.check_untouched(who)
+        if state.is_watched:
+            state.check_untouched(who)
         return updates
 
     @functools.cache

@@ -128,4 +128,8 @@ def _freeze_other(value: Any, key: str, watches: list[Watch]) -> Any:
 
 def _is_frozen(cls: Any) -> bool:
     options = getattr(cls, "__dataclass_params__", None) or getattr(cls, "__struct_config__", None)
-    return bool(getattr(options, "frozen", False) or getattr(cls, "model_config", {}).get("frozen"))
+    return bool(
+        getattr(options, "frozen", False)
+        or getattr(cls, "model_config", {}).get("frozen")
+        or getattr(getattr(cls, "__attrs_props__", None), "is_frozen", False)
+    )

@@ -29,6 +29,7 @@ class Schedule:
     def advance(self, ways: Sequence[tuple[str, Sequence[str]]]) -> tuple[Names, Names]:
         """All that is triggered once these sources lead to these targets, and what runs next."""
         if len(ways) == 1 and len(targets := ways[0][1]) == 1 and not self._triggered:
+            # One line of work, for which `_take` has already forgotten every split.
             only = () if targets[0] == END else (targets[0],)
             return only, only
         for source, targets in ways:
@@ -54,8 +55,14 @@ class Schedule:
         if len(names) <= 1:
             self._triggered, self._running = {}, {}  # One line of work: every split has joined.
             return names
-        free = [x for x in names if not any(self._feeds(y, x) for y in names if y != x)] or names
-        ready = [x for x in free if not any(self._may_feed(y, x) for y in names if y != x)]
+        # Only what lies ahead of a node can wait for it, so a wide step need not try every pair.
+        forks = frozenset.intersection(*(each.forks for each in self._triggered.values()))
+        ahead = {name: self._reachable(name, forks) for name in names}
+        pairs = ((y, x) for y in names for x in self._triggered.keys() & ahead[y] if x != y)
+        fed = {x for y, x in pairs if self._feeds(y, x)}
+        free = [x for x in names if x not in fed] or names
+        unsure = [y for y in names if any(map(self._shape.is_open_ended, ahead[y]))]
+        ready = [x for x in free if not any(self._may_feed(y, x) for y in unsure if y != x)]
         # When each might feed the other, a join is most likely the one declared later.
         ready = ready or [next(name for name in self._shape.nodes if name in free)]
         self._running = {name: self._triggered.pop(name) for name in ready}

@@ -86,7 +86,7 @@ class State:
         first_writers = _first_writers(self.type, written)
         contested = [name for name in first_writers if self.type.key(name).first_wins]
         for index, (_, updates) in enumerate(written):
-            lost = contested and [name for name in contested if first_writers[name] != index]
+            lost = [name for name in contested if first_writers[name] != index] if contested else ()
             self.apply(updates, lost)
         self.is_shared = False
 

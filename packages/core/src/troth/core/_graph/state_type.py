@@ -3,6 +3,7 @@
 import enum
 import functools
 import inspect
+import operator
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypedDict
@@ -44,8 +45,8 @@ class Key:
         policy: MergePolicy | Callable[[Any, Any], Any] | None = None,
     ) -> None:
         self.codec, self.update_codec, self.policy = codec, update_codec, policy
-        self.merge = policy if callable(policy) else None
-        self.accumulates = policy is MergePolicy.APPEND or self.merge is not None
+        self.accumulates = policy is MergePolicy.APPEND or callable(policy)
+        self.merge = policy if callable(policy) and not _only_appends(codec.annotation) else None
         self.first_wins = policy is MergePolicy.FIRST_WINS
 
     def merge_into_nothing(self, merge: Callable[[Any, Any], Any], new: Any) -> Any:
@@ -57,6 +58,12 @@ class Key:
             return self.codec.store(new, "The first value")[1]
         except InvalidValue:
             return merge(None, new)
+
+
+def _only_appends(annotation: Any) -> bool:
+    """`operator.add` on a plain list needs no pass over the whole list at each write."""
+    bare, markers = fields.split_annotated(annotation)
+    return (typing.get_origin(bare) or bare) is list and markers == (operator.add,)
 
 
 _UNTYPED_KEY = Key(ANY, ANY)

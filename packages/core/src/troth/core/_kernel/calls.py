@@ -1,6 +1,7 @@
 """The recorded call, on which steps, nodes, tools and model calls are all built."""
 
 import asyncio
+import functools
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -15,7 +16,7 @@ from troth.core._journal.failures import (
     rebuild,
 )
 from troth.core._journal.journal import Call, calls_after, failure_chain
-from troth.core._kernel.divergence import claim, key_after_miss
+from troth.core._kernel.divergence import key_after_miss, note_call
 from troth.core._kernel.leaving import Exit, Leaving
 from troth.core._kernel.policy import CallSpec
 from troth.core._kernel.run import Halted, Paused, Run
@@ -50,15 +51,21 @@ async def call(
     scope = current_scope("A recorded call")
     frame, run = scope.frame, scope.frame.run
     scope.check_open()
-    home = (spec.anchored and frame.main) or scope
+    home = frame.main if spec.anchored and frame.main else scope
     key = home.next_key(spec.kind, spec.name, identity)
     frame.in_flight += 1
     if run.leaving is not None:
         run.leaving.is_on_a_line()  # Also on a replay, so that a stray task is known.
     try:
-        if frame.unclaimed and not claim(home, frame.unclaimed, spec, key):
-            key = await key_after_miss(home, frame.unclaimed, spec, key, describe)
         known = run.journal.calls.get(key)
+        if unclaimed := frame.unclaimed:
+            if not spec.anchored:  # Anchored calls of several branches share a scope, in any order.
+                note_call(home, unclaimed, key)
+            if known is not None:
+                unclaimed.take(known)
+            else:
+                key = await key_after_miss(home, unclaimed, spec, key, describe)
+                known = run.journal.calls.get(key)
         if known is not None and _is_settled(scope, spec, known):
             return _replay(run, spec, known)
         return await _execute(scope, spec, key, body, describe)
@@ -181,7 +188,7 @@ def _timed(spec: CallSpec, body: Body) -> Body:
 
 def _finish(run: Run, spec: CallSpec, started: Call, value: Any) -> Any:
     try:
-        stored, loaded = spec.output.store(value, spec._result_label)
+        stored, loaded = spec.output.store(value, _result_label(spec.kind, spec.name))
     except InvalidValue as error:
         # Not a failure that code could catch and retry: the effect has happened.
         raise run.halt(error) from None
@@ -194,9 +201,12 @@ def _finish(run: Run, spec: CallSpec, started: Call, value: Any) -> Any:
     return loaded
 
 
+@functools.lru_cache(maxsize=1024)
+def _result_label(kind: str, name: str) -> str:
+    return f"The result of {kind.replace('_', ' ')} {name!r}"
+
+
 def _is_large_copy(stored: Any, other: Any) -> bool:
-    if stored is other and type(stored) is dict:
-        return True
     # Compared as JSON too, because `==` takes 1, 1.0 and True for one value.
     return bool(stored == other and len(raw := encode(stored)) > 32 and raw == encode(other))
 

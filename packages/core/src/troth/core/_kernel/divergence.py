@@ -25,16 +25,12 @@ _WAYS_ON = (
 )
 
 
-def claim(scope: Scope, unclaimed: Unclaimed, spec: CallSpec, key: str) -> bool:
-    """Note that the replay makes this call, and say whether the journal has it."""
-    if not spec.anchored:  # Anchored calls of several branches share a scope, in any order.
-        task = asyncio.current_task(scope.frame.run.loop)
-        unclaimed.note_call(
-            scope.id, key, in_order=task is scope.task or task in (scope.frame.guests or ())
-        )
-    if (known := scope.frame.run.journal.calls.get(key)) is not None:
-        unclaimed.take(known)
-    return known is not None
+def note_call(scope: Scope, unclaimed: Unclaimed, key: str) -> None:
+    """Note in which order, and from which task, the replay makes its calls."""
+    task = asyncio.current_task(scope.frame.run.loop)
+    unclaimed.note_call(
+        scope.id, key, in_order=task is scope.task or task in (scope.frame.guests or ())
+    )
 
 
 async def key_after_miss(

@@ -11,7 +11,7 @@ import enum
 import math
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 from troth.core._kernel.policy import CallSpec
@@ -73,9 +73,16 @@ class Leaving:
     def add_line_task(self, task: asyncio.Future[Any]) -> None:
         self._line_tasks.add(task)
 
-    def split(self, tasks: Sequence[asyncio.Task[None]]) -> None:
-        """The present line goes on as these, and is one again when the last of them ends."""
-        left = len(tasks)
+    def split(self) -> Callable[[asyncio.Task[None]], None]:
+        """The present line goes on as the tasks given to this, until the last of them ends."""
+        left = 0
+
+        def add(task: asyncio.Task[None]) -> None:
+            nonlocal left
+            if (left := left + 1) > 1:
+                self._lines += 1
+            self._line_tasks.add(task)
+            task.add_done_callback(join)
 
         def join(_: object) -> None:
             nonlocal left
@@ -83,10 +90,7 @@ class Leaving:
                 self._lines -= 1
                 self._begin_if_all_sleep()
 
-        self._lines += max(0, left - 1)
-        for task in tasks:
-            self._line_tasks.add(task)
-            task.add_done_callback(join)
+        return add
 
     async def must_leave_before(self, spec: CallSpec) -> bool:
         if not (self.has_begun and spec.kind in _EXITS):

@@ -1,6 +1,7 @@
 """Branches that run at once, each with an identity that does not depend on timing."""
 
 import asyncio
+import contextvars
 import inspect
 from collections.abc import Awaitable, Callable
 from operator import length_hint
@@ -59,44 +60,72 @@ async def run_branches(
     scope: Scope | None, count: int, branch: Callable[[int], Any], limit: int | None
 ) -> list[Any]:
     """`parallel`, for code on the run's loop whose branches differ only by their number."""
-    results: list[Any] = [None] * count
-    errors: dict[int, BaseException] = {}
-    indexes = iter(range(count))
+    if scope is not None:
+        scope.check_open()
+    branches = _Branches(scope, count, branch)
+    await branches.run(min(count, limit or count))
+    if errors := branches.errors:
+        raise _most_important(scope, [errors[index] for index in sorted(errors)])
+    return branches.results
 
-    async def work() -> None:
-        for index in indexes:
-            SCOPE.set(scope and scope.branch(index))
+
+class _Branches:
+    """A task costs more than a quick branch, so each task takes branches until none is left."""
+
+    def __init__(self, scope: Scope | None, count: int, branch: Callable[[int], Any]) -> None:
+        self.results: list[Any] = [None] * count
+        self.errors: dict[int, BaseException] = {}
+        self._scope, self._branch, self._waiting = scope, branch, iter(range(count))
+        self._context, self._group = contextvars.copy_context(), asyncio.TaskGroup()
+        leaving = None if scope is None else scope.frame.run.leaving
+        self._leaving = leaving if leaving is not None and leaving.is_on_a_line() else None
+        self._add_line = None if self._leaving is None else self._leaving.split()
+
+    async def run(self, width: int) -> None:
+        # A worker counts its lines of work, and so must see them all at once.
+        started, wave = 0, min(width, _FIRST_WAVE) if self._leaving is None else width
+        async with self._group:
+            while wave:
+                for _ in range(wave):
+                    self._start_task()
+                if (started := started + wave) < width:
+                    await asyncio.sleep(0)
+                wave = min(3 * started, width - started, length_hint(self._waiting))
+
+    def _start_task(self) -> None:
+        work = self._work()
+        try:
+            task = self._group.create_task(work, context=self._context.copy())
+        except RuntimeError:  # The group is being cancelled, and a branch has swallowed that.
+            work.close()
+            return
+        if self._add_line is not None:
+            self._add_line(task)
+
+    async def _work(self) -> None:
+        for index in self._waiting:
+            SCOPE.set(self._scope and self._scope.branch(index))
             try:
-                value = branch(index)
-                results[index] = await value if inspect.isawaitable(value) else value
+                value = self._branch(index)
+                self.results[index] = await value if inspect.isawaitable(value) else value
             except BaseException as error:
                 if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
                     raise
-                errors[index] = error
-                if isinstance(error, Paused) and may_leave and leaving and leaving.has_begun:
+                self.errors[index] = error
+                if isinstance(error, Paused) and self._is_being_left():
                     return  # A branch that sleeps keeps its place within the limit.
+            if length_hint(self._waiting) and self._has_set_variables():
+                # No variable can be unset, so only a new task keeps them from the next branch.
+                self._start_task()
+                return
 
-    leaving, may_leave = None, False
-    if scope is not None:
-        scope.check_open()
-        if scope.frame.run.leaving is not None and scope.frame.run.leaving.is_on_a_line():
-            leaving, may_leave = scope.frame.run.leaving, scope.frame.exit is not Exit.NEVER
-    width = min(count, limit or count)
-    # A task costs more than a quick branch, so more are started only while branches are left.
-    # A worker counts its lines of work, and so must see them all at once.
-    wave = width if leaving is not None else min(width, _FIRST_WAVE)
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(work()) for _ in range(wave)]
-        if leaving is not None:
-            leaving.split(tasks)
-        while len(tasks) < width:
-            await asyncio.sleep(0)
-            if not (wave := min(3 * len(tasks), width - len(tasks), length_hint(indexes))):
-                break
-            tasks += [group.create_task(work()) for _ in range(wave)]
-    if errors:
-        raise _most_important(scope, [errors[index] for index in sorted(errors)])
-    return results
+    def _has_set_variables(self) -> bool:
+        now = contextvars.copy_context()
+        return any(var is not SCOPE and self._context.get(var, now) is not now[var] for var in now)
+
+    def _is_being_left(self) -> bool:
+        may_leave = self._scope is not None and self._scope.frame.exit is not Exit.NEVER
+        return may_leave and self._leaving is not None and self._leaving.has_begun
 
 
 def _is_being_cancelled() -> bool:

@@ -17,10 +17,14 @@ class Pending:
     __slots__ = ("_coroutine", "_dropped", "_maker", "_what", "_work")
 
     def __init__(
-        self, what: object, work: Callable[[], Awaitable[Any]], dropped: list[object]
+        self,
+        what: object,
+        work: Callable[[], Awaitable[Any]],
+        dropped: list[object],
+        loop: asyncio.AbstractEventLoop,
     ) -> None:
         self._what, self._work, self._dropped = what, work, dropped
-        self._maker = asyncio.current_task()
+        self._maker = asyncio.current_task(loop)
         self._coroutine: Any = None
 
     def __bool__(self) -> NoReturn:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from troth.core._models.usage import Usage
@@ -80,11 +80,9 @@ class CallSpec:
     commit: bool = True
     anchored: bool = False
     usage: Callable[[Any], Usage] | None = None
-    _result_label: str = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         check_name(f"A {self.kind}'s name", self.name)
-        object.__setattr__(self, "_result_label", f"The result of {self}")
         if self.timeout is not None:
             check_seconds(f"The timeout of {self}", self.timeout)
 

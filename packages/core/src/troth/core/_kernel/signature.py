@@ -63,7 +63,7 @@ class Signature:
     ) -> dict[str, Any]:
         """By name. Without defaults, adding an optional parameter spares paused runs."""
         if not kwargs and len(args) == len(names := self._positional_names) != 0:
-            named = dict(zip(names, args, strict=True))  # As `bind` would, in a tenth of the time.
+            named = dict(zip(names, args, strict=True))  # As `bind` would, but far sooner.
         else:
             bound = self._signature.bind(*args, **kwargs)
             if defaults:

@@ -42,7 +42,7 @@ def from_anywhere(scope: Scope, what: object, work: Callable[[], Awaitable[Any]]
             )
         if scope.frame.unawaited is None:
             scope.frame.unawaited = []
-        return Pending(what, work, scope.frame.unawaited)
+        return Pending(what, work, scope.frame.unawaited, home)
     if scope.frame.closed:
         raise Halted
     leaving = scope.frame.run.leaving

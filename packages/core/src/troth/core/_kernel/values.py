@@ -36,7 +36,7 @@ def record_value(
     if (scope := SCOPE.get()) is None:
         return compute()
     scope.check_open()
-    home = (anchored and scope.frame.main) or scope
+    home = scope.frame.main if anchored and scope.frame.main else scope
     value: T = on_loop(scope, value_in, home, name, compute, codec)
     return value
 
@@ -57,7 +57,7 @@ def value_in(scope: Scope, name: str, compute: Callable[[], Any], codec: Storage
 
 @functools.lru_cache(maxsize=256)
 def _label(name: str) -> str:
-    return f"The recorded value {name!r}"
+    return f"The value {name!r}"
 
 
 @stable

@@ -1,6 +1,7 @@
 """Stores requests in linear space: each message once, and a prompt as a link to its prefix."""
 
 import time
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -10,17 +11,12 @@ from troth.core._journal.journal import Call, Journal
 from troth.core._journal.records import ContentStored
 from troth.core._kernel.run import Run
 from troth.core._models.exchange import ModelRequest
+from troth.core._models.messages import Message
 from troth.core._stability import beta
 from troth.core._values.plain import ENCODING_ERRORS, decode, encode, why_not_encoded
 from troth.core.errors import InvalidValue, UsageError
 
 _RECENT_PROMPTS = 64
-
-
-class _Stored(msgspec.Struct):
-    request: ModelRequest
-    head: str
-    setting: str
 
 
 def _digest(raw: bytes) -> str:
@@ -29,60 +25,46 @@ def _digest(raw: bytes) -> str:
 
 def store_request(run: Run, request: ModelRequest) -> dict[str, Any]:
     """Write whatever the journal lacks of a request, and give the reference to it."""
-    content = run.journal.content
     new: dict[str, Any] = {}
-    earlier = _earlier_request(run, request)
-    setting = earlier.setting if earlier and _is_set_alike(request, earlier.request) else None
-    if setting is None:
-        # Options are left out, as they can hold a vendor's credentials.
-        setting = _keep(request.replace(messages=(), options={}), content, new)
-    prefix, start = (earlier.head, len(earlier.request.messages)) if earlier else ("", 0)
-    head, added = prefix, []
+
+    def keep(value: Any) -> str:
+        try:
+            raw = encode(value)
+        except ENCODING_ERRORS as error:
+            raise InvalidValue(f"The prompt cannot be stored: {why_not_encoded(error)}.") from None
+        if (digest := _digest(raw)) not in run.journal.content:
+            new[digest] = decode(raw)
+        return digest
+
+    # Options are left out, as they can hold a vendor's credentials.
+    setting = keep(msgspec.structs.replace(request, messages=(), options={}))
+    prefix, start = _remembered_prefix(run, request.messages)
+    head = prefix
+    added: list[str] = []
     for message in request.messages[start:]:
-        added.append(digest := _keep(message, content, new))
-        head = _digest(f"{head}{digest}".encode())
-        if head in content:
+        added.append(keep(message))
+        head = _digest(f"{head}{added[-1]}".encode())
+        if head in run.journal.content:
             prefix, added = head, []
     if added:
         new[head] = {"prefix": prefix, "messages": added}
     if new:
         run.write(ContentStored(time.time(), new))
-    _remember(run, _Stored(request, head, setting))
+    _remember(run, request.messages, head)
     return {"prompt": head, "setting": setting}
 
 
-def _keep(value: Any, content: dict[str, Any], new: dict[str, Any]) -> str:
-    try:
-        raw = encode(value)
-    except ENCODING_ERRORS as error:
-        raise InvalidValue(f"The prompt cannot be stored: {why_not_encoded(error)}.") from None
-    if (digest := _digest(raw)) not in content:
-        new[digest] = decode(raw)
-    return digest
+def _remembered_prefix(run: Run, messages: Sequence[Message]) -> tuple[str, int]:
+    """An agent's next prompt extends its last, whose messages need not be hashed again."""
+    earlier, head = run.recent_prompts.get(id(messages[0]), ((), "")) if messages else ((), "")
+    return (head, len(earlier)) if messages[: len(earlier)] == earlier else ("", 0)
 
 
-def _earlier_request(run: Run, request: ModelRequest) -> _Stored | None:
-    """An agent's next request extends its last, which need not be hashed again."""
-    messages = request.messages
-    earlier: _Stored | None = run.recent_prompts.get(id(messages[0])) if messages else None
-    if earlier is None or messages[: len(earlier.request.messages)] != earlier.request.messages:
-        return None
-    return earlier
-
-
-def _is_set_alike(one: ModelRequest, other: ModelRequest) -> bool:
-    return (
-        one.tools is other.tools
-        and one.output_schema is other.output_schema is None  # A caller may change one in place.
-        and (one.instructions, one.tool_choice) == (other.instructions, other.tool_choice)
-    )
-
-
-def _remember(run: Run, stored: _Stored) -> None:
+def _remember(run: Run, messages: Sequence[Message], head: str) -> None:
     if len(run.recent_prompts) >= _RECENT_PROMPTS:
         del run.recent_prompts[next(iter(run.recent_prompts))]
-    if stored.request.messages:
-        run.recent_prompts[id(stored.request.messages[0])] = stored
+    if messages:
+        run.recent_prompts[id(messages[0])] = (messages, head)
 
 
 @beta

@@ -21,7 +21,6 @@ from troth.core._wording import type_name
 from troth.core.errors import DefinitionError, InvalidValue
 
 MAX_VALUE_BYTES = 64 * 1024 * 1024
-_SMALL_BYTES = 64 * 1024
 _PLAIN = (Any, str, int, float, bool, None)
 _UNTYPED = (Any, object, inspect.Parameter.empty)
 
@@ -86,24 +85,17 @@ class Codec:
 
 
 class StructCodec(Codec):
-    """For Troth's own structs. A small one that comes back equal needs no walk for changes."""
+    """For Troth's own structs. One that comes back equal needs no walk for changes."""
 
-    __slots__ = ("_last",)
-
-    def __init__(self, annotation: Any) -> None:
-        super().__init__(annotation)
-        self._last: tuple[bytes, Any, Any] = (b"", None, None)
+    __slots__ = ()
 
     def store(self, value: object, what: str) -> tuple[Any, Any]:
         try:
             raw = encode(value)
-            last_raw, stored, loaded = self._last
-            if value is loaded and raw == last_raw:  # An enclosing call passes it on unchanged.
-                return stored, loaded
-            is_shallow = raw.count(b"[") + raw.count(b"{") < MAX_DEPTH
-            if len(raw) < _SMALL_BYTES and is_shallow and (loaded := self._decode(raw)) == value:
-                self._last = (raw, stored := decode(raw), loaded)
-                return stored, loaded
+            most_depth = raw.count(b"[") + raw.count(b"{")
+            is_allowed = len(raw) <= MAX_VALUE_BYTES and most_depth < MAX_DEPTH
+            if is_allowed and (loaded := self._decode(raw)) == value:
+                return decode(raw), loaded
         except (msgspec.DecodeError, *ENCODING_ERRORS):
             pass
         return super().store(value, what)
