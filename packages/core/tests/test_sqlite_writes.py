@@ -2,13 +2,17 @@
 
 import asyncio
 import contextlib
+import functools
+import itertools
 import sqlite3
+import sys
 import threading
+import time
 
 import pytest
 
 from troth.core import Runner, step
-from troth.core.errors import RunExists
+from troth.core.errors import RunExists, StoreError
 from troth.core.stores import Lease, SQLiteStore
 
 
@@ -139,3 +143,92 @@ async def test_one_refused_write_spares_the_rest_of_its_group(store):
     creates = (store.create(id, "flow", [b"0"]) for id in ["a", "taken", "b"] * 4)
     outcomes = await asyncio.gather(*creates, return_exceptions=True)
     assert [type(outcome) for outcome in outcomes] == [Lease, RunExists, Lease] + [RunExists] * 9
+
+
+async def test_many_writes_that_are_large_together_go_to_the_thread(store, statements):
+    leases = await asyncio.gather(*(store.create(f"r{n}", "flow", [b"0"]) for n in range(200)))
+    entry = b"x" * 60_000
+    await asyncio.gather(
+        *(store.append(one, 1, [entry], status=None, sync=False) for one in leases)
+    )
+    on_loop = [on_loop for on_loop, _, sql in statements if len(sql) > len(entry)]
+    assert len(on_loop) == 200
+    assert sum(on_loop) < 100  # A few go alone, before the loop's first turn.
+
+
+async def test_a_failed_sync_is_not_tried_again_and_its_effect_never_happens(db_url, monkeypatch):
+    paid, faults = [], [sqlite3.OperationalError("disk I/O error")]
+
+    class Flaky(sqlite3.Connection):
+        def execute(self, sql, *values):
+            if (
+                sql == "COMMIT"
+                and faults
+                and super().execute("PRAGMA synchronous").fetchone()[0] == 2
+            ):
+                raise faults.pop()
+            return super().execute(sql, *values)
+
+    @step
+    async def charge() -> None:
+        paid.append(1)
+
+    async def flow():
+        await look(1)
+        await charge()
+
+    monkeypatch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=Flaky))
+    async with Runner(db_url) as runner:
+        with pytest.raises(StoreError, match="disk I/O error"):
+            await runner.run(flow, run_id="r")
+        assert not paid
+        assert ((await runner.resume(flow, "r")).status, paid) == ("done", [1])
+
+
+async def test_a_cancel_reaches_a_run_whose_steps_block_and_never_wait(db_url):
+    begun = []
+
+    @step(idempotent=True)
+    async def grind(n: int) -> None:
+        begun.append(n)
+        until = time.monotonic() + 0.002
+        while time.monotonic() < until:
+            pass
+        if n == 3:
+            asyncio.get_running_loop().call_soon(asyncio.current_task().cancel)
+
+    async def flow():
+        for n in range(20):
+            await grind(n)
+
+    async with Runner(db_url) as runner:
+        assert (await runner.run(flow)).status == "failed"
+    assert begun == [0, 1, 2, 3]
+
+
+async def test_an_interrupt_at_any_call_of_a_write_leaves_the_store_usable(store):
+    class Interrupt(BaseException):
+        pass
+
+    def interrupt_at(place):
+        def trace(frame, event, _):
+            is_ours = "_stores" in frame.f_code.co_filename and event in ("call", "c_return")
+            if is_ours and next(places) == place:
+                raise Interrupt  # Python takes the hook away by itself.
+
+        places = itertools.count()
+        sys.setprofile(trace)
+
+    lease, interrupted = await store.create("r", "flow", [b"0"]), 0
+    for place in range(80):
+        entry = [b"%d" % (place + 1)]
+        try:
+            interrupt_at(place)
+            await store.append(lease, place + 1, entry, status=None, sync=False)
+        except Interrupt:
+            interrupted += 1
+        finally:
+            sys.setprofile(None)
+        await store.append(lease, place + 1, entry, status=None, sync=False)
+    assert interrupted > 20
+    assert await store.read("r") == [b"%d" % n for n in range(81)]

@@ -92,7 +92,7 @@ class Run:
         """Store everything written so far. Callers that wait together share one append."""
         target = len(self.journal.records)
         self._sync_wanted |= sync
-        while True:
+        while True:  # Not a lock: it would wake its waiters one by one, and tax every lone caller.
             if (self._synced if sync else self._committed) >= target:
                 return
             if not self._is_appending:

@@ -50,7 +50,7 @@ class SQLiteStore:
             )
             return _add_run(db, info, entries, self._owners.token)
 
-        return await self._lease(work, _size(entries))
+        return await self._writer.do(work, "write", _size(entries), undo=self.release)
 
     async def insert(self, info: RunInfo, entries: Sequence[bytes]) -> None:
         await self._writer.do(
@@ -72,7 +72,7 @@ class SQLiteStore:
 
         if not os.path.exists(self._path):
             raise protocol.run_not_found(run_id, str(self._path))
-        return await self._lease(work)
+        return await self._writer.do(work, "write", undo=self.release)
 
     async def append(
         self,
@@ -212,17 +212,6 @@ class SQLiteStore:
         for worker in (self._reader, self._writer):
             worker.stop()
             await asyncio.to_thread(worker.join)
-
-    async def _lease(self, work: Callable[[Db], Lease], byte_count: int | None = None) -> Lease:
-        """A caller that is cancelled while the job waits must not leave its run owned."""
-        granted = self._writer.add(work, "write", byte_count)
-        try:
-            await self._writer.start(granted)
-            return await asyncio.shield(granted)
-        except asyncio.CancelledError:
-            with contextlib.suppress(Exception):
-                await self.release(await granted)
-            raise
 
     async def _column(self, sql: str, *values: object) -> list[Any]:
         return await self._reader.do(lambda db: [r[0] for r in db.execute(sql, values)], "read")

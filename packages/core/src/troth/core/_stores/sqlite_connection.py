@@ -23,6 +23,7 @@ Access = Literal["read", "write", "synced write"]
 
 # SQLite would empty its log at any commit, also on the loop. Its own limit is only a backstop.
 _PAGES_PER_CHECKPOINT = 2000
+_PAGES_PER_COMMIT, _PAGES_PER_JOB = 2, 0.5  # Runs of one group often share a page.
 _PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 5000")
 _IMPATIENT = ("busy_timeout = 0", "wal_autocheckpoint = 0")
 _open_files: dict["Connection", tuple[int, Path]] = {}
@@ -35,7 +36,7 @@ class Job(msgspec.Struct):
     access: Access
     byte_count: int
     future: asyncio.Future[Any]
-    is_settled: bool = False
+    is_settled: bool = False  # Whether its result or its error is final.
     result: Any = None
     error: BaseException | None = None
 
@@ -49,36 +50,34 @@ class Connection:
         self._settings: tuple[bool, bool] | None = None  # Whether it syncs, and is patient.
         self._uncommitted: list[Job] = []  # Those of the open transaction.
         self._logged_pages = 0.0  # An estimate, since the last checkpoint.
+        self._log_may_be_empty = True  # The commit that starts it anew syncs the disk.
 
     def try_at_once(self, jobs: list[Job]) -> None:
-        """Do as much of these writes as needs no wait for a lock or a sync. `settle` does the rest.
+        """Do as much of these writes as needs no wait for a lock or a sync.
 
-        That may be all but their commit.
+        That may be all but their commit. `settle` does the rest.
         """
         if (db := self._db) is None or self._uncommitted:
             return
         sync = _must_sync(jobs)
         try:
             self._begin_writing(db, jobs, sync=sync, patient=False)
-            # The commit that starts the log anew syncs the disk too.
-            if not sync and 0 < self._logged_pages < _PAGES_PER_CHECKPOINT:
+            if not (sync or self._log_may_be_empty or self._logged_pages >= _PAGES_PER_CHECKPOINT):
                 self._commit(db)
-        except BaseException as error:
+        except (sqlite3.Error, OSError, UnicodeError):  # `settle` meets it, and waits or explains.
             self._roll_back()
-            if not isinstance(error, Exception):  # Else `settle` meets it, and waits or explains.
-                raise
+        except BaseException:
+            self._roll_back()
+            raise
 
     def settle(self, jobs: list[Job]) -> None:
-        """Give each job its result or its error, however long that takes."""
+        """Settle these jobs, and any that `try_at_once` left open, however long that takes."""
         if self._db is not None and self._uncommitted:
-            try:
-                self._commit(self._db)
-            except sqlite3.Error:
-                self._roll_back()
+            self._commit(self._db)
         if left := [job for job in jobs if not job.is_settled]:
             self._settle_anew(left)
         if self._db is not None and self._logged_pages >= _PAGES_PER_CHECKPOINT:
-            self._logged_pages = 0
+            self._logged_pages, self._log_may_be_empty = 0, True
             with contextlib.suppress(sqlite3.Error):  # The log only grows, and loses nothing.
                 self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
@@ -99,6 +98,8 @@ class Connection:
                     job.error = explain(error, self._path)
                 else:
                     self._settle_anew([job])  # One run's bad page must not fail the others.
+        for job in jobs:
+            job.is_settled = True
 
     def _transact(self, jobs: list[Job]) -> None:
         only_reads = all(job.access == "read" for job in jobs)
@@ -114,6 +115,7 @@ class Connection:
         else:
             self._begin_writing(db, jobs, sync=_must_sync(jobs), patient=True)
             self._commit(db)
+            self._log_may_be_empty = True  # By SQLite's own limit.
 
     def _begin_writing(
         self, db: sqlite3.Connection, jobs: list[Job], *, sync: bool, patient: bool
@@ -129,12 +131,19 @@ class Connection:
         self._uncommitted = jobs
 
     def _commit(self, db: sqlite3.Connection) -> None:
-        db.execute("COMMIT")
-        jobs, self._uncommitted = self._uncommitted, []
-        self._logged_pages += 2
+        jobs = self._uncommitted
+        try:
+            db.execute("COMMIT")
+            self._uncommitted, self._log_may_be_empty = [], False
+        except sqlite3.Error as error:
+            # Never tried again: after a failed sync, the next can pass though data was lost.
+            self._roll_back()
+            for job in jobs:
+                job.error = explain(error, self._path)
+        self._logged_pages += _PAGES_PER_COMMIT
         for job in jobs:
             job.is_settled = True
-            self._logged_pages += 0.5 + job.byte_count / PAGE_BYTES
+            self._logged_pages += _PAGES_PER_JOB + job.byte_count / PAGE_BYTES
 
     def _roll_back(self) -> None:
         self._uncommitted = []

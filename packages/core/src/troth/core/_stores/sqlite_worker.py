@@ -6,39 +6,49 @@ import os
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from troth.core._stores.sqlite_connection import Access, Connection, Job, forked
 from troth.core.errors import StoreClosed
 
 T = TypeVar("T")
 _MOST_QUICK_BYTES = 64 * 1024
-_LONE_JOBS_PER_TURN = 8  # While no other run joins in, a turn of the loop is mostly a waste.
+_MOST_QUICK_GROUP_BYTES = 1024 * 1024
+_SECONDS_BETWEEN_TURNS = 0.001
 
 
 class _Group:
-    """The jobs of one loop that share a transaction. The caller of the first one starts them."""
+    """The jobs of one loop that share a transaction. The caller of the first one leads it."""
 
-    __slots__ = ("back", "is_quick", "jobs", "loop")
+    __slots__ = ("byte_count", "has_left", "is_quick", "jobs", "loop", "returned")
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
         self.jobs: list[Job] = []
+        self.byte_count = 0
         self.is_quick = True
-        self.back: asyncio.Future[None] | None = None  # Made by whoever waits for the thread.
+        self.has_left = False  # Whether it is resolved, or the thread will see to that.
+        self.returned: asyncio.Future[None] | None = None  # Made by a leader who waits for it.
+
+    def add(self, job: Job, *, is_quick: bool) -> None:
+        self.jobs.append(job)
+        self.byte_count += job.byte_count
+        self.is_quick &= is_quick and self.byte_count <= _MOST_QUICK_GROUP_BYTES
 
     def resolve(self) -> None:
         for job in self.jobs:
-            if job.future.cancelled():
+            if job.future.done():
                 continue
             if job.error is None:
                 job.future.set_result(job.result)
             else:
                 job.future.set_exception(job.error)
-        if self.back is not None and not self.back.done():
-            self.back.set_result(None)
+        self.has_left = True
+        if self.returned is not None and not self.returned.done():
+            self.returned.set_result(None)
 
     def deliver(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop closed while its jobs ran.
@@ -57,67 +67,59 @@ class Worker:
         self._path = path
         self._on_exit = on_exit
         self._connection = Connection(path)
-        self._in_use = threading.Lock()  # Held by whoever uses the connection.
+        self._in_use = threading.RLock()  # Held by whoever uses the connection.
         self._lock = threading.RLock()  # For all below. A finalizer may call `stop` at any time.
-        self._filling: dict[asyncio.AbstractEventLoop, _Group] = {}
-        self._away: dict[asyncio.AbstractEventLoop, _Group] = {}  # The last that the thread has.
+        self._gathering: dict[asyncio.AbstractEventLoop, _Group] = {}
+        self._with_thread: dict[asyncio.AbstractEventLoop, _Group] = {}  # Each loop's latest.
         self._queue: queue.SimpleQueue[_Group | None] = queue.SimpleQueue()
-        self._lone_jobs = 0  # Groups in a row that had one job.
+        self._next_turn = 0.0
         self._thread: threading.Thread | None = None
         self._pid: int | None = None
         self._closed = False
 
     async def do(
-        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int | None = None
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        access: Access,
+        byte_count: int | None = None,
+        undo: Callable[[T], Awaitable[None]] | None = None,
     ) -> T:
-        """The work is done even if the caller is cancelled. Arguments are as for `add`."""
-        future = self.add(work, access, byte_count)
-        try:
-            await self.start(future)
-        except BaseException:
-            future.cancel()
-            raise
-        return await future
-
-    def add(
-        self, work: Callable[[sqlite3.Connection], T], access: Access, byte_count: int | None = None
-    ) -> asyncio.Future[T]:
-        """Line a job up, for a `start` that must follow at once.
+        """The work is done even if the caller is cancelled.
 
         Args:
-            byte_count: What a write adds, if that is all that decides how long it takes.
+            byte_count: What a write adds, if only that decides how long it takes. Without it,
+                the work always runs in the thread.
+            undo: Is given the result if the caller was cancelled.
         """
         loop = asyncio.get_running_loop()
         if self._pid not in (None, os.getpid()):
             raise forked(self._path)
-        job = Job(work, access, byte_count or 0, loop.create_future())
-        with self._lock:
-            if self._closed:
-                raise _closed(self._path)
-            group = self._filling[loop] = self._filling.get(loop) or _Group(loop)
-            group.jobs.append(job)
-            group.is_quick &= byte_count is not None and byte_count <= _MOST_QUICK_BYTES
-        return job.future
-
-    async def start(self, future: asyncio.Future[Any]) -> None:
-        """If this job leads its group, give other runs the time to add theirs, and start it."""
-        group = self._filling.get(future.get_loop())
-        if group is None or group.jobs[0].future is not future:
-            return
+        job, group = Job(work, access, byte_count or 0, loop.create_future()), None
+        is_quick = byte_count is not None and byte_count <= _MOST_QUICK_BYTES
         try:
-            if group.is_quick and (earlier := self._away.get(group.loop)) is not None:
-                earlier.back = group.loop.create_future()
-                await earlier.back
-            if group.is_quick and not self._lone_jobs % _LONE_JOBS_PER_TURN:
-                await asyncio.sleep(0)
-        finally:
-            self._start(group)
+            with self._lock:
+                if self._closed:
+                    raise _closed(self._path)
+                group = self._gathering[loop] = self._gathering.get(loop) or _Group(loop)
+                group.add(job, is_quick=is_quick)
+            if group.jobs[0] is job:
+                await self._lead(group)
+            result: T = await (job.future if undo is None else asyncio.shield(job.future))
+        except BaseException as error:
+            if group is not None:  # A signal's handler can raise anywhere, and none may be stuck.
+                self._hand_over(group)
+            if undo is not None and isinstance(error, asyncio.CancelledError):
+                with contextlib.suppress(Exception):
+                    await undo(await job.future)
+            job.future.cancel()
+            raise
+        return result
 
     def stop(self) -> None:
         """Let the thread finish the jobs that there are, then end."""
         with self._lock:
-            while self._filling:
-                self._hand_over(self._filling.popitem()[1])
+            for group in list(self._gathering.values()):
+                self._hand_over(group)
             self._closed = True
             self._queue.put(None)
 
@@ -125,37 +127,56 @@ class Worker:
         if self._thread is not None:
             self._thread.join()
 
-    def _start(self, group: _Group) -> None:
+    async def _lead(self, group: _Group) -> None:
+        """Give other runs the time to add their jobs, and see that the group is settled."""
+        if group.is_quick and (earlier := self._with_thread.get(group.loop)) is not None:
+            earlier.returned = group.loop.create_future()
+            await earlier.returned
+        # A run that is alone gives the loop a turn only now and then, as each costs time.
+        if group.is_quick and time.monotonic() >= self._next_turn:
+            await asyncio.sleep(0)
+            if len(group.jobs) == 1:
+                self._next_turn = time.monotonic() + _SECONDS_BETWEEN_TURNS
         with self._lock:
-            if self._filling.pop(group.loop, None) is None:  # `stop` has taken it.
+            if group.has_left:
                 return
-            self._lone_jobs = self._lone_jobs + 1 if len(group.jobs) == 1 else 0
-            if self._away or not group.is_quick or not self._in_use.acquire(blocking=False):
-                self._hand_over(group)
-                return
+            del self._gathering[group.loop]
+        if group.is_quick and not self._with_thread:
+            self._try_at_once(group.jobs)
+        if group.jobs[0].is_settled:
+            group.resolve()
+        else:
+            self._hand_over(group)
+
+    def _try_at_once(self, jobs: list[Job]) -> None:
         try:
-            self._connection.try_at_once(group.jobs)
+            if self._in_use.acquire(blocking=False):
+                self._connection.try_at_once(jobs)
         finally:
-            is_settled = group.jobs[0].is_settled
-            self._in_use.release()
-            if is_settled:
-                group.resolve()
-            else:
-                self._hand_over(group)
+            try:  # noqa: SIM105 - a signal could cut in before the body of a `suppress`
+                self._in_use.release()
+            except RuntimeError:  # Another thread has it.
+                pass
 
     def _hand_over(self, group: _Group) -> None:
+        """Leave a group to the thread, which first commits what any loop has left open."""
         with self._lock:
+            if self._gathering.get(group.loop) is group:
+                del self._gathering[group.loop]
+            if group.has_left:
+                return
             if self._closed:
                 for job in group.jobs:
-                    job.error = _closed(self._path)
+                    job.error = job.error if job.is_settled else _closed(self._path)
                 group.deliver()
-                return
-            if self._thread is None:
-                thread = threading.Thread(target=self._serve, name="troth-sqlite", daemon=True)
-                thread.start()
-                self._thread, self._pid = thread, os.getpid()
-            self._away[group.loop] = group
-            self._queue.put(group)
+            else:
+                if self._thread is None:
+                    thread = threading.Thread(target=self._serve, name="troth-sqlite", daemon=True)
+                    thread.start()
+                    self._thread, self._pid = thread, os.getpid()
+                self._with_thread[group.loop] = group
+                self._queue.put(group)
+            group.has_left = True
 
     def _serve(self) -> None:
         try:
@@ -175,8 +196,8 @@ class Worker:
             self._connection.settle([job for group in groups for job in group.jobs])
         for group in groups:
             with self._lock:
-                if self._away.get(group.loop) is group:
-                    del self._away[group.loop]
+                if self._with_thread.get(group.loop) is group:
+                    del self._with_thread[group.loop]
             group.deliver()
         return len(groups) == len(waiting)
 
