@@ -138,7 +138,7 @@ async def test_a_full_database_stops_the_run_and_it_resumes_once_there_is_room(
     def with_little_room(path, **options):
         connection = connect(path, **options)
         if not options.get("uri"):
-            connection.execute("PRAGMA max_page_count = 80")
+            connection.execute("PRAGMA max_page_count = 20")
         return connection
 
     @step

@@ -90,7 +90,7 @@ def freeze_each(items: Sequence[Any], key: str, watches: list[Watch]) -> Sequenc
     return [_freeze(item, key, watches) for item in items]
 
 
-def extend(values: dict[str, Any], key: str, items: list[Any]) -> None:
+def extend(values: dict[str, Any], key: str, items: Sequence[Any]) -> None:
     """Add to a read-only list. It is copied only if some code still holds the shorter one.
 
     A copy at every step would make a long run quadratic.

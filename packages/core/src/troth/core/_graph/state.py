@@ -30,7 +30,7 @@ class State:
         writes: Gets what is written to each key, for a subgraph to hand to its parent.
 
     Attributes:
-        digest: Equal for equal states, and kept up without reading what has not changed.
+        digest: Equal for equal states of one run, and kept up without reading what has not changed.
         is_shared: Whether several nodes are looking at it.
         is_watched: Whether it has held an object that a node could change in place.
     """
@@ -58,7 +58,8 @@ class State:
 
     def values(self) -> dict[str, Any]:
         while self._appended:
-            extend(self._values, *self._appended.popitem())
+            name, items = self._appended.popitem()
+            extend(self._values, name, self._frozen(name, items))
         return self._values
 
     def view(self) -> Any:
@@ -120,10 +121,10 @@ class State:
         self._note(name, hash((name, encode(stored))))
 
     def _append(self, name: str, stored: list[Any], loaded: list[Any]) -> None:
-        self._appended.setdefault(name, []).extend(self._frozen(name, loaded))
-        self.stored.setdefault(name, []).extend(stored)
-        if stored:
-            self._note(name, hash((name, self._digests.get(name), encode(stored))))
+        self._appended.setdefault(name, []).extend(loaded)
+        (whole := self.stored.setdefault(name, [])).extend(stored)
+        if stored:  # It only ever grows, so its length tells it from all that it has been.
+            self._note(name, hash((name, len(whole))))
 
     def _frozen(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
         watches: list[Watch] = []

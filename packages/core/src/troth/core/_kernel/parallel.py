@@ -120,8 +120,12 @@ class _Branches:
                 return
 
     def _has_set_variables(self) -> bool:
-        now = contextvars.copy_context()
-        return any(var is not SCOPE and self._context.get(var, now) is not now[var] for var in now)
+        for variable, value in (now := contextvars.copy_context()).items():
+            if variable is SCOPE:
+                continue
+            if self._context.get(variable, now) is not value:
+                return True
+        return False
 
     def _is_being_left(self) -> bool:
         may_leave = self._scope is not None and self._scope.frame.exit is not Exit.NEVER

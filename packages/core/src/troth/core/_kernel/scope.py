@@ -82,23 +82,26 @@ class Scope(msgspec.Struct, eq=False):
     path: tuple[int, ...]
     task: asyncio.Task[Any] | None = None  # That runs its own line. Only a replay needs to know.
     seen: dict[str, int] = {}
-    digests: dict[tuple[str, str], str] = {}  # Of calls with no identity, which a loop repeats.
-    branches: dict[int, "Scope"] = {}
+    digests: dict[tuple[str, str], str] | None = None  # Of calls that a loop has repeated.
+    branches: dict[int, "Scope"] | None = None
     paused: bool = False
 
     def next_key(self, kind: str, name: str, identity: bytes) -> str:
         """Order counts only between calls that are alike in every other way."""
-        base = None if identity else self.digests.get((kind, name))
+        base = None if identity or not self.digests else self.digests.get((kind, name))
         if base is None:
             prefix = f"{self.id}\0{kind}\0{name}\0".encode()
             base = blake2b(prefix + identity, digest_size=8).hexdigest()
         occurrence = self.seen.get(base, 0)
         self.seen[base] = occurrence + 1
         if occurrence == 1 and not identity:
+            self.digests = self.digests or {}
             self.digests[kind, name] = base
         return f"{base}.{occurrence}" if occurrence else base
 
     def branch(self, index: int) -> "Scope":
+        if self.branches is None:
+            self.branches = {}
         if (found := self.branches.get(index)) is None:
             found = Scope(f"{self.id}~{index}", self.frame, (*self.path, index))
             self.branches[index] = found
@@ -128,7 +131,7 @@ class Scope(msgspec.Struct, eq=False):
         if self.id == frame.key:
             frame.main = self
         self.frame, self.paused = frame, False
-        for branch in self.branches.values():
+        for branch in (self.branches or {}).values():
             branch.move_to(frame)
 
 

@@ -10,21 +10,16 @@ from typing import Any, Literal
 
 import msgspec
 
-from troth.core._stores.sqlite_file import (
-    LOCK_WAIT_SECONDS,
-    PAGE_BYTES,
-    empty_database,
-    explain,
-    open_database,
-)
+from troth.core._stores.sqlite_file import LOCK_WAIT_SECONDS, empty_database, explain, open_database
 from troth.core.errors import StoreError, TrothError
 
 Access = Literal["read", "write", "synced write"]
 
 # SQLite would empty its log at any commit, also on the loop. Its own limit is only a backstop.
-_PAGES_PER_CHECKPOINT = 2000
-_PAGES_PER_COMMIT, _PAGES_PER_JOB = 2, 0.5  # Runs of one group often share a page.
-_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 5000")
+_PAGES_PER_CHECKPOINT = 1000
+_PAGE_BYTES = 4096
+_PAGES_PER_COMMIT, _PAGES_PER_JOB = 2, 0.25  # Runs of one group often share a page.
+_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 2500")
 _IMPATIENT = ("busy_timeout = 0", "wal_autocheckpoint = 0")
 _open_files: dict["Connection", tuple[int, Path]] = {}
 
@@ -52,6 +47,11 @@ class Connection:
         self._logged_pages = 0.0  # An estimate, since the last checkpoint.
         self._log_may_be_empty = True  # The commit that starts it anew syncs the disk.
 
+    @property
+    def needs_checkpoint(self) -> bool:
+        """If so, the next `settle` makes one, even with no jobs."""
+        return self._logged_pages >= _PAGES_PER_CHECKPOINT
+
     def try_at_once(self, jobs: list[Job]) -> None:
         """Do as much of these writes as needs no wait for a lock or a sync.
 
@@ -62,7 +62,7 @@ class Connection:
         sync = _must_sync(jobs)
         try:
             self._begin_writing(db, jobs, sync=sync, patient=False)
-            if not (sync or self._log_may_be_empty or self._logged_pages >= _PAGES_PER_CHECKPOINT):
+            if not (sync or self._log_may_be_empty):
                 self._commit(db)
         except (sqlite3.Error, OSError, UnicodeError):  # `settle` meets it, and waits or explains.
             self._roll_back()
@@ -76,7 +76,7 @@ class Connection:
             self._commit(self._db)
         if left := [job for job in jobs if not job.is_settled]:
             self._settle_anew(left)
-        if self._db is not None and self._logged_pages >= _PAGES_PER_CHECKPOINT:
+        if self._db is not None and self.needs_checkpoint:
             self._logged_pages, self._log_may_be_empty = 0, True
             with contextlib.suppress(sqlite3.Error):  # The log only grows, and loses nothing.
                 self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
@@ -143,7 +143,7 @@ class Connection:
         self._logged_pages += _PAGES_PER_COMMIT
         for job in jobs:
             job.is_settled = True
-            self._logged_pages += _PAGES_PER_JOB + job.byte_count / PAGE_BYTES
+            self._logged_pages += _PAGES_PER_JOB + job.byte_count / _PAGE_BYTES
 
     def _roll_back(self) -> None:
         self._uncommitted = []

@@ -9,8 +9,6 @@ from troth.core.errors import FormatTooNew, StoreDamaged, StoreError, StoreFull
 
 LAYOUT = 1
 LOCK_WAIT_SECONDS = 30
-# A commit logs two pages or more, and most steps add far less than SQLite's usual 4 KB.
-PAGE_BYTES = 1024
 _APPLICATION_ID = 0x54525448  # "TRTH"
 
 # A record's id is its run's number, shifted, plus its position. A journal is then one range
@@ -57,8 +55,6 @@ def open_database(path: Path) -> sqlite3.Connection:
     )
     try:
         empty = _check_layout(db, path)
-        if empty:
-            db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         enter_wal(db, LOCK_WAIT_SECONDS)
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = ON")

@@ -143,10 +143,12 @@ class Worker:
             del self._gathering[group.loop]
         if group.is_quick and not self._with_thread:
             self._try_at_once(group.jobs)
-        if group.jobs[0].is_settled:
-            group.resolve()
-        else:
+        if not group.jobs[0].is_settled:
             self._hand_over(group)
+            return
+        group.resolve()
+        if self._connection.needs_checkpoint:  # It is made while the runs get on with their work.
+            self._hand_over(_Group(group.loop))
 
     def _try_at_once(self, jobs: list[Job]) -> None:
         try:
