@@ -16,10 +16,10 @@ from troth.core.errors import StoreError, TrothError
 Access = Literal["read", "write", "synced write"]
 
 # SQLite would empty its log at any commit, also on the loop. Its own limit is only a backstop.
-_PAGES_PER_CHECKPOINT = 1000
+_PAGES_PER_CHECKPOINT, _BACKSTOP_PAGES = 1000, 2500
 _PAGE_BYTES = 4096
 _PAGES_PER_COMMIT, _PAGES_PER_JOB = 2, 0.25  # Runs of one group often share a page.
-_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", "wal_autocheckpoint = 2500")
+_PATIENT = (f"busy_timeout = {LOCK_WAIT_SECONDS * 1000}", f"wal_autocheckpoint = {_BACKSTOP_PAGES}")
 _IMPATIENT = ("busy_timeout = 0", "wal_autocheckpoint = 0")
 _open_files: dict["Connection", tuple[int, Path]] = {}
 
@@ -115,7 +115,7 @@ class Connection:
         else:
             self._begin_writing(db, jobs, sync=_must_sync(jobs), patient=True)
             self._commit(db)
-            self._log_may_be_empty = True  # By SQLite's own limit.
+            self._log_may_be_empty |= self._log_has_reached(_BACKSTOP_PAGES)
 
     def _begin_writing(
         self, db: sqlite3.Connection, jobs: list[Job], *, sync: bool, patient: bool
@@ -144,6 +144,13 @@ class Connection:
         for job in jobs:
             job.is_settled = True
             self._logged_pages += _PAGES_PER_JOB + job.byte_count / _PAGE_BYTES
+
+    def _log_has_reached(self, pages: int) -> bool:
+        """Whether it ever has since it was made, as its file is reused and never shrinks."""
+        try:
+            return os.path.getsize(f"{self._path}-wal") >= pages * _PAGE_BYTES
+        except OSError:
+            return True
 
     def _roll_back(self) -> None:
         self._uncommitted = []
