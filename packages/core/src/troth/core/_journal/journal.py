@@ -103,8 +103,9 @@ class Journal:
         self._earlier_seconds = 0.0
         self._running_since: float | None = first.at
         try:
-            for record in rest:
-                self.apply(record)
+            for record in rest:  # As `apply` does, with a call less for each of many records.
+                _FOLDS[type(record)](self, record)
+                self.records.append(record)
         except KeyError as error:
             raise StoreDamaged(
                 f"Record {len(self.records)} of run {run_id!r} does not follow from the records "

@@ -78,6 +78,8 @@ async def call(
 
 def _is_settled(scope: Scope, spec: CallSpec, known: Call) -> bool:
     """Whether the journal has the call's outcome. Raises `Paused` if that needs an answer."""
+    if known.state == "finished":
+        return True
     run = scope.frame.run
     if known.state == "suspended" and known.waits and not known.has_more:
         if not any(id in run.journal.answers for id in known.waits):

@@ -74,7 +74,7 @@ class Run:
         self.stop_reason: TrothError | None = None  # Why it paused, if it has no question.
         self.is_abandoned = False  # Whether its caller has left, so nothing may wait long.
         self.body: asyncio.Task[Any] | None = None
-        self.steps = sum(call.kind in STEP_KINDS for call in journal.calls.values())
+        self._steps: int | None = None  # Counted only if there is a limit.
         self._always_sync = always_sync
         self._committed = len(journal.records)
         self._synced = 0
@@ -180,10 +180,12 @@ class Run:
                 raise self.halt(_spent("tokens", budget.tokens))
             if budget.cost is not None and (usage.cost or 0.0) >= budget.cost:
                 raise self.halt(_spent("cost", budget.cost))
-        if new and kind in STEP_KINDS:
-            if budget.steps is not None and self.steps >= budget.steps:
+        if budget.steps is not None and new and kind in STEP_KINDS:
+            if self._steps is None:
+                self._steps = sum(call.kind in STEP_KINDS for call in self.journal.calls.values())
+            if self._steps >= budget.steps:
                 raise self.halt(_spent("steps", budget.steps))
-            self.steps += 1
+            self._steps += 1
 
 
 def _holds_work(records: list[Record]) -> bool:

@@ -21,12 +21,8 @@ class Unclaimed:
         self._taken: set[str] = enclosing._taken if enclosing else set()
         self._left = {call.key: call for call in recorded}
         self._by_name: dict[tuple[str, str, str], dict[str, Call]] | None = None  # On a miss.
-        # The keys that each scope has yet to reach, the next one last.
-        self._order: defaultdict[str, list[str]] = defaultdict(list)
         self._passed_over: set[str] = set()
         self._in_order = True
-        for call in reversed(recorded):
-            self._order[call.scope].append(call.key)
 
     def __bool__(self) -> bool:
         return bool(self._left or self._enclosing)
@@ -67,6 +63,14 @@ class Unclaimed:
                 yield call
         if self._enclosing is not None:
             yield from self._enclosing.alike(kind, name, input)
+
+    @functools.cached_property
+    def _order(self) -> defaultdict[str, list[str]]:
+        """The keys that each scope has yet to reach, the next one last."""
+        order = defaultdict(list)
+        for call in reversed(self._recorded):
+            order[call.scope].append(call.key)
+        return order
 
     @functools.cached_property
     def _by_input(self) -> dict[tuple[str, str, bytes], list[tuple[Call, Call]]]:

@@ -16,7 +16,7 @@ def check_same_workflow(journal: Journal, workflow: Workflow) -> None:
             f"was resumed with {_label(workflow.name, workflow.version)}. Nothing was changed. "
             "Resume it with its own workflow, or pass `diverged=` to accept the change."
         )
-    ran = (call.name for call in journal.top_calls if call.kind == "node")
+    ran = {call.name: None for call in journal.top_calls if call.kind == "node"}
     if workflow.nodes and (gone := next((n for n in ran if n not in workflow.nodes), None)):
         raise Diverged(
             f"Run {journal.run_id!r} has been through the node {gone!r}, which this graph lacks. "
