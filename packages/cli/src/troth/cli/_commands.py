@@ -1,13 +1,13 @@
 """The commands and their options. Each imports its work late, so that `--help` is instant."""
 
 import os
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from troth.cli._options import (
     TEMPORAL_SETTINGS,
+    PathType,
     all_of,
     deps_option,
     json_option,
@@ -18,6 +18,9 @@ from troth.cli._options import (
 )
 from troth.cli._passwords import without_passwords_of
 from troth.cli._terminal import BadInput, accept_any_text, in_flags, printable
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _STOPS = ["done", "paused", "failed", "stalled", "limit", "cancelled"]
 _STATUSES = [*_STOPS, "running", "interrupted", "queued", "sleeping"]
@@ -228,11 +231,11 @@ def doctor(**options: Any) -> None:
 @click.option(
     "--resume",
     "folder",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    type=PathType(exists=True, file_okay=False, resolve_path=True),
     help="Go on with the demo that paused in this folder.",
 )
 @click.option("--answer", metavar="ID=ANSWER", help="With --resume, the answer to its question.")
-def demo(yes: bool, model: str | None, folder: Path | None, answer: str | None) -> None:
+def demo(yes: bool, model: str | None, folder: "Path | None", answer: str | None) -> None:
     """Watch an agent get blocked, pause, resume and end VERIFIED. It needs no key."""
     from troth.cli import demo
 

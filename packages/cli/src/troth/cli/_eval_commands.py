@@ -1,15 +1,14 @@
 """The commands for evals and their options. Each imports its work late."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from troth.cli._options import all_of, json_option, store_option
+from troth.cli._options import PathType, all_of, json_option, store_option
 from troth.cli._terminal import BadInput
 
 DEFAULT_STORE = "sqlite:///.troth/evals.db"
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_FILE = PathType(dir_okay=False)
 
 
 _evaluating = all_of(

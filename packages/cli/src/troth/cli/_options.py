@@ -1,6 +1,7 @@
 """What several commands' options share."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -57,3 +58,12 @@ run_store_option = store_option(
 )
 deps_option = click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives.")
 target_argument = click.argument("target", metavar="SPEC|FILE.py:OBJECT")
+
+
+class PathType(click.Path):
+    """Gives a `pathlib.Path`. That module is a tenth of the time of `--help`, so it loads late."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from pathlib import Path
+
+        return Path(os.fsdecode(super().convert(value, param, ctx)))

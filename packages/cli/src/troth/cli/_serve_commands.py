@@ -1,12 +1,12 @@
 """The commands that put an agent in front of people. Each imports its work late."""
 
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from troth.cli._options import (
     TEMPORAL_SETTINGS,
+    PathType,
     all_of,
     deps_option,
     model_options,
@@ -14,6 +14,9 @@ from troth.cli._options import (
     target_argument,
     temporal_option,
 )
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _PORT = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 is any."
@@ -23,9 +26,9 @@ _HOSTING = all_of(run_store_option, deps_option)
 
 @click.command()
 @click.argument("template", required=False)
-@click.argument("folder", type=click.Path(path_type=Path), default=".")
+@click.argument("folder", type=PathType(), default=".")
 @model_options("The model to write into agent.yaml.  [default: ollama:qwen3]")
-def new(template: str | None, folder: Path, model: str | None, base_url: str | None) -> None:
+def new(template: str | None, folder: "Path", model: str | None, base_url: str | None) -> None:
     """Write a working agent, with sample data and evals. With no TEMPLATE, list them.
 
     FOLDER is by default the current one. No file is overwritten.
@@ -79,9 +82,7 @@ def serve(**options: Any) -> None:
 
 
 @click.command()
-@click.argument(
-    "spec", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
-)
+@click.argument("spec", required=False, type=PathType(exists=True, dir_okay=False))
 @click.option(
     "-o",
     "--output",
@@ -90,7 +91,7 @@ def serve(**options: Any) -> None:
 )
 @click.option("--serve", "is_served", is_flag=True, help="Serve it, so that it can run the graph.")
 @_PORT
-def builder(spec: Path | None, output: str | None, is_served: bool, port: int) -> None:
+def builder(spec: "Path | None", output: str | None, is_served: bool, port: int) -> None:
     """Draw a graph, and export it as YAML or Python. It is one page that works offline."""
     from troth.cli._building import serve_builder, write_builder
 
