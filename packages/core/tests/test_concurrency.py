@@ -94,3 +94,18 @@ async def test_no_branch_sees_the_variables_that_another_has_set(memory, turns, 
         return await parallel(*(lambda n=n: branch(n) for n in range(100)), limit=limit)
 
     assert (await memory.run(flow)).output == [[None, "outer"]] * 100
+
+
+@pytest.mark.skipif(not hasattr(asyncio, "eager_task_factory"), reason="It needs Python 3.12.")
+async def test_many_branches_that_set_variables_finish_with_eager_tasks(memory):
+    tenant = contextvars.ContextVar("tenant")
+
+    async def branch(n):
+        tenant.set(n)
+        return n
+
+    async def flow():
+        return await parallel(*(lambda n=n: branch(n) for n in range(1000)))
+
+    asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+    assert (await memory.run(flow)).output == list(range(1000))

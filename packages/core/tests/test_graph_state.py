@@ -1,5 +1,6 @@
 import dataclasses
 import operator
+from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
 import attrs
@@ -256,9 +257,10 @@ async def test_an_appended_list_never_grows_under_code_that_holds_it(memory, cls
         assert [len(held) for held in lists] == [0, 1, 2, 3]
 
 
-async def test_a_list_under_operator_add_grows_in_declared_order(memory):
+@pytest.mark.parametrize("kind", [list, Sequence])
+async def test_a_list_under_operator_add_grows_in_declared_order(memory, kind):
     class Added(TypedDict, total=False):
-        items: Annotated[list[int], operator.add]
+        items: Annotated[kind[int], operator.add]
         few: Annotated[list[int], operator.add, msgspec.Meta(max_length=2)]
 
     graph = side_by_side(lambda _: {"items": [2]}, lambda _: {"items": (3, 4)}, state=Added)

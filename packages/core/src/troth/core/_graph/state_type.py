@@ -63,7 +63,7 @@ class Key:
 def _only_appends(annotation: Any) -> bool:
     """`operator.add` on a plain list needs no pass over the whole list at each write."""
     bare, markers = fields.split_annotated(annotation)
-    return (typing.get_origin(bare) or bare) is list and markers == (operator.add,)
+    return (typing.get_origin(bare) or bare) in (list, Sequence) and markers == (operator.add,)
 
 
 _UNTYPED_KEY = Key(ANY, ANY)

@@ -116,6 +116,7 @@ class _Branches:
                     return  # A branch that sleeps keeps its place within the limit.
             if length_hint(self._waiting) and self._has_set_variables():
                 # No variable can be unset, so only a new task keeps them from the next branch.
+                await asyncio.sleep(0)  # Or tasks that start eagerly would nest without end.
                 self._start_task()
                 return
 
