@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from benchmarks import peers
 from benchmarks.cases import Row
-from benchmarks.report import cell, machine, table
+from benchmarks.report import cell, in_brackets, machine, table
 from benchmarks.rounds import Entry, Results
 from benchmarks.standings import Showing, Spread, Standing, figure
 from benchmarks.work import NO_STORE
@@ -64,8 +64,7 @@ def variants(rows: Sequence[Row], results: Results) -> str:
 
 
 def with_spread(ratio: Spread) -> str:
-    ends = f" ({cell(min(ratio.values))}{_DASH}{cell(max(ratio.values))})"
-    return f"{cell(ratio.median)}{TIMES}{ends if len(ratio.values) > 1 else ''}"
+    return f"{cell(ratio.median)}{TIMES}{in_brackets(ratio.values)}"
 
 
 def title(entry: Entry) -> str:

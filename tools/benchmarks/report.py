@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 
 
@@ -12,6 +13,11 @@ def cell(value: float | None, scale: float = 1.0) -> str:
     if value is None:
         return "failed"
     return f"{value * scale:,.0f}" if value * scale >= 99.95 else f"{value * scale:#.3g}"
+
+
+def in_brackets(values: Sequence[float]) -> str:
+    """The least and the greatest, to follow a median. One value has none."""
+    return f" ({cell(min(values))}\N{EN DASH}{cell(max(values))})" if len(values) > 1 else ""
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.report import cell
+from benchmarks.report import cell, in_brackets
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Finding:
 def under(label: str, values: Sequence[float], limit: float, unit: str, note: str = "") -> Finding:
     """The median is judged, and the range is shown."""
     median = statistics.median(values)
-    ends = f" ({cell(min(values))}\N{EN DASH}{cell(max(values))})" if len(values) > 1 else ""
+    ends = in_brackets(values)
     return Finding(
         label, f"{cell(median)} {unit}{ends}{note}", f"under {limit:g} {unit}", median < limit
     )

@@ -106,7 +106,6 @@ class AgentGraph:
         spec = self._new_spec(name, retry, timeout)
         if isinstance(node, AgentGraph):
             self._shape.nodes[name] = nodes.subgraph_node(spec, node._shape, polling=polling)
-            self._shape.subgraphs.append(node._shape)
         else:
             self._shape.nodes[name] = nodes.function_node(spec, node, polling=polling)
         return self._changed()
@@ -236,7 +235,7 @@ class AgentGraph:
         return self
 
     def _changed(self) -> Self:
-        self._shape.is_checked, self._workflow = False, None
+        self._shape.checked_subgraphs = self._workflow = None
         return self
 
     def _new_spec(self, name: str, retry: Retry | int | None, timeout: float | None) -> CallSpec:

@@ -41,8 +41,7 @@ class Shape:
     edges: dict[str, list[str]] = field(default_factory=dict)
     routers: dict[str, Router] = field(default_factory=dict)
     fan_outs: dict[str, FanOut] = field(default_factory=dict)  # By target.
-    subgraphs: list["Shape"] = field(default_factory=list)
-    is_checked: bool = False  # Whether it is unchanged since it passed validation.
+    checked_subgraphs: list["Shape"] | None = None  # Set by validation, until the graph changes.
 
     def successors(self, name: str) -> Iterator[str]:
         """Where a node is declared to lead."""

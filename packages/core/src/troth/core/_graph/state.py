@@ -13,7 +13,7 @@ from troth.core._graph.readonly import (
     freeze_each,
     read_only_error,
 )
-from troth.core._graph.state_type import Key, StateType
+from troth.core._graph.state_type import Key, MergePolicy, StateType
 from troth.core._graph.updates import Update
 from troth.core._kernel.values import record_value
 from troth.core._values.fields import is_pydantic
@@ -85,7 +85,7 @@ class State:
     def merge(self, written: Sequence[Written]) -> None:
         """Apply the updates of nodes that ran side by side, in declared order."""
         first_writers = _first_writers(self.type, written)
-        contested = [name for name in first_writers if self.type.key(name).first_wins]
+        contested = [n for n in first_writers if self.type.key(n).policy is MergePolicy.FIRST_WINS]
         for index, (_, updates) in enumerate(written):
             lost = [name for name in contested if first_writers[name] != index] if contested else ()
             self.apply(updates, lost)

@@ -36,7 +36,7 @@ class Chat(TypedDict, total=False):
 
 
 class Key:
-    __slots__ = ("accumulates", "codec", "first_wins", "merge", "policy", "update_codec")
+    __slots__ = ("accumulates", "codec", "merge", "policy", "update_codec")
 
     def __init__(
         self,
@@ -47,7 +47,6 @@ class Key:
         self.codec, self.update_codec, self.policy = codec, update_codec, policy
         self.accumulates = policy is MergePolicy.APPEND or callable(policy)
         self.merge = policy if callable(policy) and not _only_appends(codec.annotation) else None
-        self.first_wins = policy is MergePolicy.FIRST_WINS
 
     def merge_into_nothing(self, merge: Callable[[Any, Any], Any], new: Any) -> Any:
         """A container starts empty. A number does not start at 0, which would spoil `min`."""

@@ -9,10 +9,10 @@ from troth.core.errors import DefinitionError
 def validate(shape: Shape, enclosing: tuple[Shape, ...] = ()) -> None:
     if shape in enclosing:
         raise DefinitionError(f"Graph {shape.name!r} contains itself. Use a loop instead.")
-    if not shape.is_checked:
+    if shape.checked_subgraphs is None:
         _check_own_parts(shape)
-        shape.is_checked = True
-    for subgraph in shape.subgraphs:  # Each can change without its parent's knowledge.
+        shape.checked_subgraphs = [n.subgraph for n in shape.nodes.values() if n.subgraph]
+    for subgraph in shape.checked_subgraphs:  # Each can change without its parent's knowledge.
         validate(subgraph, (*enclosing, shape))
 
 

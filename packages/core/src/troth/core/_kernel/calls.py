@@ -18,7 +18,7 @@ from troth.core._journal.failures import (
 from troth.core._journal.journal import Call, calls_after, failure_chain
 from troth.core._kernel.divergence import key_after_miss, note_call
 from troth.core._kernel.leaving import Exit, Leaving
-from troth.core._kernel.policy import CallSpec
+from troth.core._kernel.policy import CallSpec, call_label
 from troth.core._kernel.run import Halted, Paused, Run
 from troth.core._kernel.scope import Frame, Scope, current_scope
 from troth.core._kernel.threads import NEVER_QUEUE
@@ -205,7 +205,7 @@ def _finish(run: Run, spec: CallSpec, started: Call, value: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def _result_label(kind: str, name: str) -> str:
-    return f"The result of {kind.replace('_', ' ')} {name!r}"
+    return f"The result of {call_label(kind, name)}"
 
 
 def _is_large_copy(stored: Any, other: Any) -> bool:

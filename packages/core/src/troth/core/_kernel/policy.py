@@ -87,7 +87,11 @@ class CallSpec:
             check_seconds(f"The timeout of {self}", self.timeout)
 
     def __str__(self) -> str:
-        return f"{self.kind.replace('_', ' ')} {self.name!r}"
+        return call_label(self.kind, self.name)
+
+
+def call_label(kind: str, name: str) -> str:
+    return f"{kind.replace('_', ' ')} {name!r}"
 
 
 def as_retry(retry: Retry | int | None) -> Retry | None:

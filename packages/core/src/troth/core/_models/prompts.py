@@ -37,10 +37,9 @@ def store_request(run: Run, request: ModelRequest) -> dict[str, Any]:
         return digest
 
     # Options are left out, as they can hold a vendor's credentials.
-    setting = keep(msgspec.structs.replace(request, messages=(), options={}))
+    setting = keep(request.replace(messages=(), options={}))
     prefix, start = _remembered_prefix(run, request.messages)
-    head = prefix
-    added: list[str] = []
+    head, added = prefix, list[str]()
     for message in request.messages[start:]:
         added.append(keep(message))
         head = _digest(f"{head}{added[-1]}".encode())

@@ -28,7 +28,7 @@ def check_unchanged(given: Any, loaded: Any, depth: int = 0) -> None:
         return
     if depth > MAX_DEPTH:
         raise Changed(f"it is nested more than {MAX_DEPTH} levels deep")
-    if kind is type(loaded) and is_flat(given) and len(given) == len(loaded):
+    if kind is type(loaded) and _is_flat(given) and len(given) == len(loaded):
         return
     if isinstance(given, float):
         if not math.isfinite(given):
@@ -52,7 +52,7 @@ def check_unchanged(given: Any, loaded: Any, depth: int = 0) -> None:
         raise Changed(f"a {kind.__name__} would come back with a different value")
 
 
-def is_flat(value: Any) -> bool:
+def _is_flat(value: Any) -> bool:
     """Whether it is a plain list or object of scalars, which needs no walk."""
     if type(value) is dict:
         keys_are_text = _TEXT.issuperset(map(type, value))
