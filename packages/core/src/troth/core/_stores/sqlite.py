@@ -299,7 +299,7 @@ def _range(number: int, start: int) -> tuple[int, int]:
 
 
 def _insert(db: Db, number: int, position: int, entries: Sequence[bytes]) -> None:
-    first = (number << POSITION_BITS) + position
+    first = _range(number, position)[0]
     rows = [(id, zlib.crc32(body), body) for id, body in enumerate(entries, first)]
     db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
 
