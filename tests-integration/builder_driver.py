@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from troth.core import Runner
-from troth.core.kernel import load_object
+from troth.core.loading import load_object
 from troth.serve import builder_page, load_spec
 
 # The model is scripted: it says what it was given, so a different prompt gives a different state.

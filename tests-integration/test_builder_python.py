@@ -10,7 +10,7 @@ import pytest
 
 from troth.core import Agent, Runner
 from troth.core.errors import TrothError
-from troth.core.kernel import load_module
+from troth.core.loading import load_module
 from troth.serve import SpecError, load_spec
 
 from .builder_driver import Builder, agreed_outcomes, assert_tidy_python, write_code

@@ -1,8 +1,7 @@
 """`ContextualChunker` on a real model. It is tiny, so what it writes is not judged."""
 
 from troth.providers import connect
-from troth.rag import Document
-from troth.rag.chunkers import ContextualChunker, MarkdownChunker, Workbench
+from troth.rag import ContextualChunker, Document, MarkdownChunker, Workbench
 
 HANDBOOK = Document(
     "handbook",

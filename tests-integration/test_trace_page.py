@@ -187,7 +187,7 @@ async def test_ten_thousand_spans(page, show):
             await item(n)
 
     async def flow():
-        await parallel(*(lambda n=n: batch(n * 100) for n in range(100)), limit=4)
+        await parallel(*(lambda n=n: batch(n * 100) for n in range(100)), concurrency=4)
 
     # Even times, since a stall of the machine would widen whichever bar it fell in.
     records = (await journal_of(flow)).records

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from troth.cli import demo
+from troth.cli import _demo as demo
 
 
 def folder_of(shell):

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from troth.core import sleep
-from troth.core.kernel import block_on
 from troth.core.scheduling import RunQueue
 from troth.core.stores import SQLiteStore
+from troth.core.sync import block_on
 
 FLOWS = """
 from troth.core import ask

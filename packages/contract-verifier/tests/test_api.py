@@ -12,6 +12,7 @@ from troth.contract_verifier import ExecutionContract, Gate, VerifierError, veri
 
 def test_exports():
     names = [
+        "CheckRunner",
         "ExecutionContract",
         "Gate",
         "Harness",
@@ -20,7 +21,6 @@ def test_exports():
         "RunRecord",
         "RunResult",
         "RunStep",
-        "RunnerSpec",
         "ToolMeaning",
         "Verdict",
         "VerifierError",
@@ -37,12 +37,12 @@ def test_the_parser_is_imported_late():
 
 
 @pytest.mark.parametrize(
-    ("command", "outcome", "exit_status"),
+    ("command", "outcome", "exit_code"),
     [("pytest", "VERIFIED", 0), ("echo ok", "BLOCKED", 1), ("pytest | head -1", "PARTIAL", 3)],
 )
-async def test_outcomes(project, command, outcome, exit_status):
+async def test_outcomes(project, command, outcome, exit_code):
     verdict = await project.verdict(*project.fix, command)
-    assert (verdict.outcome, verdict.exit_status) == (outcome, exit_status)
+    assert (verdict.outcome, verdict.exit_code) == (outcome, exit_code)
     assert str(verdict).splitlines()[0] == outcome
     assert all(bool(rule.fix) == (rule.status != "pass") for rule in verdict.rules)
 

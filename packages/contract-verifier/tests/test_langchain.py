@@ -73,9 +73,9 @@ for extra in ("adk", "langchain", "langgraph"):
         print(error)
 """
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    advice = [line.rpartition("pip install ")[2] for line in said.stdout.splitlines()]
+    advice = [line.partition(" (")[0] for line in said.stdout.splitlines()]
     extras = ("adk", "langchain", "langgraph")
-    assert advice == [f'"packages/contract-verifier[{extra}]"`.' for extra in extras]
+    assert advice == [f"troth.contract_verifier.{one} needs the `{one}` extra" for one in extras]
 
 
 @pytest.mark.parametrize("way", ["invoke", "ainvoke", "stream", "astream", "astream_events"])

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from troth.contract_verifier import ExecutionContract, Harness, RunnerSpec, VerifierError, verify
+from troth.contract_verifier import CheckRunner, ExecutionContract, Harness, VerifierError, verify
 from troth.contract_verifier._judge import judge
 from troth.contract_verifier._story import Answer, Change, Command, Moment, Story
 
@@ -294,7 +294,7 @@ def test_another_part_counts_if_it_failed_before_and_never_spoils_a_pass():
     assert status(ran("pytest api"), ran("pytest web"), changed="api/a.py") == "pass"
 
 
-BUSTED = RunnerSpec(
+BUSTED = CheckRunner(
     name="busted",
     command=r"busted|\./bin/spec all",
     passed=r"(?i)^(\d+) successes",
@@ -321,7 +321,7 @@ def test_a_contracts_own_runner(command, output, expected):
 
 
 def test_a_contracts_runner_comes_before_the_built_in_one():
-    mine = RunnerSpec(name="mine", command="pytest", failed="^Leaked")
+    mine = CheckRunner(name="mine", command="pytest", failed="^Leaked")
     outputs = ["", "Leaked 2 files"]
     assert [status(ran("pytest", 0, o), runners=[mine]) for o in outputs] == ["pass", "fail"]
 
@@ -348,4 +348,4 @@ def test_a_runner_is_stored_with_the_run(tmp_path):
 )
 def test_a_bad_runner_is_refused(fields, message):
     with pytest.raises(VerifierError, match=message):
-        RunnerSpec(**{"name": "x", "command": "x", **fields})
+        CheckRunner(**{"name": "x", "command": "x", **fields})

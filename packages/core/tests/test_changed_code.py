@@ -69,7 +69,7 @@ async def test_like_calls_in_branches_that_wait_their_turn_have_not_moved(memory
         await shop.charge()
 
     async def flow():
-        await parallel(first, shop.charge, limit=1)
+        await parallel(first, shop.charge, concurrency=1)
 
     paused = await memory.run(flow)
     done = await memory.resume(flow, paused.run_id, answers={paused.pending[0].id: "yes"})

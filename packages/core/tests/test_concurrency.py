@@ -38,7 +38,7 @@ async def test_as_many_branches_run_at_once_as_the_limit_allows(memory, limit, t
         return n
 
     async def flow():
-        return await parallel(*(lambda n=n: branch(n) for n in range(300)), limit=limit)
+        return await parallel(*(lambda n=n: branch(n) for n in range(300)), concurrency=limit)
 
     assert ((await memory.run(flow)).output, most) == (list(range(300)), together)
 
@@ -91,7 +91,7 @@ async def test_no_branch_sees_the_variables_that_another_has_set(memory, turns, 
 
     async def flow():
         inherited.set("outer")
-        return await parallel(*(lambda n=n: branch(n) for n in range(100)), limit=limit)
+        return await parallel(*(lambda n=n: branch(n) for n in range(100)), concurrency=limit)
 
     assert (await memory.run(flow)).output == [[None, "outer"]] * 100
 

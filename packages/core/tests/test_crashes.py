@@ -119,7 +119,7 @@ class Nodes:
             return {"log": [await self.effect(item)]}
 
         graph = AgentGraph(State).add_node("each", node)
-        return graph.add_fan_out(START, "each", lambda state: [name, name, "x"], limit=2)
+        return graph.add_fan_out(START, "each", lambda state: [name, name, "x"], concurrency=2)
 
 
 KINDS = [

@@ -1,7 +1,7 @@
 import json
 
 from troth.core import Runner
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 
 KEY = "sk-" + "a1" * 12
 
@@ -21,6 +21,6 @@ async def test_an_export_hides_an_escaped_key_and_keeps_the_shapes_that_a_verdic
 
 def test_masking_by_shape():
     text = r'{"a":"\ud83d","password":1234}'
-    assert mask_secrets(text, by_shape=True) == r'{"a":"\ud83d","password":"[masked]"}'
+    assert masked_copy(text, by_shape=True) == r'{"a":"\ud83d","password":"[masked]"}'
     typed = {"password": {"type": "string", "value": "hunter2"}}
-    assert mask_secrets(typed, by_shape=True) == {"password": "[masked]"}
+    assert masked_copy(typed, by_shape=True) == {"password": "[masked]"}

@@ -222,7 +222,7 @@ async def test_a_fan_out_keeps_its_cap_and_its_order(runner):
         return {"trail": [str(item)]}
 
     graph = graph_from("j").add_node("worker", worker).add_edge("worker", "j")
-    graph.add_fan_out(START, "worker", lambda state: range(state.get("n", 9)), limit=3)
+    graph.add_fan_out(START, "worker", lambda state: range(state.get("n", 9)), concurrency=3)
     assert (await trail(runner, graph), peak) == ("0 1 2 3 4 5 6 7 8 j", 3)
     assert (await runner.run(graph, {"n": 0})).output["trail"] == ["j"]
 

@@ -124,7 +124,7 @@ def fanned_out(work):
         yield {"notes": [await work((yield InterruptRequest(f"{await work(item)}?")))]}
 
     graph = AgentGraph(Notes).add_node("node", node)
-    graph.add_fan_out(START, "node", lambda state: ["a", "b", "c"], limit=2)
+    graph.add_fan_out(START, "node", lambda state: ["a", "b", "c"], concurrency=2)
     return graph, ["a", "b", "c", "a!", "b!", "c!"], ["a!", "b!", "c!"]
 
 

@@ -142,7 +142,7 @@ async def test_800_calls_keep_to_the_cap_and_to_their_order():
         return n
 
     model = ScriptedModel([[ToolCall("echo", {"n": n}) for n in range(800)], "Done."])
-    await Agent(model, tools=[echo], max_parallel_tools=5).run("Go")
+    await Agent(model, tools=[echo], tool_concurrency=5).run("Go")
     results = [m.text for m in model.requests[-1].messages if isinstance(m, ToolResult)]
     assert (peak, results) == (5, [str(n) for n in range(800)])
 

@@ -27,19 +27,20 @@ EXPORTS = {
     "troth.core.journal": """Answered Asked Call CallFailed CallFinished CallStarted
         CallSuspended CallsReopened ContentStored DivergenceAccepted
         EvidenceAttached Failure Journal Question Record RunQueued RunResumed
-        RunStarted RunStopped Standing Status Stop TextDelta ValueRecorded mask_secrets
+        RunStarted RunStopped Standing Status Stop TextDelta ValueRecorded masked_copy
         recorded_request""",
-    "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow block_on
-        blocking blocking_iterator call
-        check_count check_seconds choices_hint displayable enter_wal fail_until_retried held_back
-        is_document load_module load_object located log record_value run_generator sync_view
-        tool_chain user_frames with_approval""",
+    "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow call
+        fail_until_retried held_back record_value run_generator tool_chain with_approval""",
+    "troth.core.diagnostics": """check_count check_seconds choices_hint displayable located log
+        missing_extra user_frames""",
+    "troth.core.loading": "is_document load_module load_object",
+    "troth.core.sync": "block_on blocking blocking_iterator sync_view",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest
         Native OnDelta Price Purpose Reply ToolCall ToolResult ToolSchema Usage
         UserMessage last_messages""",
-    "troth.core.scheduling": "RunQueue Tail Turn due_at has_result",
+    "troth.core.scheduling": "Progress RunQueue Tail due_at has_result",
     "troth.core.stores": """Channel CopyReport Lease MemoryStore RunInfo SQLiteStore Store
-        StoredValue copy_runs open_store prune_runs run_pages""",
+        StoredValue copy_runs enter_wal open_store prune_runs run_pages""",
     "troth.core.teams": """CostLine Costs Plan PlanAndExecute Subtask Team TeamAgent TeamResult
         Turn""",
     "troth.core.testing": """CrashReport ScriptedModel StoreConformance check_crashes""",

@@ -8,9 +8,9 @@ import pytest
 
 from troth.core import Agent, step
 from troth.core.errors import FormatTooNew, ModelError
-from troth.core.kernel import block_on
 from troth.core.models import ToolCall
 from troth.core.stores import MemoryStore
+from troth.core.sync import block_on
 from troth.core.testing import ScriptedModel
 from troth.evals import Case, EvalError, Evaluator, Score, Suite
 from troth.evals.deterministic import Contains, ExactMatch

@@ -4,14 +4,13 @@ import sys
 import pytest
 
 from troth import rag
-from troth.rag import chunkers, stores
+from troth.rag import stores
 
 EXPORTS = {
-    rag: """ContextualChunker Document Hit Hits Index IndexInfo IndexReport Layout Loaded
-        LocalEmbedder LocalReranker MarkdownChunker Place RagError RecursiveChunker SemanticChunker
-        UnreadableFile WrongEmbedder load_file load_folder""",
-    chunkers: """AutomaticChunker Chunk Chunker ContextualChunker MarkdownChunker RecursiveChunker
-        SemanticChunker Workbench""",
+    rag: """AutomaticChunker Chunk Chunker ContextualChunker Document Hit Hits Index IndexInfo
+        IndexReport Layout Loaded LocalEmbedder LocalReranker MarkdownChunker Place RagError
+        RecursiveChunker SemanticChunker UnreadableFile Workbench WrongEmbedder load_file
+        load_folder""",
     stores: """AllOf AnyOf ChromaIndexStore Compare Entry Filter IndexStore IndexStoreConformance
         Match Not OneOf PgvectorIndexStore SQLiteIndexStore StoredChunk StoredDocument""",
 }
@@ -25,7 +24,7 @@ def test_the_exports_are_pinned_and_marked(module):
 
 
 def test_importing_loads_no_extra():
-    program = "import sys, troth.rag.stores, troth.rag.chunkers; print(*sys.modules)"
+    program = "import sys, troth.rag.stores; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     extras = {"chromadb", "docx", "huggingface_hub", "onnxruntime", "psycopg", "pypdfium2"}
     assert loaded & {*extras, "tokenizers", "chardet", "pytest"} == set()

@@ -58,7 +58,7 @@ async def test_idempotent_work_may_be_handed_on(cast, clerk, strategy):
 async def test_an_effect_is_not_hidden_behind_a_parallel_failure(cast, clerk, refunds):
     cast.down["a"] = OSError()
     lead = cast.model([cast.plan((1, "a"), (2, "clerk")), cast.plan((3, "clerk"))])
-    strategy = PlanAndExecute(max_parallel=2)
+    strategy = PlanAndExecute(concurrency=2)
     result = await SupervisorAgent(lead, [cast.member("a"), clerk()], strategy=strategy).run("Go.")
     assert ("already run refund" in str(result.error), refunds) == (True, [7])
 

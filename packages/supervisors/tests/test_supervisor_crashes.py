@@ -64,7 +64,7 @@ async def test_parallel_subtasks_with_an_edit_a_replan_and_an_approval(cast, pay
         return cast.plan((1, "a"), (2, "payer"), (3, "b", 1)) if is_first else "yes"
 
     lead = cast.model([cast.plan((1, "a")), cast.plan((2, "payer"), (3, "b", 2)), "Final."])
-    options = PlanAndExecute(max_parallel=2, approve=True)
+    options = PlanAndExecute(concurrency=2, approve=True)
     team = SupervisorAgent(lead, [payer, cast.member("a"), b], strategy=options)
     assert await crash(team, answer=answer) == ("done", "a! payer b")
 

@@ -18,7 +18,7 @@ async def takes_nothing(): ...
 
 
 def test_exports_are_pinned_and_marked():
-    names = "Magentic ModelSplit Plan PlanAndExecute Subtask SupervisorAgent Team TeamResult Turn"
+    names = "Magentic ModelSplit PlanAndExecute SupervisorAgent"
     assert supervisors.__all__ == names.split()
     assert all("__stability__" in vars(getattr(supervisors, name)) for name in names.split())
 
@@ -58,7 +58,7 @@ def test_a_bad_supervisor_is_refused(options, message):
 @pytest.mark.parametrize(
     ("kind", "bad"),
     [
-        (PlanAndExecute, {"max_parallel": 0}),
+        (PlanAndExecute, {"concurrency": 0}),
         (PlanAndExecute, {"max_subtasks": "5"}),
         (PlanAndExecute, {"approve": "no"}),
         (Magentic, {"max_stalls": -1}),

@@ -48,7 +48,7 @@ async def test_a_subtask_starts_as_soon_as_it_can(cast, planned):
     async def c(text: str) -> None:
         c_ran.set()
 
-    team = planned(cast.plan((1, "a"), (2, "b"), (3, "c", 2)), members=[a, "b", c], max_parallel=2)
+    team = planned(cast.plan((1, "a"), (2, "b"), (3, "c", 2)), members=[a, "b", c], concurrency=2)
     assert cast.speakers(await asyncio.wait_for(team.run("Task."), 30)) == "a b c"
 
 
@@ -63,21 +63,21 @@ async def test_no_more_run_at_once_than_allowed(cast, planned, limit):
         running.pop()
 
     plan = cast.plan(*((id, "a") for id in range(5)))
-    await planned(plan, members=[a], max_parallel=limit).run("Task.")
+    await planned(plan, members=[a], concurrency=limit).run("Task.")
     assert (len(counts), max(counts)) == (5, limit)
 
 
 @pytest.mark.parametrize(("limit", "turns"), [(1, "a!"), (3, "a! c")])
 async def test_a_failure_holds_back_what_waits_for_it(cast, planned, limit, turns):
     cast.down["a"] = OSError()
-    team = planned(cast.plan((1, "a"), (2, "b", 1), (3, "c")), max_parallel=limit, max_rounds=1)
+    team = planned(cast.plan((1, "a"), (2, "b", 1), (3, "c")), concurrency=limit, max_rounds=1)
     result = await team.run("Task.")
     assert (type(result.error), cast.speakers(result)) == (MemberFailed, turns)
 
 
 async def test_a_retry_redoes_every_failed_branch(cast, planned, runner):
     cast.down = {"a": OSError(), "c": OSError()}
-    team = planned(cast.plan((1, "a"), (2, "b"), (3, "c")), cast.plan(), max_parallel=3)
+    team = planned(cast.plan((1, "a"), (2, "b"), (3, "c")), cast.plan(), concurrency=3)
     failed = await runner.run(team, "Task.")
     cast.down.clear()
     assert cast.speakers(await runner.resume(team, failed.run_id, retry=True)) == "a b c"
@@ -146,7 +146,7 @@ async def test_parallel_subtasks_pause_together_and_resume_apart(cast, planned, 
         return await ask("Go on?")
 
     plan = cast.plan((1, "a"), (2, "a"), (3, "b", 1))
-    team = planned(plan, members=[a, "b"], max_parallel=2)
+    team = planned(plan, members=[a, "b"], concurrency=2)
     both = await runner.run(team, "Task.")
     one = await answer(team, both, "first")
     assert (len(both.pending), len(one.pending), cast.speakers(one)) == (2, 1, "a b")

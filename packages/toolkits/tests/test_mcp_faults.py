@@ -372,4 +372,4 @@ def test_the_sdk_is_needed_only_to_connect():
     )
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert ran.stdout == "<MCP 'x', not connected>\n"
-    assert ran.stderr.endswith('pip install packages/core "packages/toolkits[mcp]"\n')
+    assert "MCP needs the `mcp` extra" in ran.stderr

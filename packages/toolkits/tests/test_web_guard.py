@@ -203,5 +203,5 @@ def test_bad_options_fail_at_construction(options, message):
 
 def test_a_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "turbohtml", None)
-    with pytest.raises(DefinitionError, match=r'install packages/core "packages/toolkits\[web\]"'):
+    with pytest.raises(DefinitionError, match=r'`web` extra.*pip install "ada-url>='):
         Web()

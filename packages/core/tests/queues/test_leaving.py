@@ -165,7 +165,7 @@ async def test_sleeping_branches_keep_their_places_within_a_limit(do, done, cloc
         await sleep(HOUR)
 
     async def flow():
-        await parallel(*(lambda c=c: paced(c) for c in "abcde"), limit=2)
+        await parallel(*(lambda c=c: paced(c) for c in "abcde"), concurrency=2)
 
     await (bench := Bench(MemoryStore(), flow)).start()
     seen = ["".join(done)]
@@ -286,7 +286,7 @@ async def test_a_worker_that_stops_skips_no_branch_of_a_step(do, done):
     async def escalate():
         bench.leave.set()
         await asyncio.sleep(0.01)
-        await parallel(lambda: ask("a?"), lambda: ask("b?"), lambda: do("page"), limit=1)
+        await parallel(lambda: ask("a?"), lambda: ask("b?"), lambda: do("page"), concurrency=1)
 
     await (bench := Bench(MemoryStore(), escalate)).start()
     bench.leave.clear()

@@ -139,7 +139,7 @@ async def test_a_node_beside_the_question_fails_even_if_it_happens_to_pay_after_
         await ask("In whose name?")
         await pay(5)
 
-    graph = AgentGraph(dict, max_concurrency=1)
+    graph = AgentGraph(dict, concurrency=1)
     for node in review, settle:
         graph.add_node(node.__name__, node)
         graph.add_edge(START, node.__name__)

@@ -157,7 +157,7 @@ async def test_branches_have_no_order_even_when_they_run_one_at_a_time(ran):
     async def last() -> None: ...
 
     async def flow(_: str) -> None:
-        await parallel(first, second, limit=1)
+        await parallel(first, second, concurrency=1)
         await last()
 
     sample = await ran(flow)

@@ -68,7 +68,7 @@ async def test_socks_without_its_library_names_it(network, monkeypatch):
     monkeypatch.setitem(sys.modules, "socksio", None)
     port = await network.listen(network.socks)
     monkeypatch.setenv("ALL_PROXY", f"socks5h://{LOGIN}@127.0.0.1:{port}")
-    assert "pip install socksio" in str(await failure("http://model.test", UsageError))
+    assert 'pip install "socksio>=' in str(await failure("http://model.test", UsageError))
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])

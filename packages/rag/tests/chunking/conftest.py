@@ -3,8 +3,8 @@
 import pytest
 
 from troth.core.models import Embedder, Embeddings, Price, Usage
+from troth.rag import Workbench
 from troth.rag._tokens import Window, estimate_tokens
-from troth.rag.chunkers import Workbench
 
 
 class KeepingBench(Workbench):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from troth.core.testing import ScriptedModel
-from troth.rag import chunkers
+from troth.rag import ContextualChunker, MarkdownChunker, RecursiveChunker, SemanticChunker
 from troth.rag._chunking.protocol import searched_text
 from troth.rag._document import Document, Layout
 from troth.rag._tokens import estimate_tokens
@@ -26,11 +26,11 @@ COUNTS = {
     "erratic": lambda text: len(text) // 4 + sum(map(ord, text)) % 4,
 }
 KINDS = {
-    "recursive": chunkers.RecursiveChunker,
-    "markdown": chunkers.MarkdownChunker,
-    "semantic": chunkers.SemanticChunker,
-    "contextual": lambda **size: chunkers.ContextualChunker(
-        ScriptedModel(["It is about cats. " * 20]), chunker=chunkers.MarkdownChunker(**size)
+    "recursive": RecursiveChunker,
+    "markdown": MarkdownChunker,
+    "semantic": SemanticChunker,
+    "contextual": lambda **size: ContextualChunker(
+        ScriptedModel(["It is about cats. " * 20]), chunker=MarkdownChunker(**size)
     ),
 }
 
@@ -61,9 +61,3 @@ def test_chunks_fit_cover_the_text_and_keep_to_a_page(
         covered.update(range(chunk.start, chunk.end))
     assert covered >= {at for at, letter in enumerate(text) if not letter.isspace()}
     assert all(a.start < b.start and a.end < b.end for a, b in itertools.pairwise(chunks))
-
-
-def test_exports_are_pinned_and_marked():
-    names = "Chunk Chunker ContextualChunker MarkdownChunker RecursiveChunker SemanticChunker"
-    assert chunkers.__all__ == ["AutomaticChunker", *names.split(), "Workbench"]
-    assert all("__stability__" in vars(getattr(chunkers, name)) for name in chunkers.__all__)

@@ -6,10 +6,10 @@ import random
 import pytest
 import regex
 
+from troth.rag import AutomaticChunker, MarkdownChunker, RecursiveChunker
 from troth.rag._document import Document, Layout
 from troth.rag._errors import RagError
 from troth.rag._tokens import estimate_tokens
-from troth.rag.chunkers import AutomaticChunker, MarkdownChunker, RecursiveChunker
 
 
 async def cut(text, tokens, overlap=0, bench=None):

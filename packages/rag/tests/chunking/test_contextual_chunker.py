@@ -9,9 +9,9 @@ from troth.core import Runner, workflow
 from troth.core.errors import ModelError
 from troth.core.models import AssistantMessage, Price, Reply
 from troth.core.testing import ScriptedModel
+from troth.rag import Chunk, Chunker, ContextualChunker, MarkdownChunker, RecursiveChunker
 from troth.rag._document import Document
 from troth.rag._errors import RagError
-from troth.rag.chunkers import Chunk, Chunker, ContextualChunker, MarkdownChunker, RecursiveChunker
 
 NOTES = Document(
     "a", "".join(f"# Part {n}\nText {{chunk}} {{{n}}}.\n" for n in range(6)), title="T"

@@ -2,10 +2,10 @@
 
 import pytest
 
+from troth.rag import SemanticChunker
 from troth.rag._document import Document
 from troth.rag._errors import RagError
 from troth.rag._tokens import estimate_tokens
-from troth.rag.chunkers import SemanticChunker
 
 CATS, TAXES = "The cat sat down again. ", "The tax is due today. "
 

@@ -7,8 +7,7 @@ import pytest
 
 from troth.core.errors import ModelError
 from troth.core.models import Embeddings
-from troth.rag import Document, Index, MarkdownChunker, Place, RagError, RecursiveChunker
-from troth.rag.chunkers import Chunk
+from troth.rag import Chunk, Document, Index, MarkdownChunker, Place, RagError, RecursiveChunker
 from troth.rag.stores import SQLiteIndexStore
 
 

@@ -108,7 +108,7 @@ def test_the_limits_of_size(loaders, save, refusal):
 )
 def test_a_missing_extra_is_reported(refusal, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"packages/rag[{extra}]" in refusal(name, "anything")
+    assert f"needs the `{extra}` extra" in refusal(name, "anything")
 
 
 def test_the_libraries_are_imported_late():

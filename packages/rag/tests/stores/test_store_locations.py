@@ -77,7 +77,7 @@ def test_bad_arguments_are_refused():
 def test_a_missing_extra_is_named(given, module, extra, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(RagError, match=rf"packages/rag\[{extra}\]"):
+    with pytest.raises(RagError, match=f"`{extra}` extra.*pip install"):
         Index(given, embedder=None).add_sync(Document(id="a", text="one"))
     assert not list(tmp_path.iterdir())
 

@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from troth.core import Runner
-from troth.core.kernel import load_object
+from troth.core.loading import load_object
 from troth.serve import SpecError, load_spec, spec_schema
 from troth.serve._specs.format.reading import parse
 

@@ -14,7 +14,7 @@ import pytest
 from troth.contract_verifier import verify
 from troth.core import Runner
 from troth.core.errors import UsageError
-from troth.core.kernel import block_on
+from troth.core.sync import block_on
 
 ECHO = "lambda r: r.messages[-1].text if len(r.messages) > 1 else Call({!r}, {!r})"
 SERVER = '''

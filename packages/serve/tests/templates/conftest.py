@@ -7,7 +7,7 @@ import pytest
 
 from troth.contract_verifier import verify
 from troth.core import Runner
-from troth.core.kernel import load_object
+from troth.core.loading import load_object
 from troth.core.models import AssistantMessage, ToolResult
 from troth.core.testing import ScriptedModel
 from troth.evals import Suite

@@ -134,7 +134,7 @@ attempt()
 """
     ran = subprocess.check_output([sys.executable, "-c", code, trace.to_json()], text=True)
     missing, not_set_up, trace_id = ran.splitlines()
-    assert missing.endswith('pip install "packages/trace[otel]"')
+    assert 'Run: pip install "opentelemetry-api>=' in missing
     assert not_set_up.startswith("No OpenTelemetry tracer provider is set up")
     assert len(bytes.fromhex(trace_id)) == 16
 

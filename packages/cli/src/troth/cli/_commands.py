@@ -237,7 +237,7 @@ def doctor(**options: Any) -> None:
 @click.option("--answer", metavar="ID=ANSWER", help="With --resume, the answer to its question.")
 def demo(yes: bool, model: str | None, folder: "Path | None", answer: str | None) -> None:
     """Watch an agent get blocked, pause, resume and end VERIFIED. It needs no key."""
-    from troth.cli import demo
+    from troth.cli import _demo as demo
 
     if answer is not None and folder is None:
         raise BadInput("--answer needs --resume, to say which demo it is for.")

@@ -16,8 +16,9 @@ from troth.cli._loading import closed_at_the_end, load, showing_faults
 from troth.cli._process import own_stdout, program, status_after, termination_as_interrupt
 from troth.cli._repeating import store_flag
 from troth.cli._terminal import BadInput, printable, tell
-from troth.core.kernel import block_on, choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.core.models import Model
+from troth.core.sync import block_on
 from troth.evals import EvalError, Report, Suite, list_evaluators
 
 

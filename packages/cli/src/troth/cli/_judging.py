@@ -10,7 +10,7 @@ from troth.cli._evals import closing, judging, load_suite
 from troth.cli._loading import showing_faults
 from troth.cli._process import own_stdout
 from troth.cli._terminal import BadInput, printable
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.evals import Evaluator, Report, Suite, agreement_sync, pairwise_sync
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from troth.cli._terminal import BadInput, in_flags, printable
+from troth.core.diagnostics import user_frames
 from troth.core.errors import TrothError, UsageError
-from troth.core.kernel import is_document, load_object, user_frames
+from troth.core.loading import is_document, load_object
 
 
 def load(target: str, default: str = "") -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from troth.cli._terminal import BadInput, printable
 from troth.core.errors import UsageError
-from troth.core.kernel import block_on
 from troth.core.models import Model
+from troth.core.sync import block_on
 from troth.providers import connect
 
 

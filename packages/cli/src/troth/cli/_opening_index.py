@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from troth.cli._passwords import without_password
 from troth.cli._terminal import BadInput, printable
-from troth.core.kernel import block_on
 from troth.core.models import Embedder
+from troth.core.sync import block_on
 from troth.providers import connect_embedder
 from troth.rag import Index, LocalEmbedder, RagError
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from troth.cli._terminal import BadInput, printable
-from troth.core.kernel import block_on
 from troth.core.stores import Store, open_store
+from troth.core.sync import block_on
 
 
 @contextlib.contextmanager

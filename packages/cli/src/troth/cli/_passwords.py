@@ -1,6 +1,6 @@
 """Keeps a store's password out of what is printed.
 
-`mask_secrets` guesses, and lets a short or oddly spelt one through. Here the text is known to
+`masked_copy` guesses, and lets a short or oddly spelt one through. Here the text is known to
 be a URL or a connection string, so all that could be the password goes.
 """
 

@@ -11,8 +11,9 @@ from troth.cli._terminal import BadInput, local_time, tell
 from troth.core import Budget, Result, Runner
 from troth.core.errors import RunBusy, StoreError
 from troth.core.journal import Journal, Question
-from troth.core.kernel import Workflow, block_on
+from troth.core.kernel import Workflow
 from troth.core.scheduling import Tail, has_result
+from troth.core.sync import block_on
 
 if TYPE_CHECKING:
     from troth.temporal import Fleet

@@ -25,8 +25,8 @@ from troth.core.evidence import (
     FolderScanned,
     Retrieved,
 )
-from troth.core.journal import Call, Journal, Status, mask_secrets
-from troth.core.kernel import block_on
+from troth.core.journal import Call, Journal, Status, masked_copy
+from troth.core.sync import block_on
 
 Mask = Callable[[Any], Any]
 
@@ -62,7 +62,7 @@ def show_run(*, run_id: str, no_mask: bool, store: str, as_json: bool) -> None:
     until = "" if journal.wake_at is None else f" until {local_time(journal.wake_at)}"
     asleep = ", with a branch asleep" if until and status != "sleeping" else ""
     click.echo(f"Run {run_id} of {journal.workflow}: {coloured(status)}{asleep}{until}")
-    mask = (lambda value: value) if no_mask else functools.partial(mask_secrets, by_shape=True)
+    mask = (lambda value: value) if no_mask else functools.partial(masked_copy, by_shape=True)
     for line in _Outline(journal, mask).lines():
         click.echo(printable(line))
 

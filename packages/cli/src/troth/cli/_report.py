@@ -13,7 +13,7 @@ from troth.cli._questions import question_lines
 from troth.cli._terminal import as_text, brief, coloured, printable, tell
 from troth.core import Result
 from troth.core.errors import Diverged
-from troth.core.journal import CallStarted, Journal, RunStarted, RunStopped, TextDelta, mask_secrets
+from troth.core.journal import CallStarted, Journal, RunStarted, RunStopped, TextDelta, masked_copy
 from troth.core.kernel import Codec, Workflow
 from troth.core.models import Usage
 from troth.core.teams import TeamResult
@@ -46,7 +46,7 @@ class Progress:
 
 
 def tell_of_call(call: CallStarted) -> None:
-    shown = call.input and call.kind != "model" and brief(mask_secrets(call.input))
+    shown = call.input and call.kind != "model" and brief(masked_copy(call.input))
     tell(f"  {call.kind} {call.name} {shown or ''}".rstrip(), dim=True)
 
 
@@ -96,12 +96,12 @@ def report_verdict(journal: Journal, contract: Any, *, in_brief: bool = False) -
         said = ". ".join([verdict.outcome, *reasons[:1]])
     else:
         said = str(verdict)
-    tell(f"Verdict: {mask_secrets(said)}", dim=in_brief)
+    tell(f"Verdict: {masked_copy(said)}", dim=in_brief)
 
 
 def _warn(team: TeamResult | None) -> None:
     for caveat in team.caveats if team else ():
-        tell(mask_secrets(caveat), fg="yellow")
+        tell(masked_copy(caveat), fg="yellow")
 
 
 def usage_text(usage: Usage) -> str:

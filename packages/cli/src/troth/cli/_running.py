@@ -21,7 +21,8 @@ from troth.cli._report import print_output, report, report_verdict
 from troth.cli._terminal import BadInput, printable, tell
 from troth.core import Budget, Result, Runner, workflow
 from troth.core.errors import StoreError
-from troth.core.kernel import Workflow, is_document
+from troth.core.kernel import Workflow
+from troth.core.loading import is_document
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,7 +15,7 @@ from troth.cli._terminal import harmless_json, tell
 from troth.contract_verifier import ExecutionContract, Verdict, VerifierError, verify
 from troth.core import Runner
 from troth.core.journal import Journal
-from troth.core.kernel import load_module
+from troth.core.loading import load_module
 from troth.trace import Trace, trace_to_html
 
 _LONGEST_NAME = 80

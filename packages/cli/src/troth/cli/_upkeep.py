@@ -13,8 +13,8 @@ from troth.cli._process import status_after, termination_as_interrupt
 from troth.cli._terminal import BadInput, counted, printable, tell
 from troth.core import Runner
 from troth.core.journal import Stop
-from troth.core.kernel import block_on
 from troth.core.stores import CopyReport, MemoryStore, copy_runs, prune_runs
+from troth.core.sync import block_on
 
 _MOST_LISTED = 20
 

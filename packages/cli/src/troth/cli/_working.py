@@ -10,8 +10,8 @@ from troth.cli._loading import load
 from troth.cli._passwords import without_password
 from troth.cli._process import noting_signals
 from troth.cli._terminal import counted, tell
-from troth.core.kernel import block_on
 from troth.core.stores import SQLiteStore
+from troth.core.sync import block_on
 from troth.temporal import Fleet, Worker
 
 _POLL_SECONDS = 0.1

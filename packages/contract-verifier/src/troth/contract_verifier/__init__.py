@@ -1,6 +1,6 @@
 """A mechanical verdict on what an agent really did. No model takes part."""
 
-from troth.contract_verifier._checks.runners import RunnerSpec
+from troth.contract_verifier._checks.runners import CheckRunner
 from troth.contract_verifier._contracts.contract import ExecutionContract
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._gate import Gate
@@ -13,6 +13,7 @@ from troth.contract_verifier._verdict import RuleResult, Verdict
 from troth.contract_verifier._verify import verify, verify_all
 
 __all__ = [
+    "CheckRunner",
     "ExecutionContract",
     "Gate",
     "Harness",
@@ -21,7 +22,6 @@ __all__ = [
     "RunRecord",
     "RunResult",
     "RunStep",
-    "RunnerSpec",
     "ToolMeaning",
     "Verdict",
     "VerifierError",

@@ -12,7 +12,7 @@ from troth.contract_verifier._objection import objection, require_max_blocks
 from troth.contract_verifier._recording.masking import masked_data
 from troth.contract_verifier._sources.journal import story_of
 from troth.contract_verifier._story import Answer
-from troth.core import Middleware, beta, current
+from troth.core import Middleware, current, stable
 from troth.core.kernel import record_value
 from troth.core.models import ModelRequest, Reply
 
@@ -20,7 +20,7 @@ _RECORD_NAME = "gate objection"  # Stored in journals: renaming it would reset t
 _PARTS_OF_A_RUN = ("agent", "tool", "step", "node", "graph")
 
 
-@beta
+@stable
 class Gate(Middleware):
     """Sends an agent back to work while its final answer would be BLOCKED.
 

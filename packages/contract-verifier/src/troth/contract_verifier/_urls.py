@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 
 _URL = re.compile(
     r"(?:https?://|(?<![\w./@-])www\.(?=\w))(?:\[masked\]|\[[\da-f:]{2,45}\]|\[\w{0,20}\]="
@@ -36,7 +36,7 @@ def _trimmed(url: str) -> str:
 
 def page_of(url: str) -> str:
     """Scheme, `www.`, default port, fragment, final slash and tracking do not change the page."""
-    url = str(mask_secrets(url.strip()[:5000]))
+    url = str(masked_copy(url.strip()[:5000]))
     try:
         parts = urlsplit(url.replace("[masked]", "masked") if "://" in url else f"//{url}")
         port = "" if parts.port in (None, 80, 443) else f":{parts.port}"

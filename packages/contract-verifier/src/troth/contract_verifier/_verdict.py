@@ -52,7 +52,7 @@ class Verdict:
         return "VERIFIED" if {rule.status for rule in self.rules} == {"pass"} else "PARTIAL"
 
     @property
-    def exit_status(self) -> int:
+    def exit_code(self) -> int:
         """0 for VERIFIED, 1 for BLOCKED and 3 for PARTIAL."""
         return _EXIT_STATUS[self.outcome]
 

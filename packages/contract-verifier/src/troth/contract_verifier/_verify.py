@@ -11,12 +11,12 @@ from troth.contract_verifier._judge import judge
 from troth.contract_verifier._run_record import Rule
 from troth.contract_verifier._sources.any import Told, told_by
 from troth.contract_verifier._verdict import Verdict
-from troth.core import beta
+from troth.core import stable
 
 Rules = Sequence[Rule] | Mapping[str, Rule]
 
 
-@beta
+@stable
 def verify(
     source: object, contract: ExecutionContract | None = None, *, rules: Rules = ()
 ) -> Verdict:
@@ -37,7 +37,7 @@ def verify(
     return verdicts[0]
 
 
-@beta
+@stable
 def verify_all(
     source: object, contract: ExecutionContract | None = None, *, rules: Rules = ()
 ) -> list[Verdict]:

@@ -3,13 +3,13 @@
 import re
 
 from troth.contract_verifier._paths import relative
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 
 _PROGRAM_FOLDER = re.compile(r"^/\S*/bin/")
 
 
 def one_line(text: str, limit: int = 120) -> str:
-    masked = mask_secrets(text[: limit * 20])
+    masked = masked_copy(text[: limit * 20])
     if not masked.isprintable():
         masked = "".join(c if c.isprintable() else " " for c in masked)
     line = " ".join(masked.split())

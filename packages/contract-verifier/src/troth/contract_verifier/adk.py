@@ -2,7 +2,7 @@
 
 from troth.contract_verifier._adapters.extras import needing
 
-with needing("adk", "google-adk"):
+with needing("adk"):
     from troth.contract_verifier._adapters.adk_gate import Gate
     from troth.contract_verifier._adapters.adk_recorder import Recorder
 

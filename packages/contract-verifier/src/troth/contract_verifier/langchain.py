@@ -10,7 +10,7 @@ from troth.contract_verifier._contracts.contract import ExecutionContract
 from troth.contract_verifier._recording.run import Run
 from troth.core import beta
 
-with needing("langchain", "langchain"):
+with needing("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, hook_config
     from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 

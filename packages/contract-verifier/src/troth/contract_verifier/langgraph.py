@@ -10,7 +10,7 @@ from troth.contract_verifier._objection import OPENING
 from troth.contract_verifier._recording.run import Run
 from troth.core import beta
 
-with needing("langgraph", "langgraph"):
+with needing("langgraph"):
     from langchain_core.messages import HumanMessage
     from langgraph.channels import LastValue
     from langgraph.graph import END, StateGraph

@@ -70,7 +70,7 @@ def _from_document(path: str) -> Any:
         return loader.load()(path)
     raise UsageError(
         f"{path} is a spec, and troth-serve, which reads them, is not installed. "
-        "In Troth's folder, run: pip install ."
+        "In a clone of Troth, run: pip install ."
     )
 
 

@@ -3,7 +3,7 @@
 import traceback
 from types import FrameType
 
-from troth.core._journal.secrets import mask_secrets
+from troth.core._journal.secrets import masked_copy
 from troth.core._stability import beta
 
 _PLUMBING = {"troth", "anyio", "asyncio", "concurrent", "importlib", "_frozen_importlib"}
@@ -28,5 +28,5 @@ def located(error: BaseException, *, with_message: bool = True) -> str:
     while raised is not None and not frames:
         frames, raised = user_frames(raised), raised.__cause__
     lines = (f"\n  at {f.f_code.co_filename}:{line}, in {f.f_code.co_name}" for f, line in frames)
-    said = f": {mask_secrets(str(error)[:_LONGEST_MESSAGE])!r}" if with_message else ""
+    said = f": {masked_copy(str(error)[:_LONGEST_MESSAGE])!r}" if with_message else ""
     return f"{type(error).__name__}{said}{''.join(lines)}"

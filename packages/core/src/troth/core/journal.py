@@ -24,7 +24,7 @@ from troth.core._journal.records import (
     Stop,
     ValueRecorded,
 )
-from troth.core._journal.secrets import mask_secrets
+from troth.core._journal.secrets import masked_copy
 from troth.core._kernel.run import TextDelta
 from troth.core._models.prompts import recorded_request
 
@@ -53,6 +53,6 @@ __all__ = [
     "Stop",
     "TextDelta",
     "ValueRecorded",
-    "mask_secrets",
+    "masked_copy",
     "recorded_request",
 ]

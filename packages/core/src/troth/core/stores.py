@@ -4,6 +4,7 @@ from troth.core._stores.memory import MemoryStore
 from troth.core._stores.protocol import Channel, Lease, RunInfo, Store, StoredValue
 from troth.core._stores.sqlite import SQLiteStore
 from troth.core._stores.urls import open_store
+from troth.core._stores.wal import enter_wal
 from troth.core._upkeep.copying import CopyReport, copy_runs
 from troth.core._upkeep.listing import run_pages
 from troth.core._upkeep.pruning import prune_runs
@@ -18,6 +19,7 @@ __all__ = [
     "Store",
     "StoredValue",
     "copy_runs",
+    "enter_wal",
     "open_store",
     "prune_runs",
     "run_pages",

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from troth.core import beta
-from troth.core.kernel import block_on
 from troth.core.models import Model, Usage
+from troth.core.sync import block_on
 from troth.evals._case import Case
 from troth.evals._dataset import dataset_of
 from troth.evals._errors import EvalError

@@ -3,7 +3,7 @@
 from typing import Any
 
 from troth.core import beta
-from troth.core.journal import Journal, mask_secrets
+from troth.core.journal import Journal, masked_copy
 from troth.evals._case import Case
 from troth.evals._errors import EvalError
 from troth.evals._evaluator import EvaluatorLike
@@ -39,4 +39,4 @@ def assert_passes(subject: Any, /, *evaluators: EvaluatorLike, **fields: Any) ->
     if trial.outcome != "passed":
         fault = EvalError if trial.outcome == "error" else AssertionError
         shown = [] if trial.output is None else [f"output: {quoted(trial.output, 1000)}"]
-        raise fault(mask_secrets("\n".join([*trial.reasons, *shown])))
+        raise fault(masked_copy("\n".join([*trial.reasons, *shown])))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 
 from troth.core import stable
+from troth.core.diagnostics import displayable
 from troth.core.journal import Journal
-from troth.core.kernel import displayable
 from troth.evals._errors import EvalError
 
 if TYPE_CHECKING:

@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from troth.core import Budget, Runner, ask
+from troth.core.diagnostics import displayable
 from troth.core.errors import RunExists
-from troth.core.journal import mask_secrets
-from troth.core.kernel import Workflow, displayable
+from troth.core.journal import masked_copy
+from troth.core.kernel import Workflow
 from troth.core.models import Embedder, Model
 from troth.evals._case import digest_of
 from troth.evals._deterministic.runs import ContractVerdict
@@ -56,7 +57,7 @@ def graders_of(evaluators: Sequence[Evaluator], earlier: Sequence[Grader] = ()) 
     """A second of the same label is `label #2`."""
     found = {grader.label: grader for grader in earlier}
     for evaluator in evaluators:
-        label = first = mask_secrets(displayable(str(evaluator.label)))
+        label = first = masked_copy(displayable(str(evaluator.label)))
         count = 1
         while label in found:
             label = f"{first} #{(count := count + 1)}"

@@ -13,8 +13,9 @@ from typing import Any
 
 import msgspec
 
+from troth.core.diagnostics import displayable
 from troth.core.errors import DefinitionError, InvalidValue
-from troth.core.kernel import Codec, displayable
+from troth.core.kernel import Codec
 from troth.evals._errors import EvalError
 
 _AS_JSON = Codec()

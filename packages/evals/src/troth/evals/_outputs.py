@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 from troth.core import Result
+from troth.core.diagnostics import choices_hint, displayable
 from troth.core.journal import Journal
-from troth.core.kernel import choices_hint, displayable
 from troth.core.teams import TeamResult
 from troth.evals._errors import EvalError
 from troth.evals._sample import quoted

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import msgspec
 
 from troth.core import beta
-from troth.core.kernel import block_on
 from troth.core.models import Model, Usage
+from troth.core.sync import block_on
 from troth.evals._case import Case
 from troth.evals._errors import EvalError
 from troth.evals._judges.mechanism import MAX_CHARS

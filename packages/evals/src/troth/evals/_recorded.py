@@ -1,9 +1,10 @@
 """Cases from the runs in a store."""
 
 from troth.core import Runner, beta
-from troth.core.journal import Status, mask_secrets
-from troth.core.kernel import block_on, check_count
+from troth.core.diagnostics import check_count
+from troth.core.journal import Status, masked_copy
 from troth.core.stores import Store
+from troth.core.sync import block_on
 from troth.evals._case import Case
 from troth.evals._errors import EvalError
 
@@ -41,6 +42,6 @@ def recorded_cases(
 
     if not (cases := block_on(read)):
         kind = " ".join(filter(None, [status, "runs", workflow and f"of {workflow!r}"]))
-        where = mask_secrets(store) if isinstance(store, str) else "the store"
+        where = masked_copy(store) if isinstance(store, str) else "the store"
         raise EvalError(f"There are no {kind} in {where}. `troth runs` lists what it has.")
     return cases[::-1]

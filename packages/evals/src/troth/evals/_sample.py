@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from troth.core import stable
-from troth.core.journal import Journal, mask_secrets
-from troth.core.kernel import displayable
+from troth.core.diagnostics import displayable
+from troth.core.journal import Journal, masked_copy
 from troth.evals._case import Case
 from troth.evals._errors import EvalError
 from troth.evals._tool_results import tool_outcomes
@@ -94,12 +94,12 @@ def shortened(text: str, limit: int) -> str:
     """A text is masked before it is cut, since no mask would know the half of a secret."""
     if len(text) <= limit:
         return text
-    start: str = mask_secrets(text[: limit + _LONGEST_SECRET])
+    start: str = masked_copy(text[: limit + _LONGEST_SECRET])
     return start[: limit - 1] + "…"
 
 
 def quoted(value: Any, limit: int = 80) -> str:
     """A value on one short line and without its secrets, for a reason or a message."""
     if isinstance(value, str):
-        return repr(shortened(mask_secrets(as_text(value[: limit + _LONGEST_SECRET])), limit))
-    return shortened(as_text(mask_secrets(displayable(value))), limit)
+        return repr(shortened(masked_copy(as_text(value[: limit + _LONGEST_SECRET])), limit))
+    return shortened(as_text(masked_copy(displayable(value))), limit)

@@ -9,9 +9,10 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from troth.core import Budget, Runner, beta
-from troth.core.kernel import block_on, check_count, check_seconds, displayable
+from troth.core.diagnostics import check_count, check_seconds, displayable
 from troth.core.models import Embedder, Model
 from troth.core.stores import MemoryStore, Store, open_store
+from troth.core.sync import block_on
 from troth.evals import _evaluations as evaluations
 from troth.evals._attempt import Attempts
 from troth.evals._case import Case, content_digest

@@ -7,8 +7,9 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
+from troth.core.diagnostics import displayable
 from troth.core.errors import InvalidValue
-from troth.core.kernel import Workflow, displayable, run_generator
+from troth.core.kernel import Workflow, run_generator
 from troth.core.models import Model
 from troth.evals._calling import result_of
 from troth.evals._errors import EvalError

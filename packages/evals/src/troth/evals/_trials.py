@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from troth.core import Runner
+from troth.core.diagnostics import displayable
 from troth.core.errors import RunBusy, RunNotFound, StoreError
 from troth.core.journal import Journal
-from troth.core.kernel import displayable
 from troth.evals._attempt import Attempts, status_of, why_not_done
 from troth.evals._case import Case, digest_of
 from troth.evals._errors import EvalError

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 from troth.core import Agent, parallel, stable
+from troth.core.diagnostics import check_count
 from troth.core.errors import DefinitionError
-from troth.core.kernel import check_count
 from troth.core.models import Model
 from troth.core.teams import Team, TeamAgent, TeamResult
 

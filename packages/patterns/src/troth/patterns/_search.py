@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import astuple
 
 from troth.core import Agent, stable
+from troth.core.diagnostics import check_count
 from troth.core.errors import DefinitionError
-from troth.core.kernel import check_count
 from troth.core.models import Model
 from troth.core.teams import Team, TeamAgent
 from troth.patterns._hooks import has_gate

@@ -28,7 +28,7 @@ class TeamLeadAgent(PlanningTeam):
 
     Args:
         specialists: For each skill, an agent or a list of them. One may have several skills.
-        plan: Options. The default is `PlanAndExecute(max_parallel=8)`.
+        plan: Options. The default is `PlanAndExecute(concurrency=8)`.
         max_rounds: The most plans. A subtask's failure leads to a new one.
     """
 
@@ -49,7 +49,7 @@ class TeamLeadAgent(PlanningTeam):
         prompts: Mapping[str, str] | None = None,
         version: str | None = None,
     ) -> None:
-        self._plan_with(plan, PlanAndExecute(max_parallel=8))
+        self._plan_with(plan, PlanAndExecute(concurrency=8))
         pools = _pools(specialists)
         named = [one for pool in pools.values() for one in pool]
         # By equality, as each mention of a bound method is a new object.

@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 
-from troth.core.kernel import log
+from troth.core.diagnostics import log
 from troth.postgres._changes import Change, Outcome, outcomes_of, packed
 from troth.postgres._faults import is_outage
 from troth.postgres._server import Server

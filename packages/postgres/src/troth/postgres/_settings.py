@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 import psycopg
 
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import UsageError
-from troth.core.kernel import choices_hint
 
 _OWN_OPTIONS = ("schema", "lease_seconds", "retry_seconds", "pool_size")
 _FORM = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"

@@ -5,8 +5,8 @@ import random
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from troth.core.diagnostics import log
 from troth.core.errors import UsageError
-from troth.core.kernel import log
 from troth.providers._checks import check_seconds
 from troth.providers._endpoint import Endpoint
 from troth.providers._faults import Fault

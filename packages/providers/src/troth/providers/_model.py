@@ -6,8 +6,8 @@ from hashlib import blake2b
 
 import msgspec
 
+from troth.core.diagnostics import log
 from troth.core.errors import UsageError
-from troth.core.kernel import log
 from troth.core.models import AssistantMessage, Message, Model, ModelRequest, OnDelta, Price, Reply
 from troth.providers._apis import history
 from troth.providers._apis.base import Api, Reading

@@ -1,5 +1,11 @@
 """Answers from your own documents, with citations that can be checked."""
 
+from troth.rag._chunking.automatic import AutomaticChunker
+from troth.rag._chunking.contextual import ContextualChunker
+from troth.rag._chunking.markdown import MarkdownChunker
+from troth.rag._chunking.protocol import Chunk, Chunker, Workbench
+from troth.rag._chunking.recursive import RecursiveChunker
+from troth.rag._chunking.semantic import SemanticChunker
 from troth.rag._document import Document, Layout, Place
 from troth.rag._errors import RagError, UnreadableFile, WrongEmbedder
 from troth.rag._index import Index
@@ -10,14 +16,11 @@ from troth.rag._local.embedder import LocalEmbedder
 from troth.rag._local.reranker import LocalReranker
 from troth.rag._search.hits import Hit, Hits
 from troth.rag._settings import IndexInfo
-from troth.rag.chunkers import (
-    ContextualChunker,
-    MarkdownChunker,
-    RecursiveChunker,
-    SemanticChunker,
-)
 
 __all__ = [
+    "AutomaticChunker",
+    "Chunk",
+    "Chunker",
     "ContextualChunker",
     "Document",
     "Hit",
@@ -35,6 +38,7 @@ __all__ = [
     "RecursiveChunker",
     "SemanticChunker",
     "UnreadableFile",
+    "Workbench",
     "WrongEmbedder",
     "load_file",
     "load_folder",

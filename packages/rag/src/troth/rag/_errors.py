@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from troth.core import stable
+from troth.core.diagnostics import missing_extra
 from troth.core.errors import FormatTooNew, StoreError, StoreFull, TrothError
 
 
@@ -55,7 +56,4 @@ def import_extra(module: str, *, extra: str, needed_by: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise RagError(
-            f"{needed_by} needs the `{extra}` extra, and {error.name} is not installed. "
-            f"In a clone of Troth, run: pip install packages/core 'packages/rag[{extra}]'"
-        ) from error
+        raise RagError(missing_extra(needed_by, "troth-rag", extra, error)) from error

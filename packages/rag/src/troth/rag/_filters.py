@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from troth.core import beta
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.rag._errors import RagError
 from troth.rag._metadata import Scalar, checked_name, checked_scalar
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from troth.core import Tool, stable
-from troth.core.kernel import block_on, sync_view
+from troth.core.sync import block_on, sync_view
 from troth.rag._binding import Binding, Choice
 from troth.rag._chunking.automatic import AutomaticChunker
 from troth.rag._chunking.protocol import Chunker

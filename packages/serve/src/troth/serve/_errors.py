@@ -1,15 +1,15 @@
 """What goes wrong in loading a spec, or in setting up a server."""
 
-from troth.core import beta
+from troth.core import stable
 from troth.core.errors import UsageError
 
 
-@beta
+@stable
 class ServeError(UsageError):
     """The base of this package's errors."""
 
 
-@beta
+@stable
 class SpecError(ServeError):
     """A spec cannot be used. The message gives the file, the line and the fix."""
 

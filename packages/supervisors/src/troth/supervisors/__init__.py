@@ -1,18 +1,8 @@
 """A model that leads a team of agents, by one of four strategies or by your own."""
 
-from troth.core.teams import Plan, PlanAndExecute, Subtask, Team, TeamResult, Turn
+from troth.core.teams import PlanAndExecute
 from troth.supervisors._magentic import Magentic
 from troth.supervisors._split import ModelSplit
 from troth.supervisors._supervisor import SupervisorAgent
 
-__all__ = [
-    "Magentic",
-    "ModelSplit",
-    "Plan",
-    "PlanAndExecute",
-    "Subtask",
-    "SupervisorAgent",
-    "Team",
-    "TeamResult",
-    "Turn",
-]
+__all__ = ["Magentic", "ModelSplit", "PlanAndExecute", "SupervisorAgent"]

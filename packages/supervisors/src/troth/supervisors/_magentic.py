@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 
 from troth.core import stable
+from troth.core.diagnostics import check_count
 from troth.core.errors import MemberFailed, Stalled
-from troth.core.kernel import check_count
 from troth.core.teams import Team, Turn
 
 

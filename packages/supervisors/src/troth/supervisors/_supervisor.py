@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, Self
 
 from troth.core import Agent, stable
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import DefinitionError, UsageError
-from troth.core.kernel import choices_hint
 from troth.core.models import Model
 from troth.core.teams import PlanAndExecute, Team, TeamAgent, TeamResult, Turn
 from troth.supervisors._dynamic import Dynamic

@@ -10,12 +10,14 @@ from typing import Any, Literal, Self
 
 from temporalio.client import Client
 
-from troth.core import Budget, Result, Runner, beta, workflow
+from troth.core import Budget, Result, Runner, beta
+from troth.core import workflow as as_workflow
 from troth.core.errors import FormatTooNew, RunNotFound, StoreDamaged, UsageError
 from troth.core.journal import Journal, Status
-from troth.core.kernel import Workflow, block_on, blocking
+from troth.core.kernel import Workflow
 from troth.core.scheduling import RunQueue, Tail, due_at, has_result
 from troth.core.stores import MemoryStore, Store, open_store, run_pages
+from troth.core.sync import block_on, blocking
 from troth.temporal._connecting import checked_address
 from troth.temporal._errors import FleetError
 from troth.temporal._link import Link
@@ -36,7 +38,7 @@ class Fleet:
     sync code, such as `start_sync`.
 
     Args:
-        target: A spec, graph, agent, team or function: the same that the workers have.
+        workflow: A spec, graph, agent, team or function: the same that the workers have.
         temporal: `HOST:PORT`, or a connected `temporalio.client.Client`. With an address, the
             namespace, API key and TLS come from Temporal's own `TEMPORAL_…` variables.
         store: A URL, or a `Store`, which its giver then closes.
@@ -45,8 +47,8 @@ class Fleet:
         runner: For all that only reads or tidies, such as `list`, `journal` and `follow`.
     """
 
-    def __init__(self, target: Any, *, temporal: str | Client, store: str | Store) -> None:
-        self.workflow: Workflow = workflow(target)
+    def __init__(self, workflow: Any, *, temporal: str | Client, store: str | Store) -> None:
+        self.workflow: Workflow = as_workflow(workflow)
         self._temporal = temporal if isinstance(temporal, Client) else checked_address(temporal)
         self._owns_store = isinstance(store, str)
         self.store: Store = open_store(store) if isinstance(store, str) else store

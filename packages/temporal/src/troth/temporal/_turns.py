@@ -10,10 +10,10 @@ from datetime import timedelta
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
+from troth.core.diagnostics import located
 from troth.core.errors import FormatTooNew, RunBusy, RunNotFound, StoreDamaged, TrothError
 from troth.core.journal import Journal
-from troth.core.kernel import located
-from troth.core.scheduling import Turn, due_at
+from troth.core.scheduling import Progress, due_at
 from troth.temporal._link import Link
 from troth.temporal._workflow import ADVANCE, HEARTBEAT_TIMEOUT, Next
 
@@ -23,13 +23,13 @@ _LAST_WRITE_SECONDS = 4.0
 _UNREADABLE_DELAY = timedelta(minutes=1)
 _LOG = logging.getLogger("troth.temporal")
 
-Advance = Callable[[str, asyncio.Event], Awaitable[Turn]]
+Advance = Callable[[str, asyncio.Event], Awaitable[Progress]]
 
 
 class Turns:
     def __init__(self, link: Link, advance: Advance, recheck_seconds: float) -> None:
         self._link, self._advance, self._recheck_seconds = link, advance, recheck_seconds
-        self._under_way: dict[asyncio.Task[Turn], asyncio.Event] = {}
+        self._under_way: dict[asyncio.Task[Progress], asyncio.Event] = {}
         self._is_stopping = False
 
     @activity.defn(name=ADVANCE)
@@ -66,12 +66,12 @@ class Turns:
                     task.cancel()
                 await asyncio.wait(late, timeout=_LAST_WRITE_SECONDS)  # The store may be down.
 
-    async def _with_heartbeats(self, run_id: str) -> Turn:
+    async def _with_heartbeats(self, run_id: str) -> Progress:
         leave = asyncio.Event()
         if self._is_stopping:
             leave.set()
 
-        async def advance() -> Turn:
+        async def advance() -> Progress:
             return await self._advance(run_id, leave)
 
         # In a context of its own, the run's code is the same as anywhere else.

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 import temporalio.worker
 
 from troth.core import beta
+from troth.core.diagnostics import check_count, check_seconds
 from troth.core.errors import UsageError
-from troth.core.kernel import check_count, check_seconds
-from troth.core.scheduling import RunQueue, Turn
+from troth.core.scheduling import Progress, RunQueue
 from troth.temporal._errors import FleetError
 from troth.temporal._fleet import Fleet
 from troth.temporal._link import Link
@@ -116,7 +116,7 @@ class Worker:
         )
         return [decider, advancer]
 
-    async def _advance(self, run_id: str, leave: asyncio.Event) -> Turn:
+    async def _advance(self, run_id: str, leave: asyncio.Event) -> Progress:
         return await self._queue.advance(
             run_id, deps=self._deps, longest_sleep=self._longest_sleep, leave=leave
         )

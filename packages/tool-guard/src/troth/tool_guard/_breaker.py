@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TypedDict
 
 from troth.core import ToolRequest, stable
-from troth.core.kernel import check_count, check_seconds
+from troth.core.diagnostics import check_count, check_seconds
 from troth.core.models import ToolResult
 from troth.core.stores import MemoryStore
 from troth.tool_guard._guard import Depth, Limit, check_exceptions, check_service

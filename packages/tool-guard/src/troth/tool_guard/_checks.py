@@ -9,8 +9,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from troth.core import Middleware, ToolRequest, current, stable
+from troth.core.diagnostics import check_count
 from troth.core.errors import DefinitionError
-from troth.core.kernel import check_count, fail_until_retried, held_back
+from troth.core.kernel import fail_until_retried, held_back
 from troth.core.models import (
     AssistantMessage,
     Message,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from troth.core import ToolRequest, stable
-from troth.core.kernel import check_count
+from troth.core.diagnostics import check_count
 from troth.core.models import ToolResult
 from troth.tool_guard._guard import Limit
 from troth.tool_guard._place import PastCall, Proceed, place_of

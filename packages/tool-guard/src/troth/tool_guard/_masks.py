@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable
 
 from troth.core import journal, stable
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import UsageError
-from troth.core.kernel import choices_hint
 from troth.tool_guard._json_text import masked
 
 _GAP = r"[ \xa0\u202f.-]"
@@ -53,7 +53,7 @@ def mask_secrets(text: str) -> str:
     >>> mask_secrets("export DB_PASSWORD=hunter2")
     'export DB_PASSWORD=[masked]'
     """
-    return masked(text, journal.mask_secrets)
+    return masked(text, journal.masked_copy)
 
 
 @stable

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from msgspec.structs import replace
 
 from troth.core import ToolRequest, stable
-from troth.core.kernel import check_count
+from troth.core.diagnostics import check_count
 from troth.core.models import ToolResult
 from troth.tool_guard._guard import Limit
 from troth.tool_guard._place import Proceed

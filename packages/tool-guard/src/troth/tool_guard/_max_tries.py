@@ -6,8 +6,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from troth.core import ToolRequest, current, stable
+from troth.core.diagnostics import check_count
 from troth.core.errors import DefinitionError
-from troth.core.kernel import check_count
 from troth.core.models import ModelRequest, Reply, ToolResult
 from troth.tool_guard._guard import Depth, Limit, check_choice
 from troth.tool_guard._place import IN_RUN, Place, Proceed, Span, place_of

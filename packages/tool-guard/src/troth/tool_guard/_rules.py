@@ -16,8 +16,8 @@ from uuid import UUID
 import msgspec
 
 from troth.core import Tool, stable
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import DefinitionError
-from troth.core.kernel import choices_hint
 from troth.core.models import ToolSchema
 
 # What lets text that begins harmlessly run another command, or climb out of a folder.

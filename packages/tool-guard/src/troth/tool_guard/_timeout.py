@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from troth.core import Tool, ToolRequest, stable
-from troth.core.kernel import check_seconds
+from troth.core.diagnostics import check_seconds
 from troth.core.models import ToolResult
 from troth.tool_guard._guard import Limit
 from troth.tool_guard._place import Proceed

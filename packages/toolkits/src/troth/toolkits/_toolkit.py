@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from troth.core import Middleware, Tool, stable, tool
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import DefinitionError
-from troth.core.kernel import choices_hint
 
 
 @stable

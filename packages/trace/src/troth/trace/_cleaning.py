@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from troth.core.journal import mask_secrets
-from troth.core.kernel import displayable
+from troth.core.diagnostics import displayable
+from troth.core.journal import masked_copy
 from troth.trace._span import SpanError
 
 MAX_TEXT = 100_000
@@ -37,7 +37,7 @@ class Cleaner:
         return self._with_texts_cut(self._masked(kept))
 
     def _masked(self, value: Any) -> Any:
-        return mask_secrets(value, by_shape=True) if self._mask else value
+        return masked_copy(value, by_shape=True) if self._mask else value
 
     def _with_texts_cut(self, value: Any) -> Any:
         if isinstance(value, list):

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from troth.core.diagnostics import missing_extra
+
 
 @contextmanager
-def needing(extra: str, package: str) -> Iterator[None]:
+def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ImportError(
-            f"troth.contract_verifier.{extra} needs the `{extra}` extra ({error}). Run "
-            f"`pip install --upgrade {package}`, or in a clone of Troth `pip install "
-            f'"packages/contract-verifier[{extra}]"`.',
-            name=error.name,
-        ) from error
+        adapter = f"troth.contract_verifier.{extra}"
+        message = missing_extra(adapter, "troth-contract-verifier", extra, error)
+        raise ImportError(message, name=error.name) from error

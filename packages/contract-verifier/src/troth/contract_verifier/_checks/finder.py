@@ -12,7 +12,7 @@ from troth.contract_verifier._checks.footprint import Footprint
 from troth.contract_verifier._checks.marked import can_check
 from troth.contract_verifier._checks.required import required_steps
 from troth.contract_verifier._checks.results import HIDDEN, NOT_LOADED, Check, Transcript
-from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, RunnerSpec, Table
+from troth.contract_verifier._checks.runners import PYTEST, TEST_FILE, CheckRunner, Table
 from troth.contract_verifier._checks.selection import Selection, selection_of
 from troth.contract_verifier._checks.side import SideCheck, kind_of, side_check
 from troth.contract_verifier._file_kinds import is_test_file
@@ -40,7 +40,7 @@ class CheckFinder:
         self,
         folder: str,
         checks: Sequence[str],
-        runners: Sequence[RunnerSpec],
+        runners: Sequence[CheckRunner],
         files: Mapping[str, Sequence[Change]],
     ) -> None:
         self._table, self._folder, self._files = Table(runners), folder, files

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from troth.contract_verifier._checks.languages import compiled, javascript, python, scripting
 from troth.contract_verifier._checks.languages.compiled import GO, GOTESTSUM
 from troth.contract_verifier._checks.languages.python import DJANGO, PYTEST, UNITTEST
-from troth.contract_verifier._checks.spec import Runner, RunnerSpec, pattern, runner_from
+from troth.contract_verifier._checks.spec import CheckRunner, Runner, pattern, runner_from
 from troth.contract_verifier._shell.programs import EVERYDAY
 from troth.contract_verifier._shell.tasks import Task, purpose_of, task_of
 from troth.contract_verifier._shell.wrappers import Invocation
@@ -23,7 +23,7 @@ __all__ = [
     "TEST_FILE",
     "UNITTEST",
     "Call",
-    "RunnerSpec",
+    "CheckRunner",
     "Table",
     "pattern",
 ]
@@ -91,7 +91,7 @@ class Call(NamedTuple):
 class Table:
     """The built-in runners, behind those of a contract."""
 
-    def __init__(self, specs: Sequence[RunnerSpec] = ()) -> None:
+    def __init__(self, specs: Sequence[CheckRunner] = ()) -> None:
         self._own = tuple(map(runner_from, specs))
         self.runners = (*self._own, *RUNNERS)
 

@@ -12,14 +12,14 @@ from troth.core import beta
 
 @beta
 @dataclass(frozen=True, slots=True, kw_only=True)
-class RunnerSpec:
+class CheckRunner:
     r"""A test runner that the built-in table lacks, or reads wrongly.
 
     Every field but `name` is a regular expression. All but `command` are searched for in the
     output, where `^` and `$` match at each line. A match stands for as many tests as its group
     says, or for one if it has no group.
 
-    >>> RunnerSpec(name="busted", command="busted", passed=r"^(\d+) successes").name
+    >>> CheckRunner(name="busted", command="busted", passed=r"^(\d+) successes").name
     'busted'
 
     Attributes:
@@ -76,7 +76,7 @@ class Runner:
         fails_when_empty: It exits with an error if it finds no tests.
         summary: A report in the output, from the start of a line. A runner with neither this nor
             `ran` may show the report of any other. `failed`, `ran` and `skipped` apply to the
-            report, and count as in `RunnerSpec`.
+            report, and count as in `CheckRunner`.
         cues: Plain text, of which each report holds some.
         ran_includes_skipped: Whether `ran` counts the skipped too.
         ran_excludes_failed: Whether the failed have to be added to `ran`.
@@ -129,14 +129,14 @@ class Runner:
     narrowing: str = ""
     valued: str = ""
     defined_in: str = ""
-    spec: RunnerSpec | None = None
+    spec: CheckRunner | None = None
 
     @property
     def reports_itself(self) -> bool:
         return bool(self.summary or self.ran)
 
 
-def runner_from(spec: RunnerSpec) -> Runner:
+def runner_from(spec: CheckRunner) -> Runner:
     return Runner(
         name=spec.name,
         command=spec.command,

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypedDict, Unpack
 
-from troth.contract_verifier._checks.runners import RunnerSpec
+from troth.contract_verifier._checks.runners import CheckRunner
 from troth.contract_verifier._contracts import options as checked
 from troth.contract_verifier._contracts.profiles import PROFILES, RULE_OF_OPTION, Profile
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._run_record import Rule
 from troth.contract_verifier._tools.meaning import Kind, ToolMeaning
-from troth.core import beta
+from troth.core import stable
 from troth.core.journal import Journal
 
 
@@ -24,10 +24,10 @@ class Options(TypedDict, total=False):
     advisory: Sequence[str]
     rules: Sequence[Rule] | Mapping[str, Rule]
     tools: Mapping[str, Kind | ToolMeaning]
-    runners: Sequence[RunnerSpec]
+    runners: Sequence[CheckRunner]
 
 
-@beta
+@stable
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ExecutionContract:
     """The rules that a run is judged by. Every profile's method takes these as options.
@@ -58,7 +58,7 @@ class ExecutionContract:
     advisory: tuple[str, ...] = ()
     rules: Mapping[str, Rule] = field(default_factory=dict, hash=False)
     tools: Mapping[str, ToolMeaning] = field(default_factory=dict, hash=False)
-    runners: tuple[RunnerSpec, ...] = ()
+    runners: tuple[CheckRunner, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.profile, str) or self.profile not in PROFILES:

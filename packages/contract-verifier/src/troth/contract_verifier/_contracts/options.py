@@ -9,14 +9,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from troth.contract_verifier._checks.required import required_steps
-from troth.contract_verifier._checks.runners import RunnerSpec
+from troth.contract_verifier._checks.runners import CheckRunner
 from troth.contract_verifier._contracts.profiles import BUILT_IN_RULES
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._paths import matcher
 from troth.contract_verifier._run_record import Rule
 from troth.contract_verifier._tools.meaning import ToolMeaning
 
-_Spec = TypeVar("_Spec", ToolMeaning, RunnerSpec)
+_Spec = TypeVar("_Spec", ToolMeaning, CheckRunner)
 
 
 def refuse_unknown(given: Iterable[object], known: Collection[str], owner: str) -> None:
@@ -103,8 +103,8 @@ def _tools(name: str, value: object) -> dict[str, ToolMeaning]:
     }
 
 
-def _runners(name: str, value: object) -> tuple[RunnerSpec, ...]:
-    return tuple(_built(RunnerSpec, runner) for runner in _items(name, value, "RunnerSpec"))
+def _runners(name: str, value: object) -> tuple[CheckRunner, ...]:
+    return tuple(_built(CheckRunner, runner) for runner in _items(name, value, "CheckRunner"))
 
 
 def _built(spec: type[_Spec], value: object) -> _Spec:

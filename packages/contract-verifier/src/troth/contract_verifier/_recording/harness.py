@@ -23,12 +23,12 @@ from troth.contract_verifier._recording.workspace import Workspace, folder_patte
 from troth.contract_verifier._run_record import Rule
 from troth.contract_verifier._stored import records as r
 from troth.contract_verifier._stored.telling import start_of
-from troth.core import beta
+from troth.core import stable
 
 _RUN_ID = re.compile(r"\w[\w.@+=-]{0,149}", re.ASCII)
 
 
-@beta
+@stable
 class Harness:
     """Records any agent's runs under `artifact_dir/runs/`, one file each, and judges them."""
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 
 MAX_TEXT = 1_000_000
 MAX_ITEMS = 100_000
@@ -33,18 +33,18 @@ def masked_text(text: str) -> str:
     if len(text) > MAX_TEXT:
         head, tail = text[: MAX_TEXT // 5], text[-MAX_TEXT * 4 // 5 :]
         text = f"{head}\n{_LEFT_OUT}\n{tail}"
-    return storable(mask_secrets(text))
+    return storable(masked_copy(text))
 
 
 def masked_command(command: str) -> str:
-    if len(command) > MAX_TEXT or mask_secrets(command) == command:
+    if len(command) > MAX_TEXT or masked_copy(command) == command:
         return masked_text(command)
     pieces = []
     for index, part in enumerate(_ASSIGNED_QUOTE.split(command)):
         pieces += [part] if index % 2 else _SHELL_SYNTAX.split(part)
     # The first pass is for secrets that run over several pieces, such as a private key.
     whole = "PRIVATE KEY-----" in command
-    return masked_text(command) if whole else storable("".join(map(mask_secrets, pieces)))
+    return masked_text(command) if whole else storable("".join(map(masked_copy, pieces)))
 
 
 def masked_pair(old: str | None, new: str | None) -> tuple[str | None, str | None]:
@@ -90,7 +90,7 @@ class _Converter:
         if isinstance(value, str) and name in _COMMAND_KEYS:
             return masked_command(str.__str__(value))
         data = self.data(value, depth)
-        hidden = mask_secrets({name: ""})[name] if isinstance(data, str) else ""
+        hidden = masked_copy({name: ""})[name] if isinstance(data, str) else ""
         return hidden or data
 
 

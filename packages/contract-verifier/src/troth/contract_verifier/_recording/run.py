@@ -20,13 +20,13 @@ from troth.contract_verifier._recording.session import RECORDED, RunResult, Sess
 from troth.contract_verifier._stored import records as r
 from troth.contract_verifier._tools.returned import on_record
 from troth.contract_verifier._verdict import Verdict
-from troth.core import beta
+from troth.core import stable
 from troth.core.evidence import Passage
 
 _NOT_KEPT: object = type("NotKept", (), {"__repr__": lambda _: "<not kept>"})()
 
 
-@beta
+@stable
 class Run:
     """Takes the evidence of one run, and writes each piece to disk before returning.
 

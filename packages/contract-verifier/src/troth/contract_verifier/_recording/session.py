@@ -18,12 +18,12 @@ from troth.contract_verifier._stored import records as r
 from troth.contract_verifier._stored.telling import story_of_entries
 from troth.contract_verifier._story import Answer
 from troth.contract_verifier._verdict import Verdict
-from troth.core import beta
+from troth.core import stable
 
 RECORDED: object = type("Recorded", (), {"__repr__": lambda _: "<the recorded output>"})()
 
 
-@beta
+@stable
 @dataclass(frozen=True, slots=True)
 class RunResult:
     """A finished run.

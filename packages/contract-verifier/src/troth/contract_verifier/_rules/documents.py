@@ -12,7 +12,7 @@ from troth.contract_verifier._story import Fetch, Retrieval
 from troth.contract_verifier._urls import page_of, urls_in
 from troth.contract_verifier._wording import one_line
 from troth.core.evidence import Citation, Passage, find_citations
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 
 # Passages are trimmed, so the blank line between two neighbours belongs to neither.
 _GAP_BETWEEN_NEIGHBOURS = {"line": 1, "page": 0, "paragraph": 0}
@@ -180,7 +180,7 @@ def _key(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if name.lower().startswith(("http://", "https://")):
         return page_of(name)
-    return str(mask_secrets(name)).replace("\\", "/").removeprefix("./")
+    return str(masked_copy(name)).replace("\\", "/").removeprefix("./")
 
 
 def _labels(sources: list[_Source]) -> str:

@@ -52,7 +52,7 @@ class Agent(BaseAgent):
     tool_choice: str = "auto"
     max_turns: int = 25
     max_repairs: int = 2
-    max_parallel_tools: int = 16
+    tool_concurrency: int = 16
     stall_after: int | None = 6
     version: str | None = None
 
@@ -116,7 +116,7 @@ def _check(agent: Agent) -> None:
     check_name("An agent's name", agent.name)
     check_count("max_turns", agent.max_turns)
     check_count("max_repairs", agent.max_repairs, least=0)
-    check_count("max_parallel_tools", agent.max_parallel_tools)
+    check_count("tool_concurrency", agent.tool_concurrency)
     if agent.stall_after is not None:
         check_count("stall_after", agent.stall_after, least=2)
     if not isinstance(agent.instructions, str):

@@ -118,7 +118,7 @@ class Loop:
         self, calls: Sequence[ToolCall], messages: list[Message], repeats: "_Repeats"
     ) -> list[ToolResult]:
         agent = self._agent
-        results = await self._toolbox.answer_all(calls, messages, agent.max_parallel_tools)
+        results = await self._toolbox.answer_all(calls, messages, agent.tool_concurrency)
         if agent.stall_after is not None and repeats.count(calls, results) >= agent.stall_after:
             raise Stalled(
                 f"Agent {agent.name!r} has spent {agent.stall_after} turns on the same calls "

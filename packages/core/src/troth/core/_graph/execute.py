@@ -65,7 +65,7 @@ async def _run_side_by_side(shape: Shape, names: Names, state: State) -> list[Wr
     if len(names) == 1:
         return await run(0)
     state.is_shared = True
-    results = await run_branches(SCOPE.get(), len(names), run, shape.max_concurrency)
+    results = await run_branches(SCOPE.get(), len(names), run, shape.concurrency)
     return [written for branch in results for written in branch]
 
 
@@ -89,6 +89,6 @@ async def _fan_out(shape: Shape, name: str, state: State) -> list[Written]:
 
     items = record_value(f"fan out to {name}", list_items, anchored=True)
     results = await run_branches(
-        SCOPE.get(), len(items), visit, fan_out.limit or shape.max_concurrency
+        SCOPE.get(), len(items), visit, fan_out.concurrency or shape.concurrency
     )
     return [(f"{name}[{index}]", updates) for index, updates in enumerate(results)]

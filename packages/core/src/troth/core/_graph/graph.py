@@ -51,7 +51,7 @@ class AgentGraph:
         max_steps: The run stops with the status `limit` rather than take more steps.
         stall_after: The run is `stalled` when it comes to the same nodes with the same state
             this many times. None turns that off.
-        max_concurrency: The most nodes of a step, and items of a fan-out, that run at once.
+        concurrency: The most nodes of a step, and items of a fan-out, that run at once.
         merge: Policies by key, for a `dict` state, which has no annotations to hold them.
     """
 
@@ -63,15 +63,15 @@ class AgentGraph:
         version: str | None = None,
         max_steps: int = 100,
         stall_after: int | None = 3,
-        max_concurrency: int | None = None,
+        concurrency: int | None = None,
         merge: Mapping[str, MergePolicy] | None = None,
     ) -> None:
         check_name("A graph's name", name)
         check_count("max_steps", max_steps)
         if stall_after is not None:
             check_count("stall_after", stall_after, least=2)
-        if max_concurrency is not None:
-            check_count("max_concurrency", max_concurrency)
+        if concurrency is not None:
+            check_count("concurrency", concurrency)
         self.name, self.version = name, version
         self._workflow: Workflow | None = None
         self._shape = Shape(
@@ -79,7 +79,7 @@ class AgentGraph:
             state_type=StateType(state, merge),
             max_steps=max_steps,
             stall_after=stall_after,
-            max_concurrency=max_concurrency,
+            concurrency=concurrency,
         )
 
     def add_node(
@@ -177,7 +177,12 @@ class AgentGraph:
         return self._changed()
 
     def add_fan_out(
-        self, source: str, target: str, over: Callable[[Any], Any], *, limit: int | None = None
+        self,
+        source: str,
+        target: str,
+        over: Callable[[Any], Any],
+        *,
+        concurrency: int | None = None,
     ) -> Self:
         """After `source`, call `target(state, item)` in parallel for each of `over(state)`.
 
@@ -185,15 +190,15 @@ class AgentGraph:
         follows `target` runs once, after all items, even if there were none.
 
         Args:
-            limit: The most items that run at once.
+            concurrency: The most items that run at once.
         """
-        if limit is not None:
-            check_count("A fan-out's limit", limit)
+        if concurrency is not None:
+            check_count("A fan-out's concurrency", concurrency)
         if not callable(over) or is_async(over):
             raise DefinitionError("`over` must be a sync function from the state to a list.")
         self._changed()
-        fan_out = self._shape.fan_outs.setdefault(target, FanOut(over, limit))
-        if fan_out != FanOut(over, limit):
+        fan_out = self._shape.fan_outs.setdefault(target, FanOut(over, concurrency))
+        if fan_out != FanOut(over, concurrency):
             raise DefinitionError(f"{target!r} is the target of another fan-out already.")
         return self.add_edge(source, target)
 

@@ -27,7 +27,7 @@ class Node:
 @dataclass(frozen=True, slots=True)
 class FanOut:
     items: Callable[[Any], Any]
-    limit: int | None
+    concurrency: int | None
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,7 +36,7 @@ class Shape:
     state_type: StateType
     max_steps: int
     stall_after: int | None
-    max_concurrency: int | None
+    concurrency: int | None
     nodes: dict[str, Node] = field(default_factory=dict)
     edges: dict[str, list[str]] = field(default_factory=dict)
     routers: dict[str, Router] = field(default_factory=dict)

@@ -18,13 +18,13 @@ _LONGEST_NAME = 100
 
 
 @stable
-def mask_secrets(value: Any, *, by_shape: bool = False) -> Any:
+def masked_copy(value: Any, *, by_shape: bool = False) -> Any:
     """A copy of text or JSON with well-known kinds of secret replaced by `[masked]`.
 
     It knows common key formats, URL passwords, and values under names such as `password`.
     A secret that looks like ordinary text gets through.
 
-    >>> mask_secrets({"api_key": "abc", "note": "see postgresql://bob:hunter2@db/app"})
+    >>> masked_copy({"api_key": "abc", "note": "see postgresql://bob:hunter2@db/app"})
     {'api_key': '[masked]', 'note': 'see postgresql://bob:[masked]@db/app'}
 
     Args:
@@ -39,11 +39,11 @@ def mask_secrets(value: Any, *, by_shape: bool = False) -> Any:
         return {
             name: MASK
             if isinstance(item, str) and is_secret_name(str(name))
-            else mask_secrets(item, by_shape=by_shape)
+            else masked_copy(item, by_shape=by_shape)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [mask_secrets(item, by_shape=by_shape) for item in value]
+        return [masked_copy(item, by_shape=by_shape) for item in value]
     return value
 
 
@@ -53,7 +53,7 @@ def _masked_text(text: str) -> str:
     if not text.lstrip().startswith(("{", "[", '"')):
         return plain
     try:
-        masked = mask_secrets(value := json.loads(text), by_shape=True)
+        masked = masked_copy(value := json.loads(text), by_shape=True)
     except (ValueError, RecursionError):
         return plain
     with contextlib.suppress(ValueError):

@@ -23,7 +23,9 @@ _FIRST_WAVE = 16
 
 
 @stable
-def parallel(*branches: Callable[[], Awaitable[T]], limit: int | None = None) -> Awaitable[list[T]]:
+def parallel(
+    *branches: Callable[[], Awaitable[T]], concurrency: int | None = None
+) -> Awaitable[list[T]]:
     """Run functions of no arguments at once, and give their results in the order given.
 
     Every branch runs to its end, so a failure never cuts off a sibling's effect. Then the run
@@ -32,7 +34,7 @@ def parallel(*branches: Callable[[], Awaitable[T]], limit: int | None = None) ->
     that async code gives, whose result is awaited.
 
     Args:
-        limit: The most branches that run at one time.
+        concurrency: The most branches that run at one time.
     """
     for branch in branches:
         if not callable(branch):
@@ -42,28 +44,28 @@ def parallel(*branches: Callable[[], Awaitable[T]], limit: int | None = None) ->
                 f"parallel() takes functions, and got a {type(branch).__name__}. "
                 "Write `parallel(lambda: f(1), lambda: f(2))`."
             )
-    if limit is not None:
-        check_count("parallel(limit=…)", limit)
+    if concurrency is not None:
+        check_count("parallel(concurrency=…)", concurrency)
     if (scope := SCOPE.get()) is None:
-        return run_branches(None, len(branches), lambda index: branches[index](), limit)
+        return run_branches(None, len(branches), lambda index: branches[index](), concurrency)
     on_the_loop = running_loop() is not None
     ready = [b if on_the_loop and name_of(b) == "<lambda>" else awaitable_form(b) for b in branches]
     results: Awaitable[list[T]] = from_anywhere(
         scope,
         "parallel()",
-        lambda: run_branches(scope, len(ready), lambda index: ready[index](), limit),
+        lambda: run_branches(scope, len(ready), lambda index: ready[index](), concurrency),
     )
     return results
 
 
 async def run_branches(
-    scope: Scope | None, count: int, branch: Callable[[int], Any], limit: int | None
+    scope: Scope | None, count: int, branch: Callable[[int], Any], concurrency: int | None
 ) -> list[Any]:
     """`parallel`, for code on the run's loop whose branches differ only by their number."""
     if scope is not None:
         scope.check_open()
     branches = _Branches(scope, count, branch)
-    await branches.run(min(count, limit or count))
+    await branches.run(min(count, concurrency or count))
     if errors := branches.errors:
         raise _most_important(scope, [errors[index] for index in sorted(errors)])
     return branches.results

@@ -36,8 +36,8 @@ _MOST_FRUITLESS = 5
 
 
 @beta
-class Turn(NamedTuple):
-    """A run after `RunQueue.advance`, and the error that stopped it in this turn, if one did."""
+class Progress(NamedTuple):
+    """A run after `RunQueue.advance`, and the error that stopped it in this advance, if one did."""
 
     journal: Journal
     error: Exception | None = None
@@ -127,7 +127,7 @@ class RunQueue:
 
     async def advance(
         self, run_id: str, *, deps: Any, longest_sleep: float, leave: asyncio.Event
-    ) -> Turn:
+    ) -> Progress:
         """Go on with a run, if it is due and of this version.
 
         Raises `RunBusy`, `RunNotFound` and `StoreError`.
@@ -141,14 +141,14 @@ class RunQueue:
             journal, due = run.journal, due_at(run.journal)
             is_ours = (journal.workflow, journal.version) == (flow.name, flow.version)
             if leave.is_set() or not is_ours or due is None or due > time.time() + longest_sleep:
-                return Turn(journal)
+                return Progress(journal)
             try:
                 input = self._input_of(journal)
             except (Diverged, InvalidValue, Stalled) as error:
                 # Stored, since no caller is here to be told.
                 failed = r.RunStopped(time.time(), "failed", failure=failure_of(error))
                 await _store_all(run, [failed])
-                return Turn(journal, error)
+                return Progress(journal, error)
             run.deps, run.leaving = deps, Leaving(longest_sleep)
             return await self._take_turn(run, input, leave)
 
@@ -169,7 +169,7 @@ class RunQueue:
         """The store stays open."""
         await self._owner.aclose()
 
-    async def _take_turn(self, run: Run, input: Any, leave: asyncio.Event) -> Turn:
+    async def _take_turn(self, run: Run, input: Any, leave: asyncio.Event) -> Progress:
         flow, journal, leaving = self._flow, run.journal, run.leaving
         assert leaving is not None
         run.fresh_answers = answered_since_last_stop(journal)
@@ -180,7 +180,7 @@ class RunQueue:
         asked_to_leave = asyncio.create_task(leave.wait())
         asked_to_leave.add_done_callback(lambda _: leaving.begin())
         try:
-            return Turn(journal, (await self._owner.advance(run, flow, input)).error)
+            return Progress(journal, (await self._owner.advance(run, flow, input)).error)
         except asyncio.CancelledError:
             if leave.is_set() and journal.standing is None:  # So it is not taken for a crash.
                 run.is_abandoned = True

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from troth.core._journal import records as r
 from troth.core._journal.fork import records_before
 from troth.core._journal.journal import Journal
-from troth.core._journal.secrets import mask_secrets
+from troth.core._journal.secrets import masked_copy
 from troth.core._kernel.policy import check_count, check_name
 from troth.core._kernel.portal import block_on, blocking, blocking_iterator
 from troth.core._kernel.run import Listener, TextDelta
@@ -215,9 +215,7 @@ class Runner:
     async def export(self, run_id: str, *, mask: bool = True) -> str:
         """A run's records as JSON Lines, with secrets masked unless `mask` is False."""
         records = [decode(r.encode_record(rec)) for rec in (await self.journal(run_id)).records]
-        return "".join(
-            encode(mask_secrets(rec) if mask else rec).decode() + "\n" for rec in records
-        )
+        return "".join(encode(masked_copy(rec) if mask else rec).decode() + "\n" for rec in records)
 
     async def fork(self, run_id: str, *, at: str, new_run_id: str | None = None) -> str:
         """Copy a run up to just before a call or question, and give the new run's id to resume.

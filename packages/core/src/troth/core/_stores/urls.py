@@ -46,7 +46,10 @@ def _from_entry_point(scheme: str, url: str) -> Store:
         # The URL is left out, as it may hold a password.
         hint = choices_hint(scheme, ["memory", "sqlite", *sorted(installed.names)])
         if scheme.startswith("postgres") and "postgresql" not in installed.names:
-            hint = "Install troth-postgres."
+            hint = (
+                "It needs troth-postgres. "
+                "In a clone of Troth, run: pip install packages/core packages/postgres"
+            )
         raise UsageError(f"No installed package has a store for the scheme {scheme!r}. {hint}")
     store: Store = installed[scheme].load()(url)
     return store

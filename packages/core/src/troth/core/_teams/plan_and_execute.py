@@ -40,11 +40,11 @@ class PlanAndExecute:
     with no round left or nothing new to try, that failure fails the team.
 
     Attributes:
-        max_parallel: Above 1, a subtask starts as soon as those that it depends on have ended.
+        concurrency: Above 1, a subtask starts as soon as those that it depends on have ended.
         approve: Whether a person approves, rejects or edits each plan first.
     """
 
-    max_parallel: int = 1
+    concurrency: int = 1
     approve: bool = False
     max_subtasks: int = 20
 
@@ -64,7 +64,7 @@ class PlanAndExecute:
     )
 
     def __post_init__(self) -> None:
-        check_count("max_parallel", self.max_parallel)
+        check_count("concurrency", self.concurrency)
         check_count("max_subtasks", self.max_subtasks)
         if not isinstance(self.approve, bool):
             raise DefinitionError(f"approve must be True or False; got {self.approve!r}.")
@@ -137,7 +137,7 @@ class _Progress:
         return None
 
     async def carry_out(self, plan: Plan) -> None:
-        subtasks, limit = self.left_of(plan), self._options.max_parallel
+        subtasks, limit = self.left_of(plan), self._options.concurrency
         ended = {subtask.id: asyncio.Event() for subtask in subtasks}
         for id in ended:
             self._finished.pop(id, None)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from troth.core.kernel import displayable
+from troth.core.diagnostics import displayable
 from troth.evals._deterministic.limits import MAX_DEPTH, too_deep, within_size
 from troth.evals._deterministic.words import normal
 from troth.evals._sample import Sample

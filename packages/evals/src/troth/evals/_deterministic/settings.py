@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.evals._errors import EvalError
 from troth.evals._evaluator import Evaluator, snake_case
 from troth.evals._sample import shortened

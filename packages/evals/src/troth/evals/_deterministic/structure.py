@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from troth.core import beta
-from troth.core.journal import mask_secrets
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
+from troth.core.journal import masked_copy
 from troth.evals._deterministic import schemas, settings
 from troth.evals._deterministic.fences import Malformed, read_code
 from troth.evals._deterministic.json_values import NotJSON, leaves, parse_json, plain_json
@@ -163,7 +163,7 @@ class TypedFields(_OfJSON):
                 yield from self._faults(value[name], kind, f"{path}{name}.")
             elif not _fits(value[name], kind):
                 # The name can be what shows that the value is secret.
-                found = quoted(mask_secrets({name: value[name]})[name])
+                found = quoted(masked_copy({name: value[name]})[name])
                 yield f"Expected `{path}{name}` to be {_spelt(kind)}; found {found}."
         if self.exact and (extra := [path + name for name in value if name not in wanted]):
             yield f"Expected no other field; found {quoted(extra)}."

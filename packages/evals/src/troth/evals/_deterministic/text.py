@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from troth.core import beta
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.evals._deterministic import settings, user_patterns
 from troth.evals._deterministic.json_values import (
     NotJSON,
@@ -156,7 +156,7 @@ class EndsWith(_Search):
     def score(self, sample: Sample) -> Score:
         if any((found := self._look(sample, r"{}\s*+\Z")).values()):
             return Score(True)
-        end = quoted(mask_secrets(sample.text).rstrip()[-40:])
+        end = quoted(masked_copy(sample.text).rstrip()[-40:])
         return failed(f"Expected it to end with {_some(list(found))}; found {end}.")
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from troth.core import beta
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import UsageError
-from troth.core.kernel import choices_hint, load_object
+from troth.core.loading import load_object
 from troth.evals._case import Case
 from troth.evals._errors import EvalError
 from troth.evals._files.documents import json_document, yaml_documents

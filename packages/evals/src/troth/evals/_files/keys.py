@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.evals._errors import EvalError
 
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import msgspec
 
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import TrothError
-from troth.core.kernel import choices_hint, load_object
+from troth.core.loading import load_object
 from troth.core.models import Price
 from troth.evals._catalog import classes
 from troth.evals._errors import EvalError

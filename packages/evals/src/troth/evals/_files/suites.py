@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from troth.core import Budget
-from troth.core.kernel import load_object
+from troth.core.loading import load_object
 from troth.evals._case import Case
 from troth.evals._errors import EvalError
 from troth.evals._files.cases import case_from, load_cases

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from troth.core import beta
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import TrothError
-from troth.core.kernel import choices_hint
 from troth.core.models import Model
 from troth.evals._errors import EvalError
 from troth.evals._evaluator import Evaluator, Kind, Score, check_fraction

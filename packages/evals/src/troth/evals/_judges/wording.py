@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.evals._report import percent
 from troth.evals._reports.terminal import one_line
 
@@ -13,12 +13,12 @@ _CASES_SHOWN = 20
 
 
 def masked_json(kind: str, result: msgspec.Struct) -> str:
-    fields = {"type": kind, "format": 1} | mask_secrets(msgspec.to_builtins(result))
+    fields = {"type": kind, "format": 1} | masked_copy(msgspec.to_builtins(result))
     return json.dumps(fields, ensure_ascii=False, indent=2) + "\n"
 
 
 def safe_line(text: str) -> str:
-    return one_line(mask_secrets(text), 500)
+    return one_line(masked_copy(text), 500)
 
 
 def listed(cases: Sequence[tuple[str, Sequence[str]]]) -> list[str]:

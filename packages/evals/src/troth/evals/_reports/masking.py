@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.evals._report import Report
 from troth.evals._results import CaseResult, Grade, Trial
 
-_mask = functools.partial(mask_secrets, by_shape=True)
+_mask = functools.partial(masked_copy, by_shape=True)
 
 
 def masked(report: Report) -> Report:

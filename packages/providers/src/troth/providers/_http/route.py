@@ -7,6 +7,7 @@ import ssl
 
 import httpcore2
 
+from troth.core.diagnostics import missing_extra
 from troth.core.errors import UsageError
 from troth.providers._endpoint import Endpoint
 from troth.providers._http.addresses import address_of, target_of
@@ -80,9 +81,8 @@ def _socks_error(proxy: Proxy) -> type[Exception]:
     try:
         error: type[Exception] = importlib.import_module("socksio").SOCKSError
     except ImportError:
-        raise UsageError(
-            f"{proxy.variable} names a SOCKS proxy, which needs `pip install socksio`."
-        ) from None
+        needed_by = f"The SOCKS proxy in {proxy.variable}"
+        raise UsageError(missing_extra(needed_by, "troth-providers", "socks")) from None
     return error
 
 

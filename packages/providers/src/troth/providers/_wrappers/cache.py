@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from time import time
 
 from troth.core import beta
+from troth.core.diagnostics import check_count, log
 from troth.core.errors import ModelError, UsageError
-from troth.core.kernel import check_count, log
 from troth.core.models import Model, ModelRequest, OnDelta, Reply
 from troth.core.stores import Store, open_store
 from troth.providers._checks import check_seconds

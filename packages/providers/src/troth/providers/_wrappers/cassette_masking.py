@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from troth.core.errors import ModelError
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.core.models import ModelRequest, Reply
 from troth.providers._wrappers.cassette_file import ERROR_TYPES, Failure
 from troth.providers._wrappers.stored import plain_request, reply_codec
@@ -64,7 +64,7 @@ class Masking:
     def _text(self, text: str, key: str = "") -> str:
         if self.scrub is not None:
             text = self.scrub(text)
-        return str(mask_secrets({key: text})[key]) if self.secrets else text
+        return str(masked_copy({key: text})[key]) if self.secrets else text
 
 
 def _map_text(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:

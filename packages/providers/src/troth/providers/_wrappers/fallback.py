@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from troth.core import beta
+from troth.core.diagnostics import log
 from troth.core.errors import ModelError, UsageError
-from troth.core.kernel import log
 from troth.core.models import Model, ModelRequest, OnDelta, Price, Reply
 from troth.providers._wrappers.base import Relay, Wrapper, checked_model
 from troth.providers.errors import AllModelsFailed, BadRequest, ContextOverflow, ProviderError

@@ -1,8 +1,8 @@
 """`Throttle`: limits on how many calls run at once, and on requests and tokens per minute."""
 
 from troth.core import beta
+from troth.core.diagnostics import check_count
 from troth.core.errors import UsageError
-from troth.core.kernel import check_count
 from troth.core.models import AssistantMessage, Model, ModelRequest, OnDelta, Reply
 from troth.providers._options import output_limit
 from troth.providers._wrappers.base import Wrapper

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from troth.core.errors import StoreDamaged, StoreError
-from troth.core.kernel import enter_wal
+from troth.core.stores import enter_wal
 from troth.rag._errors import disk_full, replaced, too_new
 
 FORMAT = 1

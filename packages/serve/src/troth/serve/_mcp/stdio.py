@@ -5,6 +5,7 @@ import importlib.util
 from typing import Any
 
 from troth.core import beta
+from troth.core.diagnostics import missing_extra
 from troth.core.stores import Store
 from troth.serve._errors import ServeError
 from troth.serve._service.limits import ServerLimits
@@ -12,14 +13,14 @@ from troth.serve._service.service import DEFAULT_STORE, Service
 
 
 @beta
-def run_mcp_server(target: Any, *, store: str | Store = DEFAULT_STORE, deps: Any = None) -> None:
+def run_mcp_server(workflow: Any, *, store: str | Store = DEFAULT_STORE, deps: Any = None) -> None:
     """Be an MCP server until standard input ends. It needs the extra `mcp`.
 
     A run's questions go to the client's user, if the client can ask them, and never to its model.
     """
     if importlib.util.find_spec("mcp") is None:
-        raise ServeError("MCP needs the `mcp` package. Run `pip install 'packages/serve[mcp]'`.")
-    asyncio.run(_serve(Service(target, store, deps, ServerLimits())))
+        raise ServeError(missing_extra("An MCP server", "troth-serve", "mcp"))
+    asyncio.run(_serve(Service(workflow, store, deps, ServerLimits())))
 
 
 async def _serve(service: Service) -> None:

@@ -10,8 +10,8 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
+from troth.core.diagnostics import choices_hint
 from troth.core.errors import AnswerRejected
-from troth.core.kernel import choices_hint
 from troth.serve._errors import Refused
 from troth.serve._mcp.forms import answers_in, form_for
 from troth.serve._service import judging, reading, shapes

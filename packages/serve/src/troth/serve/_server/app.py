@@ -48,7 +48,7 @@ _OPERATIONS = (
 
 @beta
 def create_app(
-    target: Any,
+    workflow: Any,
     *,
     store: str | Store = DEFAULT_STORE,
     fleet: Scheduler | None = None,
@@ -80,11 +80,11 @@ def create_app(
     if drafts and not access.needs_token:
         raise ServeError("A draft can run any code on this machine, so `drafts` needs a `token`.")
     if fleet is None:
-        service = Service(target, store, deps, limits)
+        service = Service(workflow, store, deps, limits)
     elif store != DEFAULT_STORE or deps is not None or drafts:
         raise ServeError("A fleet brings its own store and deps, and runs no drafts. Drop those.")
     else:
-        service = FleetService(target, fleet, limits)
+        service = FleetService(workflow, fleet, limits)
     site = Site(service, access, Streams(limits.streams), drafts)
     host = _Host(site)
     middleware = [Middleware(Lingering), Middleware(SourceCheck, access)]

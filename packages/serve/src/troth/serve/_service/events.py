@@ -207,10 +207,10 @@ def _result_of(call: j.Call) -> Any:
 def _shown(value: Any) -> Any:
     """A call's value with its secrets masked, and as the start of its text if it is large."""
     if len(encoded := _json(value)) <= _LONGEST_VALUE:
-        return j.mask_secrets(value, by_shape=True)
+        return j.masked_copy(value, by_shape=True)
     text = value if isinstance(value, str) else encoded.decode()
     # Masked before the cut, which could leave a part of a secret that no pattern knows.
-    return j.mask_secrets(text[: 2 * _LONGEST_VALUE])[:_LONGEST_VALUE] + "…"
+    return j.masked_copy(text[: 2 * _LONGEST_VALUE])[:_LONGEST_VALUE] + "…"
 
 
 _json = msgspec.json.Encoder().encode

@@ -3,8 +3,8 @@
 import logging
 
 from troth.core import errors
-from troth.core.journal import mask_secrets
-from troth.core.kernel import displayable
+from troth.core.diagnostics import displayable
+from troth.core.journal import masked_copy
 from troth.serve._errors import Refused, SpecError
 from troth.serve._service.shapes import Fault
 
@@ -20,7 +20,7 @@ _KNOWN: dict[type[Exception], tuple[int, str]] = {
 
 
 def fault_of(refusal: Refused) -> Fault:
-    return Fault(refusal.code, mask_secrets(displayable(str(refusal)[:_LONGEST_MESSAGE])))
+    return Fault(refusal.code, masked_copy(displayable(str(refusal)[:_LONGEST_MESSAGE])))
 
 
 def as_refusal(error: Exception) -> Refused:

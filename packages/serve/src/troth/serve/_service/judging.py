@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from troth.core.journal import Journal, mask_secrets
+from troth.core.journal import Journal, masked_copy
 from troth.serve._service import shapes
 from troth.serve._service.service import Service
 
@@ -18,7 +18,7 @@ async def verdict_of(service: Service, run_id: str) -> shapes.Verdict:
     verdict = await asyncio.to_thread(_verdict, service, await service.journal(run_id))
     if isinstance(verdict, str):
         return shapes.Verdict(None, note=verdict)
-    return msgspec.convert(mask_secrets(verdict.to_dict()), shapes.Verdict)
+    return msgspec.convert(masked_copy(verdict.to_dict()), shapes.Verdict)
 
 
 async def trace_of(service: Service, run_id: str) -> "Trace":
@@ -51,4 +51,4 @@ def _verdict(service: Service, journal: Journal) -> "Verdict | str":
             return "The run has no contract."
         return verify(journal, rules=rules)
     except VerifierError as error:
-        return str(mask_secrets(str(error)))
+        return str(masked_copy(str(error)))

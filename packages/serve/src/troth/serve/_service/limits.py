@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from troth.core import beta
-from troth.core.kernel import check_count
+from troth.core.diagnostics import check_count
 from troth.serve._errors import ServeError
 
 _DEEPEST = 200  # Beyond this, the code that stores and shows a value may run out of stack.

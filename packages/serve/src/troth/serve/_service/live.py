@@ -9,8 +9,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from troth.core import Result, current
+from troth.core.diagnostics import located
 from troth.core.journal import Record, TextDelta
-from troth.core.kernel import Workflow, located
+from troth.core.kernel import Workflow
 from troth.core.scheduling import Tail
 from troth.serve._errors import Refused
 from troth.serve._service.feed import Feed

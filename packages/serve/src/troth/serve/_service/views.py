@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from troth.core import beta
-from troth.core.journal import Asked, Failure, Journal, Status, mask_secrets
+from troth.core.journal import Asked, Failure, Journal, Status, masked_copy
 from troth.serve._service import shapes
 
 _LONGEST_LISTED = 8 * 1024
@@ -58,7 +58,7 @@ def usage_view(journal: Journal) -> shapes.Usage:
 def error_view(failure: Failure | None) -> shapes.RunError | None:
     if failure is None:
         return None
-    return shapes.RunError(failure.type_name, mask_secrets(failure.message))
+    return shapes.RunError(failure.type_name, masked_copy(failure.message))
 
 
 def wake_at(journal: Journal) -> datetime | None:

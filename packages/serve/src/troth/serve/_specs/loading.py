@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from troth.core import Agent, AgentGraph, Budget, beta
+from troth.core import Agent, AgentGraph, Budget, stable
 from troth.core.teams import TeamAgent
 from troth.serve._specs.building.resources import Resources
 from troth.serve._specs.format.checking import check
@@ -12,7 +12,7 @@ from troth.serve._specs.format.source import Part
 from troth.serve._specs.spec import Spec
 
 
-@beta
+@stable
 def load_spec(path: str | os.PathLike[str], *, text: str | None = None) -> Spec:
     """Read a spec, run the Python files that it names, connect its servers and index its folders.
 

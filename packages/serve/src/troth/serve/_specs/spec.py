@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from troth.core import Agent, AgentGraph, Budget, beta
+from troth.core import Agent, AgentGraph, Budget, stable
 from troth.core.kernel import Workflow
 from troth.core.models import Model
 from troth.core.teams import TeamAgent
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from troth.contract_verifier import ExecutionContract
 
 
-@beta
+@stable
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Spec:
     """What `load_spec` gives. A `Runner` runs it, on any event loop, until it is closed.

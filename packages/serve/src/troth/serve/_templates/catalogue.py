@@ -4,7 +4,7 @@ import re
 from pathlib import Path, PurePath
 
 from troth.core import beta
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.serve._errors import ServeError
 from troth.serve._specs.format.reading import parse, read_text
 

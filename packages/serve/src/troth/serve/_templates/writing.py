@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from troth.core import beta
 from troth.core.errors import UsageError
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.serve._errors import ServeError
 from troth.serve._templates.catalogue import SPEC, files_of, known_name
 
@@ -68,7 +68,7 @@ def _model_setting(model: str, base_url: str | None) -> str:
         connect(model, base_url=base_url, api_key="")  # It sends nothing. The key can come later.
     except UsageError as error:
         raise ServeError(str(error)) from None
-    if any(mask_secrets(text) != text for text in (model, base_url)):
+    if any(masked_copy(text) != text for text in (model, base_url)):
         raise ServeError(
             "The model's name or URL holds a secret, which does not belong in a spec. Leave it "
             'out, and then write "${NAME}" for it in agent.yaml.'

@@ -9,8 +9,9 @@ from typing import Any, Self, TypeVar, cast
 
 from troth.core import Middleware, stable
 from troth.core.errors import DefinitionError
-from troth.core.kernel import block_on, tool_chain
+from troth.core.kernel import tool_chain
 from troth.core.stores import MemoryStore, Store, open_store
+from troth.core.sync import block_on
 from troth.tool_guard._checks import Checks, needs_an_agent
 from troth.tool_guard._max_tries import MaxTries
 from troth.tool_guard._plain.adk import adk_caller

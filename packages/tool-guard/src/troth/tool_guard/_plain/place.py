@@ -15,9 +15,10 @@ import msgspec
 from troth.core import ToolRequest
 from troth.core.errors import TrothError, UsageError
 from troth.core.journal import Question
-from troth.core.kernel import SharedValues, block_on
+from troth.core.kernel import SharedValues
 from troth.core.models import ToolResult
 from troth.core.stores import MemoryStore, Store
+from troth.core.sync import block_on
 from troth.tool_guard._place import Exceptions, PastCall, Span, Values, service_values
 
 T = TypeVar("T")

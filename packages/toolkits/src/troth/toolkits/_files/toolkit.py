@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from troth.core import current, stable, tool
+from troth.core.diagnostics import check_count
 from troth.core.errors import UsageError
 from troth.core.evidence import FileChanged, FileRead, attach
-from troth.core.kernel import check_count
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._files import disk, views
 from troth.toolkits._files.root import Root

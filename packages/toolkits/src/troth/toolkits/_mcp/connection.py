@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
+from troth.core.diagnostics import missing_extra
 from troth.core.errors import UsageError
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._mcp.servers import Server
@@ -149,8 +150,5 @@ def _new_session(server: Server, timeout: float) -> "Session":
     try:
         from troth.toolkits._mcp.session import Session
     except ImportError as error:
-        raise UsageError(
-            f"MCP needs version 2 of the `mcp` package ({error}). In Troth's folder, run: "
-            'pip install packages/core "packages/toolkits[mcp]"'
-        ) from error
+        raise UsageError(missing_extra("MCP", "troth-toolkits", "mcp", error)) from error
     return Session(server, timeout)

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from troth.core.errors import DefinitionError
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.toolkits._mcp.masking import Mask
 from troth.toolkits._shell.environment import check_variables
 from troth.toolkits._toolkit import existing_folder
@@ -71,7 +71,7 @@ def _words(command: Sequence[object]) -> list[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or mask_secrets(value) != value)
+    return bool(_SECRET_NAME.search(name) or masked_copy(value) != value)
 
 
 def _secret_arguments(arguments: Sequence[str]) -> Iterator[str]:

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from troth.core import Middleware, Tool, ToolRequest, stable, tool
+from troth.core.diagnostics import check_count, check_seconds
 from troth.core.errors import DefinitionError
-from troth.core.kernel import check_count, check_seconds
 from troth.core.models import Image, ToolResult
 from troth.toolkits._mcp.connection import Connection
 from troth.toolkits._mcp.names import check_prefix, local_names

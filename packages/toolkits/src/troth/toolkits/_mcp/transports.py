@@ -12,7 +12,7 @@ from mcp import StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.toolkits._mcp.servers import HttpServer, StdioServer
 
 _SHELL = "/bin/sh"
@@ -55,7 +55,7 @@ class StdioTransport:
     async def details(self) -> str:
         await asyncio.to_thread(self._ended.wait, _LAST_WORDS_SECONDS)
         text = self._server.log_mask.text(self._stderr.decode(errors="replace"))
-        tail = mask_secrets(text)[-_SHOWN_CHARS:].strip()
+        tail = masked_copy(text)[-_SHOWN_CHARS:].strip()
         return f"\nIts standard error ends:\n{tail}" if tail else ""
 
     def _keep_tail(self, pipe: int) -> None:

@@ -8,9 +8,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from troth.core import Middleware, ToolRequest, stable, tool
+from troth.core.diagnostics import check_count, check_seconds
 from troth.core.errors import DefinitionError
 from troth.core.evidence import CommandRun, attach
-from troth.core.kernel import check_count, check_seconds, with_approval
+from troth.core.kernel import with_approval
 from troth.core.models import ToolResult
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._shell.environment import check_variables, command_environment

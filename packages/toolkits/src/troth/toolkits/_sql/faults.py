@@ -2,7 +2,7 @@
 
 import re
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.toolkits._sql.catalog import Snapshot
 from troth.toolkits._sql.process import Record
 

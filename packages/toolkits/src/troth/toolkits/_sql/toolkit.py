@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from troth.core import stable, tool
+from troth.core.diagnostics import check_count, check_seconds
 from troth.core.errors import DefinitionError
 from troth.core.evidence import FileChanged, FileRead, Retrieved, attach
-from troth.core.kernel import check_count, check_seconds
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._sql import faults, statements, views
 from troth.toolkits._sql.catalog import Catalog, Snapshot

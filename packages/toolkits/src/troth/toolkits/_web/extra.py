@@ -2,6 +2,7 @@
 
 import importlib
 
+from troth.core.diagnostics import missing_extra
 from troth.core.errors import DefinitionError
 
 
@@ -10,7 +11,4 @@ def require_extra(owner: str) -> None:
         try:
             importlib.import_module(library)
         except ImportError as error:
-            raise DefinitionError(
-                f"{owner} needs the `web` extra, and {library} is missing. In Troth's folder, "
-                'run: pip install packages/core "packages/toolkits[web]"'
-            ) from error
+            raise DefinitionError(missing_extra(owner, "troth-toolkits", "web", error)) from error

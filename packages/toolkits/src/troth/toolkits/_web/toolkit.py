@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from troth.core import stable, tool
+from troth.core.diagnostics import check_count, check_seconds
 from troth.core.errors import DefinitionError
 from troth.core.evidence import Retrieved, attach
-from troth.core.kernel import check_count, check_seconds
 from troth.toolkits._errors import ToolkitError
 from troth.toolkits._toolkit import Toolkit
 from troth.toolkits._web.extra import require_extra

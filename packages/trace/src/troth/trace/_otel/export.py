@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from troth.core import beta
+from troth.core.diagnostics import missing_extra
 from troth.core.journal import Journal
 from troth.trace._errors import TraceError
 from troth.trace._otel.conventions import Describer
@@ -39,9 +40,7 @@ def export_to_otel(
     try:
         from troth.trace._otel.sending import send
     except ModuleNotFoundError as error:
-        raise TraceError(
-            "Exporting to OpenTelemetry needs the `otel` extra. In Troth's folder, run: "
-            'pip install "packages/trace[otel]"'
-        ) from error
+        message = missing_extra("Exporting to OpenTelemetry", "troth-trace", "otel", error)
+        raise TraceError(message) from error
     spans = Describer(trace, content=content).spans()
     return send(spans, f"{trace.run_id}\0{trace.started_at!r}", tracer_provider, parent)

@@ -18,7 +18,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from troth.core.kernel import log
+from troth.core.diagnostics import log
 from troth.trace._stores import files
 from troth.trace._stores.jsonl_index import (
     Index,

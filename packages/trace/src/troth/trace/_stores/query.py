@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.trace._errors import TraceError
 from troth.trace._stores.summary import COST_DIGITS, TraceSummary
 from troth.trace._trace import Trace

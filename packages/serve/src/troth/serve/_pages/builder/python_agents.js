@@ -1,6 +1,6 @@
 // Models and agents, as Python. `where` names the place of a key that has to be refused.
 const RULE_ACTIONS = ["allow", "ask", "deny"];
-const AGENT_COUNTS = ["max_turns", "max_repairs", "max_parallel_tools"];
+const AGENT_COUNTS = ["max_turns", "max_repairs", "tool_concurrency"];
 
 function modelInPython(py, model, where) {
   const settings = isMap(model) ? model : mapOf({ use: model });

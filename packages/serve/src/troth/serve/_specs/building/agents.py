@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from troth import tool_guard
 from troth.core import Agent, Middleware, Tool
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.core.models import Model
 from troth.serve._errors import SpecError
 from troth.serve._specs.building.approvals import no_such_tool, policy_of
@@ -69,7 +69,7 @@ def agent_of(
             output=output,
             instructions=_instructions(part),
             **part.options("description", "tool_choice"),
-            **limits.options("max_turns", "max_repairs", "max_parallel_tools"),
+            **limits.options("max_turns", "max_repairs", "tool_concurrency"),
         )
 
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from troth.core import Agent, Tool
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.core.teams import TeamAgent
 from troth.serve._specs.building.arguments import Argument, argument_at, as_its_type
 from troth.serve._specs.building.code import function_at

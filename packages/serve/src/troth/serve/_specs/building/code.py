@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from troth.core.kernel import is_document, load_object
+from troth.core.loading import is_document, load_object
 from troth.serve._specs.format.source import Part
 
 

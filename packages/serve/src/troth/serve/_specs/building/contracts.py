@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from troth.contract_verifier import ExecutionContract, Gate
 from troth.core import Tool
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.serve._specs.building.approvals import no_such_tool, with_inner_ones
 from troth.serve._specs.building.code import function_at
 from troth.serve._specs.format.agent_keys import PROFILES

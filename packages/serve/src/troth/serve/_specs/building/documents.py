@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from troth.core import Tool
+from troth.core.diagnostics import missing_extra
 from troth.rag import Index, IndexReport
 from troth.serve._specs.building.models import embedder_of
 from troth.serve._specs.building.resources import Resources, wait_for
@@ -19,10 +20,8 @@ def search_tool(part: Part, resources: Resources) -> Tool:
     if "embedder" in part:
         embedder = embedder_of(part["embedder"], resources)
     elif not is_keyword and importlib.util.find_spec("onnxruntime") is None:
-        advice = (
-            "Install the extra `onnx` of troth-rag, name an `embedder`, or say `search: keyword`."
-        )
-        raise part.fault(f"A hybrid search needs a model. {advice}")
+        needed_by = "Without an `embedder` or `search: keyword`, a search"
+        raise part.fault(missing_extra(needed_by, "troth-rag", "onnx"))
     choice: dict[str, Any] = {key: part[key].listed() for key in ("include", "exclude")}
     with part.blamed():
         places = [(name, folder.value) for name, folder in folders.items()]

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from troth.core import END, START, AgentGraph, MergePolicy, ask, current, tool
+from troth.core.diagnostics import choices_hint, displayable
 from troth.core.errors import InvalidValue
-from troth.core.kernel import Workflow, choices_hint, displayable
+from troth.core.kernel import Workflow
 from troth.serve._specs.building.agents import Setting, agent_of
 from troth.serve._specs.building.code import function_at
 from troth.serve._specs.building.conditions import (

@@ -12,7 +12,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from troth.core.kernel import Codec, JsonShape, choices_hint
+from troth.core.diagnostics import choices_hint
+from troth.core.kernel import Codec, JsonShape
 from troth.serve._specs.building.code import object_at
 from troth.serve._specs.format.source import Fault, Part
 

@@ -7,8 +7,8 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from troth.core.kernel import block_on
 from troth.core.models import Embedder, Model
+from troth.core.sync import block_on
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ def team_of(root: Part, setting: Setting) -> TeamAgent:
     lead = agent_of(root, name, setting, sees=[one for member in members for one in member.tools])
     options = {"name": name, "version": setting.version}
     options |= root.options("description") | team.options("prompts", "max_rounds")
-    plan = team.options("max_parallel", "max_subtasks", "approve")
+    plan = team.options("concurrency", "max_subtasks", "approve")
     with team.blamed():
         strategy: Any = team.get("strategy", "plan_and_execute")
         match strategy:
@@ -28,7 +28,7 @@ def team_of(root: Part, setting: Setting) -> TeamAgent:
                 options |= team.options("threshold")
                 return ReflectiveAgent(lead, critic=members[0], **options)
             case "team_lead":
-                plan.setdefault("max_parallel", 8)
+                plan.setdefault("concurrency", 8)
                 options["plan"] = PlanAndExecute(**plan)
                 return TeamLeadAgent(lead, _by_skill(team["members"], members), **options)
             case "plan_and_execute":

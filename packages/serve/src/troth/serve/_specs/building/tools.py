@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from troth.core import Tool, tool
-from troth.core.kernel import load_module
+from troth.core.loading import load_module
 from troth.serve._specs.building.code import object_at, wrong_kind
 from troth.serve._specs.building.limits import tool_limits
 from troth.serve._specs.building.resources import Resources

@@ -90,7 +90,7 @@ LIMITS = {
     ),
     "max_turns": k.count("The most model requests. Default: 25."),
     "max_repairs": k.count("How often an answer that misfits `output` is sent back.", 0),
-    "max_parallel_tools": k.count("The most calls of one turn that run at once. Default: 16."),
+    "tool_concurrency": k.count("The most calls of one turn that run at once. Default: 16."),
     "max_repeats": k.or_off(k.count("Refuse a call after this many same results. Default: 3.")),
     "max_result_chars": k.or_off(k.count("A longer result is cut. Default: 50,000.")),
 }

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.serve._specs.format import kinds, rules
 from troth.serve._specs.format.reading import scalar
 from troth.serve._specs.format.schema import BAD_NAME, FORMAT, NAME, SCHEMA

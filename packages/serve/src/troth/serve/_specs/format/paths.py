@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.serve._specs.format.schema import BAD_NAME, END, NAME
 from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Route
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.serve._specs.format import paths
 from troth.serve._specs.format.agent_keys import AGENT, TESTS
 from troth.serve._specs.format.schema import STRATEGIES

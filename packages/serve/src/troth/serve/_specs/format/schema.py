@@ -13,7 +13,7 @@ END = "end"
 NAME = "^[A-Za-z_][A-Za-z0-9_-]*$"
 BAD_NAME = "A name has letters, digits, '_' and '-', and starts with a letter or '_'."
 # The options of each strategy, beside `members`, `max_rounds` and `prompts`.
-_PLANNING = ("max_parallel", "max_subtasks", "approve")
+_PLANNING = ("concurrency", "max_subtasks", "approve")
 STRATEGIES = {
     "plan_and_execute": (*_PLANNING, "executor"),
     "round_robin": ("executor",),
@@ -37,7 +37,7 @@ _TEAM = k.record(
     max_rounds=k.count("The most plans, turns, rounds or drafts, as the strategy counts them."),
     prompts=k.named("Replacements for the strategy's prompts, by name.", k.word("A prompt.")),
     executor=k.ref("model", "A cheaper model for the members that name none."),
-    max_parallel=k.count("The most subtasks of a plan that run at once."),
+    concurrency=k.count("The most subtasks of a plan that run at once."),
     max_subtasks=k.count("A longer plan is sent back. Default: 20."),
     approve=k.flag("Whether a person rules on each plan first."),
     max_stalls=k.count("For magentic: stalls before a new plan. Default: 2.", 0),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.serve._specs.format.source import Fault, Part, Route, Source
 from troth.serve._specs.format.variables import without_variables
 
@@ -23,7 +23,7 @@ def written_secrets(source: Source) -> Iterator[Fault]:
             continue
         bare = _SCHEME.sub("", without_variables(written)).strip()
         is_named = len(bare) > _PLACEHOLDER and _has_a_secrets_name(route, bare)
-        has_the_form = "${" not in written and mask_secrets(bare) != bare
+        has_the_form = "${" not in written and masked_copy(bare) != bare
         if variable := _SHELL_VARIABLE.fullmatch(bare):
             yield route, f'This would be sent as it stands. Write "${{{variable[1]}}}".'
         elif has_the_form or _KEY_IN_URL.search(bare) or (is_named and _TOKEN.fullmatch(bare)):
@@ -36,12 +36,12 @@ def _has_a_secrets_name(route: Route, value: str) -> bool:
     if route[-1] != "api_key" and {"headers", "env"}.isdisjoint(route[-3:-1]):
         return False
     pair = {str(route[-1]): value}
-    return bool(mask_secrets(pair, by_shape=True) != pair)
+    return bool(masked_copy(pair, by_shape=True) != pair)
 
 
 def without_secrets(text: str) -> str:
     """A spec's text for other people to see. A comment or a constant may hold a secret too."""
     return "\n".join(
-        line if mask_secrets(bare := without_variables(line)) == bare else mask_secrets(line)
+        line if masked_copy(bare := without_variables(line)) == bare else masked_copy(line)
         for line in text.split("\n")
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from troth.core.errors import TrothError
-from troth.core.journal import mask_secrets
+from troth.core.journal import masked_copy
 from troth.serve._errors import SpecError, SpecWarning
 
 Route = tuple[str | int, ...]
@@ -128,7 +128,7 @@ class Part:
         """The value for a message: as it is written, and so without what its variables hold."""
         if isinstance(self.value, list | dict):
             return "a list" if isinstance(self.value, list) else "a mapping"
-        text = mask_secrets(self.source.written.get(self.route, ""))
+        text = masked_copy(self.source.written.get(self.route, ""))
         text = text if len(text) <= 60 else text[:59] + "…"
         return repr(text) if isinstance(self.value, str) else text or "nothing"
 

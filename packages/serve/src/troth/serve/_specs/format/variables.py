@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from troth.core.kernel import choices_hint
+from troth.core.diagnostics import choices_hint
 from troth.serve._specs.format.source import MOST_SHOWN, Fault, Part, Source
 
 _VARIABLE = re.compile(
