@@ -1,0 +1,1 @@
+"""Mutation runs. `docs/mutation.md` gives the method."""

@@ -1,0 +1,5 @@
+import sys
+
+from mutation.command import main
+
+sys.exit(main())
