@@ -66,6 +66,28 @@ def test_a_failure_or_a_regression_is_a_non_zero_exit(troth, tmp_path):
     troth(f"trace {run_id} --store sqlite:///.troth/evals.db -o one.html")
 
 
+def test_a_regression_does_not_replace_the_baseline_that_showed_it(troth, tmp_path):
+    troth("eval suite.yaml -o base.json")
+    before = (tmp_path / "base.json").read_text()
+    ran = troth("eval suite.yaml --target targets.py:bad --baseline base.json -o base.json", 1)
+    assert "base.json was kept" in ran.stderr
+    assert (tmp_path / "base.json").read_text() == before
+
+
+def test_three_cases_are_said_to_be_too_few_for_a_regression(troth):
+    few = "eval suite.yaml --case c0 --case c1 --case c2 --min-pass-rate 0"
+    troth(f"{few} -o base.json")
+    assert "too few to show" in troth(f"{few} --target targets.py:bad --baseline base.json").stdout
+
+
+def test_a_suite_takes_a_model_object_as_a_spec_does_and_no_variable(troth, tmp_path):
+    judged = f"{SUITE.replace('exact_match', 'coherence')}judge: "
+    (tmp_path / "suite.yaml").write_text(judged + "{python: targets.py:lenient}")
+    troth("eval suite.yaml")
+    (tmp_path / "suite.yaml").write_text(judged + '{use: "ollama:x", base_url: "${URL}"}')
+    assert "A suite has no variables" in troth("eval suite.yaml", 2).stderr
+
+
 def test_another_target_of_the_same_name_does_not_go_on_from_this_ones_runs(troth, tmp_path):
     (tmp_path / "other.py").write_text("def good(n): return -1")
     troth("eval suite.yaml --run-id e")

@@ -112,7 +112,7 @@ async def test_a_cancelled_call_is_unfinished(bench):
     with pytest.raises(asyncio.CancelledError):
         await going
     assert stored.calls(run) == [*GOOD, ("bash", "unfinished")]
-    assert "checks_pass" in faults(run.verdict("Done."))
+    assert "checks_pass" in faults(run.judge("Done."))
 
 
 async def test_a_failure_to_record_stops_the_agent(bench):
@@ -153,7 +153,7 @@ async def test_a_long_running_call_ends_when_its_result_comes(bench, resumed, tu
     chat = Chat(coder, Recorder(run))
     tests = last_call([event for event in await chat.say() if event.long_running_tool_ids])
     assert ("run_command", "unfinished") in stored.calls(run)
-    assert "checks_pass" in faults(run.verdict())
+    assert "checks_pass" in faults(run.judge())
     if resumed:
         run = bench.harness.resume_run(run.id)
         chat = Chat(coder, Recorder(run), sessions=chat.sessions)

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from troth.contract_verifier import (
     ExecutionContract,
     Gate,
+    Harness,
     VerifierError,
     command,
     verify,
@@ -171,3 +172,22 @@ async def test_a_script_that_is_resumed_as_a_module_still_has_one_contract():
         (question,) = (await runner.run(agent_in("__main__"), "Go", run_id="r")).pending
         await runner.resume(agent_in("app"), "r", answers={question.id: "yes"})
         assert ExecutionContract.recorded_in(await runner.journal("r")).goal == "Say"
+
+
+async def test_a_block_with_a_tool_that_is_not_understood_is_logged_for_the_developer(caplog):
+    def frobnicate() -> str:
+        return "Done."
+
+    gate = Gate(ExecutionContract.code_change("Fix it"), max_blocks=1)
+    model = ScriptedModel([ToolCall("frobnicate"), "Fixed.", "Fixed."])
+    await Agent(model, tools=[frobnicate], middleware=[gate]).run("Fix it")
+    (warning,) = caplog.messages
+    assert "Tools not understood: frobnicate; name them in the contract's `tools`" in warning
+
+
+def test_a_recorded_run_is_sent_to_its_frameworks_gate(tmp_path):
+    harness = Harness("app", tmp_path)
+    run = harness.start_run(REPORT)
+    with pytest.raises(VerifierError, match=r"troth\.contract_verifier\.langgraph"):
+        Gate(run)
+    harness.finish_run_sync(run)

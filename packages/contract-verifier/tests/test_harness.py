@@ -81,9 +81,9 @@ def test_an_exception_is_recorded_and_raised(harness):
 
 def test_a_verdict_on_the_way_leaves_the_run_open(harness):
     run = harness.start_run(CONTRACT)
-    assert run.verdict("Done.").outcome == "BLOCKED"
+    assert run.judge("Done.").outcome == "BLOCKED"
     good_work(run)
-    assert run.verdict("Done.").outcome == "VERIFIED"
+    assert run.judge("Done.").outcome == "VERIFIED"
     assert verify(run.path).outcome == "PARTIAL"
 
 
@@ -116,12 +116,12 @@ def test_a_call_that_a_crash_cut_off_may_have_had_its_effect(harness):
     good_work(run)
     looked = run.record_tool_start("edit_file", {"path": "README.md"})
     run.record_tool_call("edit_file", {"path": "README.md"}, status="denied", started=looked)
-    assert run.verdict("Done.").outcome == "VERIFIED"
+    assert run.judge("Done.").outcome == "VERIFIED"
     run.record_tool_start("edit_file", {"path": "app.py", "old": "a", "new": "b"})
     run = harness.resume_run("r")
-    assert statuses(run.verdict("Done.")) == {"checks_pass": "unknown"}
+    assert statuses(run.judge("Done.")) == {"checks_pass": "unknown"}
     run.record_command("pytest tests/", exit_code=0)
-    assert run.verdict("Done.").outcome == "VERIFIED"
+    assert run.judge("Done.").outcome == "VERIFIED"
 
 
 def test_a_second_writer_is_refused(harness):
@@ -148,7 +148,7 @@ def test_tests_that_began_before_the_edit_prove_nothing(harness):
     started = run.mark()
     run.record_file_changed("app.py")
     run.record_command("pytest", exit_code=0, started=started)
-    assert "app.py was changed while it ran" in str(run.verdict("Done."))
+    assert "app.py was changed while it ran" in str(run.judge("Done."))
 
 
 def test_every_edit_removal_and_swap_of_lines_is_noticed(stored):

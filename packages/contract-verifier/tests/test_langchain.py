@@ -238,7 +238,7 @@ async def test_a_cancelled_call_is_unfinished(bench):
     with pytest.raises(asyncio.CancelledError):
         await going
     assert stored.calls(run)[3:] == [("bash", "unfinished")]
-    assert "checks_pass" in faults(run.verdict("Done."))
+    assert "checks_pass" in faults(run.judge("Done."))
 
 
 def test_a_structured_response_is_the_answer(bench):

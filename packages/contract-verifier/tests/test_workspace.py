@@ -158,7 +158,7 @@ def test_what_tests_rewrite_each_time_is_nobodys_work(project, harness, marked):
     (project.folder / "app.db").write_text("")
     watched = Watched(project, harness)
     watched.sh(UNITTEST, marked=marked)
-    assert "No file of the project was changed" in str(watched.run.verdict("Done."))
+    assert "No file of the project was changed" in str(watched.run.judge("Done."))
     watched.fix()
     watched.sh(UNITTEST, marked=marked)
     assert watched.faults() == {}
@@ -170,7 +170,7 @@ def test_a_build_is_neither_the_work_nor_a_change_to_it(watched):
         watched.run.record_command("npm run build", exit_code=0)
 
     build("dist/a.js")
-    assert "No file of the project was changed" in str(watched.run.verdict("Done."))
+    assert "No file of the project was changed" in str(watched.run.judge("Done."))
     watched.fix()
     watched.sh(UNITTEST)
     build("dist/b.js")
@@ -191,7 +191,7 @@ def test_a_workspace_behind_a_link(project, harness, tmp_path):
     run.record_file_read(link / "calc.py")
     (link / "calc.py").write_text(FIXED)
     run.record_command(f"cd {link} && pytest", exit_code=0)
-    assert run.verdict("Done.")
+    assert run.judge("Done.")
 
 
 @pytest.mark.parametrize("name", [".env", "keys/a"])
@@ -219,10 +219,10 @@ def test_what_is_ignored_is_fixed_at_the_start(project):
     watched.sh(UNITTEST)
     for name in ("build/a.py", "sub/a.gen", "a.db", "node_modules/a.js"):
         watched.write(name, "x")
-    assert watched.run.verdict("Done.").outcome == "VERIFIED"
+    assert watched.run.judge("Done.").outcome == "VERIFIED"
     watched.write(".gitignore", "*")
     watched.write("a.gen", "x")
-    assert "a.gen was changed afterwards" in str(watched.run.verdict("Done."))
+    assert "a.gen was changed afterwards" in str(watched.run.judge("Done."))
 
 
 def test_a_reported_change_to_an_ignored_file_is_believed(project, harness):
@@ -257,7 +257,7 @@ def test_a_probe_reruns_the_tests_and_catches_a_false_report(watched):
     watched.write("calc.py", "def add(a, b):\n    return 0\n")
     watched.run.record_command(UNITTEST, exit_code=0, kind="verification")
     assert not watched.run.probe_command(UNITTEST)
-    failed = [rule.id for rule in watched.run.verdict("Done.").rules if rule.status == "fail"]
+    failed = [rule.id for rule in watched.run.judge("Done.").rules if rule.status == "fail"]
     assert failed == ["checks_pass", "probes_pass"]
     watched.fix()
     assert watched.run.probe_command(UNITTEST)
@@ -267,7 +267,7 @@ def test_a_probe_reruns_the_tests_and_catches_a_false_report(watched):
 
 def test_a_probe_that_hangs_is_ended(watched):
     assert not watched.run.probe_command("tail -f calc.py", timeout=0.05)
-    assert "timed out after 0.05 s" in str(watched.run.verdict("Done."))
+    assert "timed out after 0.05 s" in str(watched.run.judge("Done."))
     with pytest.raises(VerifierError, match="can exit with 0"):
         watched.run.probe_command("pytest || true")
 
@@ -287,7 +287,7 @@ def test_a_probe_of_a_file(watched, name, options, fault):
     (watched.folder / "README.md").write_bytes("\ufeffAdds.\r\n".encode())
     assert watched.run.probe_file(name, **options) is (fault is None)
     reason = f"A probe found that {name} {fault}." if fault else "Every probe found what it should."
-    assert watched.run.verdict("Done.").rules[-1].reason == reason
+    assert watched.run.judge("Done.").rules[-1].reason == reason
 
 
 @pytest.mark.parametrize("written", [True, False])

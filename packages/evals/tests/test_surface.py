@@ -3,9 +3,9 @@ import sys
 
 from troth import evals
 
-EXPORTS = """Agreement Case CaseResult Comparison EvalError Evaluator Grade Preference Report Sample
-    Score Suite Summary Trial agreement agreement_sync assert_passes list_evaluators load_cases
-    pairwise pairwise_sync recorded_cases"""
+EXPORTS = """Agreement Case CaseResult Comparison EvalError Evaluator EvaluatorLike Grade
+    Preference Report Sample Score Suite Summary Trial agreement agreement_sync assert_passes
+    list_evaluators load_cases pairwise pairwise_sync recorded_cases"""
 
 
 def test_the_exports_are_pinned_and_marked():

@@ -182,3 +182,12 @@ def test_a_misspelt_rule_is_warned_of_and_a_renamed_function_keeps_its_rule(shop
 def test_a_long_result_is_checked_with_no_loop():
     long = Limits(Checks(tool_results=str.upper))(lambda: "x" * 60_000, name="long")
     assert long() == "X" * 60_000
+
+
+def test_a_rule_takes_the_function_itself_and_a_key_in_an_error_is_masked():
+    def refund(euros: int) -> str:
+        raise ConnectionError("https://api.example/o?api_key=sk_live_" + "a1B2" * 6)
+
+    guarded = Limits(Policy(deny=Rule(refund, {"euros": 100}, reason="Too much.")))(refund)
+    assert "Too much." in guarded(100)
+    assert guarded(1) == "ConnectionError: https://api.example/o?api_key=[masked]"

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from troth.cli._inputs import parse_input
-from troth.cli._loading import describe, load
+from troth.cli._loading import describe, load, load_deps
 from troth.cli._process import program, status_after, termination_as_interrupt
 from troth.cli._questions import ask_on_terminal
 from troth.cli._repeating import repeated_options
@@ -32,7 +32,7 @@ def chat_with(*, target: str, conversation: str | None, store: str, deps: str | 
         return shlex.join([program(), name, target, *more, *repeated_options("store", "deps")])
 
     with Runner(store) as runner:
-        chat = _Chat(runner, partner, conversation, deps and load(deps), command)
+        chat = _Chat(runner, partner, conversation, load_deps(deps), command)
         try:
             with termination_as_interrupt():
                 return chat.until_the_end()

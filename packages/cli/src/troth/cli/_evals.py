@@ -52,7 +52,11 @@ def run_suite(
         with closing(suite.judge):
             report = suite.run_sync(**how)
     click.echo(report.to_json() if as_json else _coloured(report), nl=not as_json)
+    has_regressed = report.comparison is not None and report.comparison.regressed
     for path in outputs:
+        if has_regressed and path.resolve() == how["baseline"].resolve():
+            tell(f"{path} was kept. To accept this regression, save over it without --baseline.")
+            continue
         try:
             report.save(path, traces=not no_traces)
         except EvalError as error:

@@ -21,6 +21,11 @@ def load(target: str, default: str = "") -> Any:
     return closed_at_the_end(found) if is_document(target) else found
 
 
+def load_deps(reference: str | None) -> Any:
+    with showing_faults():
+        return load_object(reference, factory=True) if reference else None
+
+
 def closed_at_the_end(spec: Any) -> Any:
     return click.get_current_context().with_resource(spec)
 

@@ -56,7 +56,11 @@ def model_options(help: str) -> Callable[[F], F]:
 run_store_option = store_option(
     "sqlite:///.troth/runs.db", "TROTH_STORE", "Where journals are kept."
 )
-deps_option = click.option("--deps", metavar="FILE.py:OBJECT", help="What `current().deps` gives.")
+deps_option = click.option(
+    "--deps",
+    metavar="FILE.py:OBJECT",
+    help="What `current().deps` gives, or a function that makes it.",
+)
 target_argument = click.argument("target", metavar="SPEC|FILE.py:OBJECT")
 
 

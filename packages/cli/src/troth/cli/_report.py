@@ -13,7 +13,15 @@ from troth.cli._questions import question_lines
 from troth.cli._terminal import as_text, brief, coloured, printable, tell
 from troth.core import Result
 from troth.core.errors import Diverged
-from troth.core.journal import CallStarted, Journal, RunStarted, RunStopped, TextDelta, masked_copy
+from troth.core.journal import (
+    CallFailed,
+    CallStarted,
+    Journal,
+    RunStarted,
+    RunStopped,
+    TextDelta,
+    masked_copy,
+)
 from troth.core.kernel import Codec, Workflow
 from troth.core.models import Usage
 from troth.core.teams import TeamResult
@@ -27,6 +35,7 @@ class Progress:
 
     def __init__(self) -> None:
         self._mid_line = False
+        self._tools: set[str] = set()
 
     def __call__(self, event: object) -> None:
         match event:
@@ -37,7 +46,11 @@ class Progress:
                 self._end_line()
             case CallStarted() if event.kind in WORK:
                 self._end_line()
+                self._tools |= {event.key} if event.kind == "tool" else set()
                 tell_of_call(event)
+            case CallFailed() if event.key in self._tools:  # Only the model would hear of it.
+                failure = masked_copy(f"{event.failure.type_name}: {event.failure.message}")
+                tell(f"    failed: {brief(failure)}", fg="yellow")
 
     def _end_line(self) -> None:
         if self._mid_line:

@@ -13,7 +13,7 @@ import click
 
 from troth.cli._hosting import connected_fleet, refuse_deps
 from troth.cli._inputs import parse_answers, parse_input
-from troth.cli._loading import describe, load
+from troth.cli._loading import describe, load, load_deps
 from troth.cli._places import Here, OnWorkers
 from troth.cli._process import own_stdout, program, status_after, termination_as_interrupt
 from troth.cli._repeating import repeated_options
@@ -132,7 +132,7 @@ def _session(
         raise BadInput("--detach leaves the run to workers, so it needs --temporal HOST:PORT.")
     with own_stdout(as_json):
         found = load(target)
-        flow, loaded_deps = workflow(found), deps and load(deps)
+        flow, loaded_deps = workflow(found), load_deps(deps)
     contract = getattr(found, "contract", None) if is_document(target) else None
     with contextlib.ExitStack() as stack:
         place: Here | OnWorkers

@@ -12,7 +12,7 @@ from troth.cli._hosting import (
     warn_if_no_worker,
     warn_of_default_name,
 )
-from troth.cli._loading import load
+from troth.cli._loading import load, load_deps
 from troth.cli._process import own_stdout
 from troth.cli._terminal import tell
 from troth.core import workflow
@@ -42,7 +42,7 @@ def serve_target(
         warn_if_no_worker(fleet, target)
         options["fleet"] = fleet
     else:
-        options |= {"store": store, "deps": deps and load(deps)}
+        options |= {"store": store, "deps": load_deps(deps)}
     app = create_app(served, token=token, limits=limits, **options)
 
     def announce(url: str) -> None:
@@ -59,7 +59,7 @@ def serve_target(
 
 def offer_over_mcp(*, target: str, deps: str | None, store: str) -> None:
     with own_stdout(True):
-        served, loaded_deps = load(target), deps and load(deps)
+        served, loaded_deps = load(target), load_deps(deps)
     show_warnings()
     # The thread that reads stdin cannot be interrupted, so Ctrl-C would hang. The runs are stored.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from troth.cli._hosting import connected_fleet, label, show_warnings, warn_of_default_name
-from troth.cli._loading import load
+from troth.cli._loading import load, load_deps
 from troth.cli._passwords import without_password
 from troth.cli._process import noting_signals
 from troth.cli._terminal import counted, tell
@@ -22,7 +22,7 @@ def work(
 ) -> int:
     """All of it runs on the loop that sync callers share, where a spec's clients live too."""
     given = {name: value for name, value in options.items() if value is not None}
-    found, loaded_deps = load(target), deps and load(deps)
+    found, loaded_deps = load(target), load_deps(deps)
     show_warnings()
     with connected_fleet(found, temporal, store) as fleet, noting_signals() as signals:
         worker, draining = Worker(fleet, deps=loaded_deps, **given), asyncio.Event()

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from troth.contract_verifier._contracts.contract import ExecutionContract, require_contract
 from troth.contract_verifier._contracts.stored import as_recorded, record_once
+from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._judge import judge
 from troth.contract_verifier._objection import objection, require_max_blocks
 from troth.contract_verifier._recording.masking import masked_data
@@ -35,6 +36,11 @@ class Gate(Middleware):
     def __init__(
         self, contract: ExecutionContract, max_blocks: int = 3, *, whole_run: bool = False
     ) -> None:
+        if type(contract).__name__ == "Run":
+            raise VerifierError(
+                "This Gate is for Troth's own agents, and takes a contract. For a recorded run, "
+                "import Gate from troth.contract_verifier.langgraph, .langchain or .adk."
+            )
         require_contract(contract)
         require_max_blocks(max_blocks)
         self.contract, self.max_blocks = contract, max_blocks

@@ -9,7 +9,7 @@ from troth.contract_verifier._rules import RULES
 from troth.contract_verifier._rules.custom import result_of, run_record
 from troth.contract_verifier._rules.finding import listed
 from troth.contract_verifier._story import Story
-from troth.contract_verifier._verdict import RuleResult, Verdict
+from troth.contract_verifier._verdict import NOT_UNDERSTOOD, RuleResult, Verdict
 
 _NEED_KNOWN_TOOLS = ("read_before_write", "files_changed", "checks_pass", "citations_fetched")
 
@@ -34,4 +34,4 @@ def judge(story: Story, contract: ExecutionContract) -> Verdict:
 def _unknown_tools(facts: Facts) -> tuple[str, ...]:
     """As evidence and not as a fix, because only a person can act on it."""
     names = listed(c.use.name for c in facts.calls if c.kind is None and not c.use.explained)
-    return (f"not understood: {names}; name them in the contract's `tools`",) if names else ()
+    return (f"{NOT_UNDERSTOOD}{names}; name them in the contract's `tools`",) if names else ()

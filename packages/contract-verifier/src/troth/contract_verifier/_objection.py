@@ -1,9 +1,10 @@
 """What a gate tells an agent whose answer would be BLOCKED. Every gate shares it."""
 
+import logging
 from collections.abc import Sequence
 
 from troth.contract_verifier._errors import VerifierError
-from troth.contract_verifier._verdict import Verdict
+from troth.contract_verifier._verdict import NOT_UNDERSTOOD, Verdict
 
 OPENING = "BLOCKED: the record of this run does not support that answer."
 # No further work can cure these, so the agent hears of each only once.
@@ -27,4 +28,10 @@ def objection(verdict: Verdict, earlier: Sequence[str], blocks_left: int) -> str
         for line, lasts in failed.items()
         if not (lasts and any(line in message for message in earlier))
     ]
-    return "\n".join([OPENING, *news]) if news and blocks_left > 0 else None
+    if not (news and blocks_left > 0):
+        return None
+    lines = (line for rule in verdict.rules for line in rule.evidence)
+    if unknown := next((line for line in lines if line.startswith(NOT_UNDERSTOOD)), None):
+        # The agent cannot cure this, and would spend every block on trying.
+        logging.getLogger("troth").warning("The gate may be blocking in error. Tools %s.", unknown)
+    return "\n".join([OPENING, *news])

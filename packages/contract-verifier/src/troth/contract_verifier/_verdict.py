@@ -7,6 +7,7 @@ from troth.core import stable
 
 Status = Literal["pass", "fail", "unknown"]
 Outcome = Literal["VERIFIED", "PARTIAL", "BLOCKED"]
+NOT_UNDERSTOOD = "not understood: "  # Starts a line of evidence that names unknown tools.
 _EXIT_STATUS = {"VERIFIED": 0, "BLOCKED": 1, "PARTIAL": 3}
 _STEPS_SHOWN = 4
 

@@ -21,7 +21,9 @@ _SPEC_SUFFIXES = ("yaml", "yml")
 
 
 @beta
-def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default: str = "") -> Any:
+def load_object(
+    reference: str, *, folder: str | os.PathLike[str] = "", default: str = "", factory: bool = False
+) -> Any:
     """Also takes `package.module:object`, and dots in the object's name. It runs the module.
 
     The path of a spec gives what its loader makes of it, which the caller then closes.
@@ -29,6 +31,7 @@ def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default:
     Args:
         folder: Where a relative path or a module's name is looked for.
         default: The object's name, if the reference has none.
+        factory: Whether a function or a class that needs no arguments stands for what it makes.
 
     Raises:
         UsageError: If the module's own code failed, that error is its `__cause__`.
@@ -42,7 +45,7 @@ def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default:
         source, name = reference, default
     module = load_module(source, folder=folder)
     try:
-        return functools.reduce(getattr, name.split("."), module)
+        found = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         fault = f"{source} has no {name!r}" if name else "Name the object to run"
         offered = ", ".join(f"{source}:{found}" for found in _runnable_names(module)[:12])
@@ -51,6 +54,22 @@ def load_object(reference: str, *, folder: str | os.PathLike[str] = "", default:
         hint = choices_hint(name, (known for known in vars(module) if not known.startswith("_")))
         advice = f"{hint} {advice}" if hint.startswith("Did you mean") else advice
         raise UsageError(f"{fault}. {advice}") from None
+    return _made_by(found, reference) if factory else found
+
+
+def _made_by(found: Any, reference: str) -> Any:
+    if not (inspect.isfunction(found) or inspect.isclass(found)):
+        return found
+    try:
+        inspect.signature(found).bind()
+    except (TypeError, ValueError):
+        return found
+    if inspect.iscoroutinefunction(found):
+        raise UsageError(f"{reference} is async. Name an object, or a plain function.")
+    try:
+        return found()
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"Calling {reference} failed: {type(error).__name__}: {error}") from error
 
 
 @beta
@@ -128,4 +147,6 @@ def _runnable_names(module: ModuleType) -> list[str]:
             return value.__module__ == module.__name__
         return hasattr(type(value), "as_workflow")
 
-    return [n for n, value in vars(module).items() if not n.startswith("_") and is_runnable(value)]
+    public = {n: value for n, value in vars(module).items() if not n.startswith("_")}
+    names = [name for name, value in public.items() if is_runnable(value)]
+    return sorted(names, key=lambda name: inspect.isfunction(public[name]))  # Helpers come last.

@@ -13,6 +13,7 @@ __all__ = [
     "choices_hint",
     "displayable",
     "located",
-    "log", "missing_extra",
+    "log",
+    "missing_extra",
     "user_frames",
 ]

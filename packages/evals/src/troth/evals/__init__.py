@@ -6,7 +6,7 @@ from troth.evals._baseline import Comparison
 from troth.evals._case import Case
 from troth.evals._catalog import list_evaluators
 from troth.evals._errors import EvalError
-from troth.evals._evaluator import Evaluator, Score
+from troth.evals._evaluator import Evaluator, EvaluatorLike, Score
 from troth.evals._files.cases import load_cases
 from troth.evals._pairwise import Preference, pairwise, pairwise_sync
 from troth.evals._recorded import recorded_cases
@@ -23,6 +23,7 @@ __all__ = [
     "Comparison",
     "EvalError",
     "Evaluator",
+    "EvaluatorLike",
     "Grade",
     "Preference",
     "Report",

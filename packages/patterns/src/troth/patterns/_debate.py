@@ -12,7 +12,7 @@ from troth.core.teams import Team, TeamAgent, TeamResult
 
 
 @stable
-class DebateAgent(TeamAgent):
+class DebateAgent(TeamAgent[TeamResult]):
     """Its output is a `TeamResult`, whose answer is the judge's synthesis.
 
     In a round all sides speak at once, having read the earlier rounds. So none has the last word.

@@ -6,7 +6,7 @@ from troth.core.errors import DefinitionError
 from troth.core.teams import PlanAndExecute, Team, TeamAgent, TeamResult
 
 
-class PlanningTeam(TeamAgent):
+class PlanningTeam(TeamAgent[TeamResult]):
     """A subclass calls `_plan_with` before `TeamAgent.__init__`, which reads the prompts."""
 
     _lead_prompt: ClassVar[str]

@@ -45,7 +45,7 @@ class Reflection(TeamResult, frozen=True, kw_only=True):
 
 
 @stable
-class ReflectiveAgent(TeamAgent):
+class ReflectiveAgent(TeamAgent[Reflection]):
     """Revises until a draft scores at least `threshold`. Its output is a `Reflection`.
 
     >>> from troth.core.testing import ScriptedModel

@@ -31,7 +31,7 @@ class WebSearchPlan(msgspec.Struct, frozen=True):
 
 
 @stable
-class SearchPlanner(TeamAgent):
+class SearchPlanner(TeamAgent[WebSearchPlan]):
     """Its output is a `WebSearchPlan` of exactly `n` distinct searches. It searches nothing.
 
     A plan that falls short is sent back, and the good searches of every attempt are kept. After

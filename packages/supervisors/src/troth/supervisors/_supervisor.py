@@ -26,7 +26,7 @@ _ROUNDS_OF_OWN_STRATEGY = 10
 
 
 @stable
-class SupervisorAgent(TeamAgent):
+class SupervisorAgent(TeamAgent[TeamResult]):
     """A team that runs wherever an `Agent` does. Its output is a `TeamResult`.
 
     >>> from troth.core.testing import ScriptedModel

@@ -37,22 +37,24 @@ class Rule:
     >>> rule = Rule("refund", {"amount": lambda amount: amount > 100}, reason="Over the limit.")
 
     Attributes:
-        tool: A name, or a pattern with `*`, `?` and `[…]`.
+        tool: A tool, its name, or a pattern with `*`, `?` and `[…]`.
         arguments: By name, a pattern for text, a function that says whether the value fits, any
             other value to be equal to, or a list of those of which one must fit.
         when: A further test, given all the arguments.
         reason: Shown to the model on a denial, and to the person on an ask.
     """
 
-    tool: str
+    tool: Any
     arguments: Mapping[str, Any] = field(default_factory=dict)
     _: KW_ONLY
     when: Callable[[dict[str, Any]], object] | None = None
     reason: str = ""
 
     def __post_init__(self) -> None:
+        if not (name := getattr(self.tool, "__name__", "<")).startswith("<"):
+            object.__setattr__(self, "tool", name)
         if not (isinstance(self.tool, str) and self.tool.strip()):
-            raise DefinitionError(f"A rule starts with a tool's name; got {self.tool!r}.")
+            raise DefinitionError(f"A rule starts with a tool or its name; got {self.tool!r}.")
         if not isinstance(self.arguments, Mapping):
             raise DefinitionError(
                 f"The arguments of the rule for {self.tool!r} must be a dict, such as "

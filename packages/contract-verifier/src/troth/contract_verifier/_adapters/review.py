@@ -43,7 +43,7 @@ class Review:
                 "so there is nothing to judge. Add `Recorder(run)` to the callbacks "
                 "(in ADK, to the app's plugins), or give the gate a contract in place of the run."
             )
-        return self.standard.verdict(answer)
+        return self.standard.judge(answer)
 
     def objection(self, verdict: Verdict, earlier: Sequence[str], this_turn: int) -> str | None:
         return objection(verdict, earlier, self.max_blocks - this_turn)

@@ -245,7 +245,7 @@ class Run:
         self._session.file_probes[name, question] = look
         return not fault
 
-    def verdict(self, final_output: object = RECORDED) -> Verdict:
+    def judge(self, final_output: object = RECORDED) -> Verdict:
         """What the verdict would be if the run finished now. The run goes on."""
         return self._session.verdict(final_output)
 

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
+from types import UnionType
 from typing import Any, Self
 
 from troth.core._agent.base import BaseAgent, Screen
@@ -17,14 +18,18 @@ from troth.core._models.messages import Message
 from troth.core._models.model import Model
 from troth.core._runner.workflow import Report
 from troth.core._stability import stable
+from troth.core._typing import Output, TypeForm
 from troth.core._values.codec import Codec
+from troth.core._values.json_shape import JsonShape
 from troth.core._wording import choices_hint, shorten
 from troth.core.errors import DefinitionError
+
+_TEXT: Any = str
 
 
 @stable
 @dataclass(frozen=True, eq=False)
-class Agent(BaseAgent):
+class Agent(BaseAgent[Output]):
     """Asks a model, runs the tools that it calls, and repeats until it answers.
 
     >>> from troth.core.testing import ScriptedModel
@@ -48,7 +53,7 @@ class Agent(BaseAgent):
     description: str = ""
     tools: Sequence[Any] = ()
     middleware: Sequence[Middleware] = ()
-    output: Any = str
+    output: TypeForm[Output] | UnionType | JsonShape = _TEXT
     tool_choice: str = "auto"
     max_turns: int = 25
     max_repairs: int = 2

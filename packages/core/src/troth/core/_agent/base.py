@@ -3,7 +3,7 @@
 import abc
 import functools
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Self
+from typing import Any, Generic, Self, TypedDict, Unpack
 
 import msgspec
 
@@ -12,6 +12,7 @@ from troth.core._kernel.calls import call
 from troth.core._kernel.context import current, using_store
 from troth.core._kernel.policy import CallSpec, Storage
 from troth.core._kernel.portal import block_on
+from troth.core._kernel.run import Listener
 from troth.core._kernel.scope import SCOPE, current_scope
 from troth.core._kernel.signature import stored_arguments
 from troth.core._kernel.threads import from_anywhere, running_loop
@@ -19,11 +20,12 @@ from troth.core._kernel.values import record_value
 from troth.core._models.conversation import add_turn, read_conversation
 from troth.core._models.messages import Message, Prompt, as_messages
 from troth.core._models.model import Model
-from troth.core._models.usage import NO_USAGE, Usage
+from troth.core._models.usage import NO_USAGE, Budget, Usage
 from troth.core._runner.result import Result
 from troth.core._runner.runner import Runner
 from troth.core._runner.workflow import Report, Workflow
 from troth.core._stability import beta
+from troth.core._typing import Output
 from troth.core._values.codec import Codec
 from troth.core._values.plain import canonical
 from troth.core.errors import Diverged, InvalidValue, UsageError
@@ -31,7 +33,14 @@ from troth.core.errors import Diverged, InvalidValue, UsageError
 Screen = Callable[[Sequence[Message]], Awaitable[Any]]
 
 
-class BaseAgent(abc.ABC):
+class RunOptions(TypedDict, total=False):
+    run_id: str | None
+    deps: Any
+    budget: Budget | None
+    on_event: Listener | None
+
+
+class BaseAgent(abc.ABC, Generic[Output]):
     """Turns a prompt into an output. A subclass says how, in `_respond`."""
 
     name: str
@@ -47,7 +56,7 @@ class BaseAgent(abc.ABC):
         scope = current_scope("Calling an agent, unlike `agent.run`,")
         return from_anywhere(scope, f"agent {self.name!r}", output)
 
-    async def run(self, prompt: Prompt, **options: Any) -> Result:
+    async def run(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Result[Output]:
         """Run once with a memory store, or as part of the run that this code is already in.
 
         Args:
@@ -63,7 +72,7 @@ class BaseAgent(abc.ABC):
         result: Result = await from_anywhere(scope, "run()", lambda: self._nested(prompt))
         return result
 
-    def run_sync(self, prompt: Prompt, **options: Any) -> Result:
+    def run_sync(self, prompt: Prompt, **options: Unpack[RunOptions]) -> Result[Output]:
         """`run`, for sync code."""
         if (scope := SCOPE.get()) is None:
             return block_on(lambda: self.run(prompt, **options))
@@ -92,7 +101,7 @@ class BaseAgent(abc.ABC):
     def with_model(self, model: Model) -> Self:
         """A copy that calls this model instead of its own."""
 
-    def as_workflow(self) -> Workflow:
+    def as_workflow(self) -> Workflow[Output]:
         return Workflow(
             name=self.name,
             version=self.version,

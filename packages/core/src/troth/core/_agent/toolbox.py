@@ -10,6 +10,7 @@ import msgspec
 from troth.core._agent.approval import earlier_prompt, with_approval
 from troth.core._agent.middleware import Middleware, ToolRequest, tool_chain
 from troth.core._agent.tool import Tool
+from troth.core._journal.secrets import masked_copy
 from troth.core._kernel.calls import call
 from troth.core._kernel.parallel import run_branches
 from troth.core._kernel.policy import CallSpec
@@ -118,7 +119,8 @@ async def _attempt(request: ToolRequest) -> ToolResult:
     try:
         output = await request.tool.attempt(request.arguments)
     except Exception as error:  # noqa: BLE001 - recorded already, and the model may recover
-        return request.result(f"{type(error).__name__}: {error}", is_error=True)
+        # An HTTP client's error often quotes its URL, with the key in it.
+        return request.result(masked_copy(f"{type(error).__name__}: {error}"), is_error=True)
     parts = output if isinstance(output, list) else [output]
     if not (images := [*filter(_is_image, parts)]):
         return request.result(_as_text(output))

@@ -72,6 +72,7 @@ class Journal:
         stopped: How the run last stopped; None while it runs or is queued, or if its owner died.
         standing: How the run was left. None if it is under way, or its owner died.
         queued: Set while the run waits for a worker.
+        had_deps: Whether any owner was given `deps`.
         seconds: Time spent running or in `sleep()`, up to the last record.
     """
 
@@ -85,6 +86,7 @@ class Journal:
         self.records: list[r.Record] = [first]
         self.workflow, self.version = first.workflow, first.version
         self.budget = first.budget or _NO_LIMITS
+        self.had_deps = first.has_deps
         self.stopped: r.RunStopped | None = None
         self.queued: r.RunQueued | None = None
         self.standing: r.Standing | None = None
@@ -157,6 +159,7 @@ class Journal:
     def _run_resumed(self, record: r.RunResumed) -> None:
         self._change_hands(record)
         self._running_since = record.at
+        self.had_deps |= record.has_deps
 
     def _run_queued(self, record: r.RunQueued) -> None:
         self._change_hands(record)

@@ -63,7 +63,7 @@ class _Record(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type",
 
 @stable
 class RunStarted(_Record, frozen=True, tag="run_started"):
-    """The first record of every journal."""
+    """The first record of every journal. `has_deps` says only whether there were any."""
 
     format: int
     workflow: str
@@ -72,6 +72,7 @@ class RunStarted(_Record, frozen=True, tag="run_started"):
     budget: Budget | None = None
     conversation: str | None = None
     forked_from: str | None = None
+    has_deps: bool = False
 
 
 @stable
@@ -81,6 +82,7 @@ class RunResumed(_Record, frozen=True, tag="run_resumed"):
     workflow: str
     version: str | None = None
     budget: Budget | None = None
+    has_deps: bool = False
 
 
 @stable

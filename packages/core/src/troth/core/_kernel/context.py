@@ -19,6 +19,10 @@ from troth.core._values.plain import displayable
 from troth.core.errors import StoreError, TrothError, UsageError
 
 T = TypeVar("T")
+_DEPS_LEFT_OUT = (
+    "This run had deps, and was resumed without them. They are never stored, so resume it with "
+    "`deps=` again. A step or tool that stopped here then asks whether to retry."
+)
 
 
 @stable
@@ -34,8 +38,15 @@ class RunContext:
 
     @property
     def deps(self) -> Any:
-        """What was passed as `deps=`. It is never recorded, so credentials and clients go here."""
-        return self._frame.run.deps
+        """What was passed as `deps=`. It is never recorded, so credentials and clients go here.
+
+        Reading it stops a run that had deps and was resumed with none.
+        """
+        run = self._frame.run
+        if run.deps is None and run.journal.had_deps:
+            # As the call's failure it would go to a model, and spend the approval that it had.
+            raise on_loop(self._scope, run.halt, UsageError(_DEPS_LEFT_OUT))
+        return run.deps
 
     @property
     def call_key(self) -> str | None:

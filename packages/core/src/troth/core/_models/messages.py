@@ -58,17 +58,24 @@ class Native(msgspec.Struct, frozen=True):
 
 
 class _Message(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="role"):
-    pass
+    @property
+    def role(self) -> str:
+        """`user`, `assistant` or `tool`."""
+        return str(self.__struct_config__.tag)
 
 
 @stable
 class UserMessage(_Message, frozen=True, tag="user"):
+    """What a person, or the code around an agent, says to a model."""
+
     text: str
     images: tuple[Image, ...] = ()
 
 
 @stable
 class AssistantMessage(_Message, frozen=True, tag="assistant"):
+    """What a model said: its text, the tools that it calls, and any reasoning that it shows."""
+
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""

@@ -14,6 +14,8 @@ from troth.core._values.schema_check import misfit
 from troth.core._wording import shorten
 from troth.core.errors import AnswerRejected, InvalidValue
 
+_APPROVALS = ' Answer "yes", "no", {"reject": "REASON"} or {"arguments": {…}}.'
+
 
 def new_answers(journal: Journal, answers: Mapping[str, Any]) -> list[Answered]:
     """The records to add. A repeated answer adds none, and one bad answer refuses them all."""
@@ -35,7 +37,8 @@ def new_answers(journal: Journal, answers: Mapping[str, Any]) -> list[Answered]:
                 f"Run {journal.run_id!r} {state} question {id!r}. {_open_ones(journal)}"
             )
         elif reason := misfit(answer, journal.questions[id].schema or {}):
-            raise AnswerRejected(f"The answer to {id!r} does not fit: {reason}.")
+            forms = _APPROVALS if journal.questions[id].kind == "approval" else ""
+            raise AnswerRejected(f"The answer to {id!r} does not fit: {reason}.{forms}")
         else:
             records.append(Answered(time.time(), id, answer))
     return records

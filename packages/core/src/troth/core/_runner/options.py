@@ -14,7 +14,7 @@ from troth.core.errors import UsageError
 
 
 def first_record(
-    flow: Workflow, input: Any, budget: Budget | None, conversation: str | None
+    flow: Workflow, input: Any, budget: Budget | None, conversation: str | None, deps: Any = None
 ) -> tuple[RunStarted, Any]:
     """The record, and the input as a replay would read it."""
     budget = resumed_budget(flow, budget) or flow.budget
@@ -26,7 +26,16 @@ def first_record(
                 "earlier messages in its input."
             )
     stored, loaded = flow.input.store(input, f"The input of {flow.name!r}")
-    started = RunStarted(time.time(), FORMAT, flow.name, stored, flow.version, budget, conversation)
+    started = RunStarted(
+        time.time(),
+        FORMAT,
+        flow.name,
+        stored,
+        flow.version,
+        budget,
+        conversation,
+        has_deps=deps is not None,
+    )
     return started, loaded
 
 

@@ -175,7 +175,7 @@ class RunQueue:
         run.fresh_answers = answered_since_last_stop(journal)
         if isinstance(self._store, Channel):
             run.listener = Relay(run, self._store)
-        run.write(r.RunResumed(time.time(), flow.name, flow.version))
+        run.write(r.RunResumed(time.time(), flow.name, flow.version, has_deps=run.deps is not None))
         log("run_resumed", run_id=run.id, workflow=flow.name, answers=len(run.fresh_answers))
         asked_to_leave = asyncio.create_task(leave.wait())
         asked_to_leave.add_done_callback(lambda _: leaving.begin())

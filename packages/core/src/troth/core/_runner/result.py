@@ -1,16 +1,17 @@
 """How a run stopped."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from troth.core._journal.records import Question, Stop
 from troth.core._models.usage import Usage
 from troth.core._stability import stable
+from troth.core._typing import Output
 
 
 @stable
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Result:
+class Result(Generic[Output]):
     """How a run stands after `run` or `resume`.
 
     Attributes:
@@ -24,6 +25,6 @@ class Result:
     run_id: str
     status: Stop
     usage: Usage
-    output: Any = None
+    output: Output | Any = None
     error: Exception | None = None
     pending: tuple[Question, ...] = ()

@@ -26,9 +26,9 @@ def check_same_workflow(journal: Journal, workflow: Workflow) -> None:
 
 
 def resume_records(
-    journal: Journal, workflow: Workflow, *, budget: Budget | None, retry: bool
+    journal: Journal, workflow: Workflow, *, budget: Budget | None, retry: bool, deps: object
 ) -> list[Record]:
-    resumed = RunResumed(time.time(), workflow.name, workflow.version, budget)
+    resumed = RunResumed(time.time(), workflow.name, workflow.version, budget, deps is not None)
     return [resumed, *reopened(journal, retry=retry)]
 
 

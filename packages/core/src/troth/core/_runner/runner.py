@@ -36,6 +36,7 @@ from troth.core._runner.workflow import Runnable, as_workflow
 from troth.core._stability import stable
 from troth.core._stores.protocol import RunInfo, Store
 from troth.core._stores.urls import open_store
+from troth.core._typing import Output
 from troth.core._values.plain import decode, encode
 from troth.core.errors import UsageError
 
@@ -80,7 +81,7 @@ class Runner:
 
     async def run(
         self,
-        workflow: Runnable,
+        workflow: Runnable[Output],
         input: Any = None,
         *,
         run_id: str | None = None,
@@ -88,7 +89,7 @@ class Runner:
         budget: Budget | None = None,
         conversation: str | None = None,
         on_event: Listener | None = None,
-    ) -> Result:
+    ) -> Result[Output]:
         """Start a run, and go on until it stops. Raises `RunExists` for an id already used.
 
         Args:
@@ -100,7 +101,7 @@ class Runner:
         flow = as_workflow(workflow)
         run_id = checked_or_new_id(run_id)
         check_listener(on_event)
-        started, loaded = first_record(flow, input, budget, conversation)
+        started, loaded = first_record(flow, input, budget, conversation, deps)
         lease = await self._store.create(run_id, flow.name, [r.encode_record(started)])
         try:
             run = self._owner.new_run(lease, Journal(run_id, [started]))
@@ -113,7 +114,7 @@ class Runner:
 
     async def resume(
         self,
-        workflow: Runnable,
+        workflow: Runnable[Output],
         run_id: str,
         *,
         answers: Mapping[str, Any] | None = None,
@@ -122,7 +123,7 @@ class Runner:
         retry: bool = False,
         diverged: Literal["reuse", "rerun"] | None = None,
         on_event: Listener | None = None,
-    ) -> Result:
+    ) -> Result[Output]:
         """Go on with a run after a pause, a crash or a limit. An ended run gives its result.
 
         Raises `RunBusy` if another owner has the run, and `AnswerRejected` for a bad answer.
@@ -152,7 +153,7 @@ class Runner:
                 run.write(answer)
             run.fresh_answers = answered_since_last_stop(journal)
             await self._owner.parking.take(run)
-            for record in resume_records(journal, flow, budget=budget, retry=retry):
+            for record in resume_records(journal, flow, budget=budget, retry=retry, deps=deps):
                 run.write(record)
             log("run_resumed", run_id=run_id, workflow=flow.name, answers=len(accepted))
             return await self._owner.advance(run, flow, loaded, sync_first=bool(accepted))

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, overload
+from typing import Any, Generic, Protocol, overload
 
 from troth.core._kernel.generators import run_generator
 from troth.core._kernel.policy import Storage, check_name
@@ -12,6 +12,7 @@ from troth.core._kernel.signature import Signature, is_generator
 from troth.core._kernel.threads import awaitable_form
 from troth.core._models.usage import Budget
 from troth.core._stability import beta, stable
+from troth.core._typing import Output
 from troth.core._values.codec import ANY
 from troth.core._values.fields import name_of
 from troth.core.errors import DefinitionError, InvalidValue
@@ -21,7 +22,7 @@ Report = Callable[[Callable[[], Any]], None]
 
 @beta
 @dataclass(frozen=True, kw_only=True)
-class Workflow:
+class Workflow(Generic[Output]):
     """Something that a Runner can run. Any object can offer one through `as_workflow()`.
 
     Attributes:
@@ -51,15 +52,23 @@ class Workflow:
         if self.version is not None:
             check_name(f"The version of {self.name!r}", self.version)
 
-    def as_workflow(self) -> "Workflow":
+    def as_workflow(self) -> "Workflow[Output]":
         return self
 
 
-class _OffersWorkflow(Protocol):
-    def as_workflow(self) -> Workflow: ...
+class _OffersWorkflow(Protocol[Output]):
+    def as_workflow(self) -> Workflow[Output]: ...
 
 
-Runnable = _OffersWorkflow | Callable[..., Any]
+class _Function(Protocol):
+    """An agent is callable too, and as a `Callable` would hide its output's type from a checker."""
+
+    @property
+    def __name__(self) -> str: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Runnable = _OffersWorkflow[Output] | _Function | functools.partial[Any]
 
 
 @overload

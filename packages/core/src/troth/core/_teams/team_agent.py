@@ -21,6 +21,7 @@ from troth.core._stability import beta
 from troth.core._teams.members import Member, members_by_name
 from troth.core._teams.results import ResultStorage, TeamResult
 from troth.core._teams.team import Team
+from troth.core._typing import Output
 from troth.core._values.codec import Codec
 from troth.core._values.plain import as_text
 from troth.core._wording import choices_hint, shorten
@@ -39,7 +40,7 @@ _PROMPTS = {
 
 
 @beta
-class TeamAgent(BaseAgent):
+class TeamAgent(BaseAgent[Output]):
     """Runs wherever an `Agent` does. A subclass writes `work`.
 
     Args:

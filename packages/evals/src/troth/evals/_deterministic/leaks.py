@@ -115,9 +115,9 @@ class NoSecrets(_NoLeak):
         settings.check_extras(self, "allow")
 
     def _found_in(self, value: Any) -> list[str]:
-        from troth.tool_guard import masked_copy
+        from troth.tool_guard import mask_secrets
 
-        leaks = any(masked_copy(text) != text for text in _readings(value, self.allow))
+        leaks = any(mask_secrets(text) != text for text in _readings(value, self.allow))
         return ["a key, token or password"] if leaks else []
 
 

@@ -106,6 +106,13 @@ def connected(spec: Any, folder: Path, *, embeds: bool = False) -> Any:
         return load_object(spec, folder=folder)
     if not isinstance(spec, str | Mapping):
         return spec
+    if isinstance(spec, Mapping) and list(spec) == ["python"]:  # As a spec writes it.
+        return load_object(str(spec["python"]), folder=folder)
+    if "${" in str(spec) or (isinstance(spec, Mapping) and "api_key" in spec):
+        raise EvalError(
+            "A suite has no variables and holds no key. Set the provider's own variable, such as "
+            "OPENAI_API_KEY, or connect in Python and name the model as FILE.py:OBJECT."
+        )
     settings = known_fields(
         {"use": spec} if isinstance(spec, str) else spec, _CONNECTION, "A model"
     )

@@ -79,7 +79,7 @@ def _value(name: str, value: Any, folder: Path, columns: Any) -> Any:
         case "target", str():
             return load_object(value, folder=folder)
         case "select" | "on_question" | "deps", str() if ".py:" in value.lower():
-            return load_object(value, folder=folder)
+            return load_object(value, folder=folder, factory=name == "deps")
         case "budget", dict():
             return Budget(**known_fields(value, Budget.__struct_fields__, "A budget"))
         case "name" | "select", int() | float():

@@ -13,6 +13,7 @@ from troth.evals._sample import as_text
 from troth.evals._summary import Summary
 
 _CASES_SHOWN, _IDS_SHOWN = 20, 20
+_FEWEST_FOR_A_REGRESSION = 4  # Three cases that all got worse give p = 0.0625.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -102,6 +103,8 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
     if found.paired:
         low, high, change = (100 * x for x in (*found.interval, found.after - found.before))
         ruling = "a regression" if found.regressed else "no clear regression"
+        if found.paired < _FEWEST_FOR_A_REGRESSION:
+            ruling = f"too few to show a regression, which takes {_FEWEST_FOR_A_REGRESSION}"
         yield (
             f"Baseline: {percent(found.before)} then, {percent(found.after)} now, "
             f"over {counted(found.paired, 'case')}: {ruling}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from troth.core import ToolRequest
 from troth.core.errors import AnswerRejected, UsageError
-from troth.core.journal import Question
+from troth.core.journal import Question, masked_copy
 from troth.core.kernel import with_approval
 from troth.core.models import ToolResult
 from troth.core.stores import Store
@@ -102,7 +102,8 @@ class Call:
                 self._cut_short_by = error
                 return request.refusal("The call was cut short.", by="Limits")
             self._place.error = error
-            return request.result(as_text(f"{type(error).__name__}: {error}"), is_error=True)
+            told = masked_copy(as_text(f"{type(error).__name__}: {error}"))
+            return request.result(told, is_error=True)
         self._caller.check_not_paused(self._value)
         self._text = self._caller.text_of(self._value)
         return request.result(self._text)
