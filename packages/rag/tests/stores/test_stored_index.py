@@ -1,9 +1,10 @@
 """An index in each released format still opens, whole. The embedder is scripted.
 
-`stored/` holds SQLite's dumps. Add one for a new format, and never change an old one.
+`stored/` holds a dump from each store. Add one for a new format, and never change an old one.
 """
 
 import contextlib
+import json
 import sqlite3
 from pathlib import Path
 
@@ -26,13 +27,40 @@ class Letters(Embedder):
         return Embeddings([[text.count("n"), text.count("+")] for text in texts])
 
 
-@pytest.mark.parametrize(
-    "dump", sorted(Path(__file__).parent.glob("stored/*.sql")), ids=lambda p: p.name
-)
-def test_a_stored_index_is_searched_and_needs_no_new_work(dump, tmp_path):
+def dumps(pattern):
+    found = sorted(Path(__file__).parent.parent.glob(f"stored/{pattern}"))
+    return pytest.mark.parametrize("dump", found, ids=lambda path: path.name)
+
+
+@dumps("index-*.sql")
+def test_in_sqlite(dump, tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "old.db")) as db:
         db.executescript(dump.read_text("utf-8"))
-    with Index(tmp_path / "old.db", embedder=Letters()) as index:
+    assert_is_searched_and_needs_no_new_work(tmp_path / "old.db")
+
+
+@dumps("pgvector-*.sql")
+def test_in_postgres(dump, in_postgres, admin, name):
+    with Index(f"{in_postgres}_first", embedder=Letters()) as first:
+        first.add_sync(DOCUMENTS)  # Installs the extension, taking turns with other tests.
+    admin.execute(dump.read_text("utf-8").replace("troth_sample_", f"troth_{name}_"))
+    assert_is_searched_and_needs_no_new_work(in_postgres)
+
+
+@dumps("chroma-*.json")
+def test_in_chroma(dump, on_chroma_server, chroma_client, name):
+    for title, kept in json.loads(dump.read_text("utf-8")).items():
+        chroma_client.create_collection(
+            title.replace("sample", name),
+            metadata=kept["metadata"],
+            configuration={"hnsw": {"space": kept["space"]}},
+            embedding_function=None,
+        ).add(**kept["rows"])
+    assert_is_searched_and_needs_no_new_work(on_chroma_server)
+
+
+def assert_is_searched_and_needs_no_new_work(location):
+    with Index(location, embedder=Letters()) as index:
         for query in ("ha noi", "北京", "кошка"):
             [hit] = index.search_sync(query, method="keyword", where={"year": 2024})
             assert (hit.source, hit.title) == ("a.pdf", "Notes")
