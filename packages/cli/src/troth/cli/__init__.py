@@ -8,5 +8,6 @@ from troth.cli._serve_commands import COMMANDS
 
 for _command in (evaluate, pairwise, agreement, index, search, ask, *COMMANDS, *FLEET_COMMANDS):
     main.add_command(_command)
+vars(main)["__stability__"] = "stable"  # `@stable` would make `--help` wait for troth.core.
 
 __all__ = ["main"]

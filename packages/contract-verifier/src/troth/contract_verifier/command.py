@@ -12,6 +12,7 @@ from troth.contract_verifier._command.terms import Terms, terms_of
 from troth.contract_verifier._contracts.profiles import PROFILES
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._wording import one_line
+from troth.core import stable
 
 __all__ = ["main"]
 
@@ -31,6 +32,7 @@ class _Command(click.Command):
             raise SystemExit(1 if is_hook and stop.code == 2 else stop.code) from None
 
 
+@stable
 @click.command(
     cls=_Command, epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"]}
 )

@@ -68,6 +68,7 @@ class Agreement(msgspec.Struct, frozen=True, kw_only=True):
     cases: tuple[LabelledCase, ...]
 
     def to_json(self) -> str:
+        """The result as JSON, with secrets masked."""
         return masked_json("troth.eval_agreement", self)
 
     def __str__(self) -> str:

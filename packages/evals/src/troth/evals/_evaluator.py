@@ -66,6 +66,7 @@ class Evaluator(abc.ABC):
 
     @property
     def label(self) -> str:
+        """What reports call it."""
         return self.name or snake_case(type(self).__name__)
 
     def expects_status(self, status: str) -> bool:
@@ -99,6 +100,7 @@ class FunctionEvaluator(Evaluator):
 
 
 EvaluatorLike = Evaluator | Callable[[Sample], Any]
+"""An evaluator, or a function that stands for one."""
 
 
 def as_evaluators(given: object) -> tuple[Evaluator, ...]:

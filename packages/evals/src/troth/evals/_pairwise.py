@@ -63,6 +63,7 @@ class Preference(msgspec.Struct, frozen=True, kw_only=True):
     rulings: tuple[Ruling, ...]
 
     def to_json(self) -> str:
+        """The result as JSON, with secrets masked."""
         return masked_json("troth.eval_preference", self)
 
     def __str__(self) -> str:

@@ -41,6 +41,7 @@ class Report:
 
     @functools.cached_property
     def summary(self) -> Summary:
+        """Pass rates and usage over all cases."""
         return summarise(self.results)
 
     @property
@@ -111,6 +112,7 @@ class Report:
         return load(Path(path))
 
     def to_json(self) -> str:
+        """The report as `save` writes a baseline."""
         from troth.evals._reports.stored import to_json
 
         return to_json(self)

@@ -56,6 +56,7 @@ class AnyOf(msgspec.Struct, frozen=True):
 
 
 Filter = OneOf | Compare | Not | AllOf | AnyOf
+"""A condition on metadata, as a store is given it."""
 
 _ON_FIELDS = ("$eq", "$ne", "$in", "$nin", "$gt", "$gte", "$lt", "$lte", "$prefix")
 _ON_FILTERS = ("$and", "$or", "$not")

@@ -39,6 +39,7 @@ class Run:
 
     @property
     def id(self) -> str:
+        """Its id, for `Harness.resume_run`."""
         return self._session.run_id
 
     @property
@@ -48,6 +49,7 @@ class Run:
 
     @property
     def contract(self) -> ExecutionContract:
+        """The contract by which it is judged."""
         return self._session.contract
 
     @property
@@ -148,6 +150,7 @@ class Run:
     def record_model_call(
         self, model: str, *, input_tokens: int | None = None, output_tokens: int | None = None
     ) -> None:
+        """Note a call of a model, and its tokens if they are known."""
         self._session.add(
             r.ModelCalled(
                 masking.masked_text(given.text("model", model)),

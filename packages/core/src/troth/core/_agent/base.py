@@ -102,6 +102,7 @@ class BaseAgent(abc.ABC, Generic[Output]):
         """A copy that calls this model instead of its own."""
 
     def as_workflow(self) -> Workflow[Output]:
+        """The form in which a `Runner` runs it."""
         return Workflow(
             name=self.name,
             version=self.version,

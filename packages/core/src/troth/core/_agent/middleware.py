@@ -72,6 +72,7 @@ class Middleware:
     async def on_model(
         self, request: ModelRequest, proceed: Callable[[ModelRequest], Awaitable[Reply]]
     ) -> Reply:
+        """Go around a model call. `await proceed(request)` makes it."""
         return await proceed(request)
 
     async def on_tool(

@@ -71,6 +71,7 @@ class Tool:
 
     @functools.cached_property
     def schema(self) -> ToolSchema:
+        """What a model is shown of it."""
         return ToolSchema(self.name, self.description, self._parameters.schema)
 
     @functools.cached_property

@@ -229,6 +229,7 @@ class AgentGraph:
         )
 
     def as_workflow(self) -> Workflow:
+        """The form in which a `Runner` runs it."""
         self.validate()
         flow = self._workflow
         if flow is None or (flow.name, flow.version) != (self.name, self.version):

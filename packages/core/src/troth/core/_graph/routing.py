@@ -14,7 +14,9 @@ from troth.core._wording import choices_hint, shorten
 from troth.core.errors import DefinitionError, Diverged
 
 START: Final = "__start__"
+"""The source of the first edges."""
 END: Final = "__end__"
+"""Where a branch ends."""
 
 
 class _AsItIs:

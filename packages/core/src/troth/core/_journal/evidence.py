@@ -98,3 +98,4 @@ class Artifact(_Fact, frozen=True, tag="artifact"):
 
 
 Evidence = FileRead | FileChanged | CommandRun | FolderScanned | Fetched | Retrieved | Artifact
+"""Any fact that `attach` takes."""

@@ -51,6 +51,7 @@ class Call(msgspec.Struct, eq=False, gc=False):
 
     @property
     def parent_key(self) -> str | None:
+        """The key of the call that made this one."""
         return self.scope.partition("~")[0] or None
 
     def walk(self) -> Iterator["Call"]:

@@ -13,8 +13,11 @@ from troth.core.errors import FormatTooNew, StoreDamaged
 FORMAT = 1
 
 Stop = Literal["done", "paused", "failed", "stalled", "limit", "cancelled"]
+"""How a run can stop."""
 Standing = Stop | Literal["queued", "sleeping"]
+"""How a run stands while nobody advances it."""
 Status = Standing | Literal["running", "interrupted"]
+"""What a list of runs shows of one."""
 
 
 @stable
@@ -31,6 +34,7 @@ class Failure(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def type_name(self) -> str:
+        """The name of the exception's class."""
         return self.types[0].rpartition(":")[2].rpartition(".")[2]
 
 
@@ -189,18 +193,24 @@ class ValueRecorded(_Record, frozen=True, tag="value_recorded"):
 
 @stable
 class Asked(_Record, frozen=True, tag="asked"):
+    """The run came to a question that has no answer yet."""
+
     scope: str
     question: Question
 
 
 @stable
 class Answered(_Record, frozen=True, tag="answered"):
+    """The answer to the question with this id."""
+
     id: str
     answer: Any = None
 
 
 @stable
 class EvidenceAttached(_Record, frozen=True, tag="evidence_attached"):
+    """The call with this key attached a fact."""
+
     key: str
     evidence: Evidence
 
@@ -229,6 +239,7 @@ Record = (
     | EvidenceAttached
     | ContentStored
 )
+"""Any one record of a journal."""
 
 encode_record = msgspec.json.Encoder().encode
 _decode_record = msgspec.json.Decoder(Record).decode

@@ -21,6 +21,7 @@ from troth.core._values.plain import canonical
 from troth.core.errors import UsageError
 
 Purpose = Literal["document", "query"]
+"""What a text is embedded as. Some models treat the two differently."""
 
 
 @beta

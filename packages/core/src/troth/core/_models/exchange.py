@@ -38,6 +38,7 @@ class ModelRequest(msgspec.Struct, frozen=True, kw_only=True):
     options: dict[str, Any] = {}
 
     def replace(self, **changes: Any) -> "ModelRequest":
+        """A copy with these fields changed."""
         return msgspec.structs.replace(self, **changes)
 
 

@@ -99,6 +99,7 @@ class ToolResult(_Message, frozen=True, tag="tool"):
 
 
 Message = UserMessage | AssistantMessage | ToolResult
+"""Any one message."""
 Prompt = str | Message | Sequence[Message]
 
 

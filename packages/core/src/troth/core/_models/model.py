@@ -27,6 +27,7 @@ from troth.core.errors import UsageError
 T = TypeVar("T")
 _HELD_BACK: ContextVar[bool] = ContextVar("troth_held_back", default=False)
 OnDelta = Callable[[str], object]
+"""Hears each piece of a reply as it is streamed."""
 
 
 class _HasSchema(Protocol):

@@ -26,6 +26,7 @@ class Usage(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def total_tokens(self) -> int:
+        """Input and output together."""
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -60,6 +61,7 @@ class Price(msgspec.Struct, frozen=True, kw_only=True):
         _check_amounts(self)
 
     def cost(self, usage: Usage) -> float:
+        """What this usage costs, in US dollars."""
         read = self.input if self.cache_read is None else self.cache_read
         write = self.input if self.cache_write is None else self.cache_write
         uncached = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens

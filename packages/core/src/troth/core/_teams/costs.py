@@ -38,14 +38,17 @@ class Costs(msgspec.Struct, frozen=True):
 
     @property
     def total(self) -> Usage:
+        """The usage of every line together."""
         return _total([line.usage for line in self.lines])
 
     @property
     def by_role(self) -> dict[str, Usage]:
+        """The usage of the planner and of the executor."""
         return self._by(lambda line: line.role)
 
     @property
     def by_model(self) -> dict[str, Usage]:
+        """The usage of each model, by its name."""
         return self._by(lambda line: line.model)
 
     @property

@@ -106,6 +106,7 @@ class TeamAgent(BaseAgent[Output]):
 
     @property
     def model(self) -> Model:
+        """The lead's model."""
         return self.lead.model
 
     def with_model(self, model: Model) -> Self:

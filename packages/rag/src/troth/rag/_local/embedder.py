@@ -87,6 +87,7 @@ class LocalEmbedder(Embedder):
         return f"<Embedder {self.name}>"
 
     def count_tokens(self, text: str) -> int:
+        """A text's length in this model's own tokens."""
         return self._network.count(text)
 
     async def compute(self, texts: Sequence[str], purpose: Purpose) -> Embeddings:

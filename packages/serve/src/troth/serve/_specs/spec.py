@@ -38,6 +38,7 @@ class Spec:
     _resources: Resources = field(default_factory=Resources)
 
     def as_workflow(self) -> Workflow:
+        """The form in which a `Runner` runs it."""
         plain = self.runnable.as_workflow()
 
         async def body(input: Any, report: Any) -> Any:
