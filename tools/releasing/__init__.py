@@ -1,0 +1,1 @@
+"""What `tools/release` runs. `docs/releasing.md` is its manual."""
