@@ -1,4 +1,4 @@
-"""What every test folder shares. `docs/development.md` lists how CI differs."""
+"""What every test folder shares. `CONTRIBUTING.md` lists how CI differs."""
 
 import compileall
 import gc
