@@ -5,6 +5,7 @@ import asyncio
 import contextlib
 import inspect
 import queue
+import signal
 import sys
 import threading
 
@@ -166,22 +167,27 @@ def test_all_sync_callers_share_one_loop_which_refuses_to_block_on_itself():
         block_on(nested)
 
 
-def test_ctrl_c_cancels_the_work_and_waits_for_its_cleanup(done):
+def test_ctrl_c_cancels_the_work_and_waits_for_its_cleanup(done, request):
+    # A process that a shell starts in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
+    async def main_thread_waits_in(caller):
+        while True:
+            frame = sys._current_frames()[threading.main_thread().ident]
+            if (frame.f_code.co_name, frame.f_back.f_code.co_name) == ("wait", caller):
+                return
+            await asyncio.sleep(0)
+
     async def work():
         try:
-            await asyncio.to_thread(main_thread_waits)
+            await main_thread_waits_in("exception")
             _thread.interrupt_main()  # As a signal that another thread got: it wakes nobody.
             await forever()
         finally:
             with anyio.CancelScope(shield=True):
-                await asyncio.to_thread(main_thread_waits)
+                await main_thread_waits_in("wait")
             done.append("cleaned up")
-
-    def main_thread_waits():
-        for _ in range(100_000):
-            if sys._current_frames()[threading.main_thread().ident].f_code.co_name == "wait":
-                return
-            threading.Event().wait(0)
 
     with pytest.raises(KeyboardInterrupt):
         block_on(work)
