@@ -5,10 +5,11 @@ import asyncio
 import inspect
 import json
 import os
-import subprocess
 import sys
 import types
 from pathlib import Path
+
+from shell_examples import run_in_bash
 
 
 def main() -> None:
@@ -17,9 +18,10 @@ def main() -> None:
     script = sys.modules["example"] = types.ModuleType("example")
     for info, line, source in blocks:
         if name := info.partition("file=")[2]:
+            Path(name).parent.mkdir(exist_ok=True)
             Path(name).write_text(source)
         elif info.startswith("sh"):
-            subprocess.run(["bash", "-euxc", source], check=True)
+            run_in_bash(source)
         else:
             code = compile("\n" * line + source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
             if inspect.iscoroutine(awaiting := eval(code, vars(script))):

@@ -1,8 +1,8 @@
 """Runs each page's examples in an empty folder, and follows its links.
 
-Fences: `python` runs, `python server` needs the model server, `python file=NAME` and
-`yaml file=NAME` are saved, and `sh example` runs in bash. `python fleet` and `sh fleet` need
-Postgres and Temporal, whose addresses replace those in the example.
+Fences: `python` and `sh example` run, and one with `file=NAME` is saved. With `server` they need
+the model server, and with `fleet` Postgres and Temporal, whose addresses replace the example's.
+Bare `sh` is for installing and for `tools/`, and bare `yaml` for a part of a spec.
 """
 
 import json
@@ -16,9 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("packages/*/README.md")])
-FENCE = re.compile(
-    r"^```(python[^\n]*|yaml file=\S+|sh example|sh fleet)\n(.*?)^```$", re.DOTALL | re.MULTILINE
-)
+FENCE = re.compile(r"^```(python[^\n]*|\w+ file=\S+|sh \w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 def blocks_of(page):
@@ -38,7 +36,7 @@ def pages(wanted=lambda page: True, slow=None):
 
 
 def needs_server(block):
-    return block[0] == "python server"
+    return block[0].endswith(" server")
 
 
 def needs_fleet(block):
@@ -51,7 +49,7 @@ def run(page, blocks, folder, **env):
         [sys.executable, "-W", "error", Path(__file__).parent / "run_blocks.py"],
         input=json.dumps([str(page), blocks]),
         cwd=folder,
-        env={k: v for k, v in os.environ.items() if k not in ("TROTH_STORE", "TROTH_TEMPORAL")}
+        env={k: v for k, v in os.environ.items() if not k.startswith(("TROTH_", "OLLAMA_"))}
         | {"PATH": path}
         | env,
         capture_output=True,
@@ -84,9 +82,37 @@ def test_examples_with_a_real_model(page, tmp_path, ollama):
     blocks = [
         (*head, source.replace("qwen3", ollama.model).replace("all-minilm", ollama.embedder))
         for *head, source in blocks_of(page)
-        if not needs_fleet(head)
+        if not needs_fleet(head) and head[0] != "sh example"
     ]
     run(page, blocks, tmp_path, OLLAMA_HOST=ollama.url)
+
+
+def bare_blocks(language):
+    fence = re.compile(rf"^```{language}\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+    return [source for page in PAGES for source in fence.findall(page.read_text())]
+
+
+def test_every_command_that_is_not_run_here_installs_or_is_a_tool():
+    """`tools/release check` runs each form of install, and the tools have tests of their own."""
+    lines = [
+        line for source in bare_blocks("sh") for line in source.replace("\\\n", "").splitlines()
+    ]
+    allowed = re.compile(r'(TROTH_LIVE=1 |eval "\$\()?(tools/\w+|\.ci/run)|pip install |repo=')
+    assert [line for line in lines if not allowed.match(line)] == []
+    programs = {found[2] for found in map(allowed.match, lines)} - {None}
+    assert all(os.access(ROOT / program, os.X_OK) for program in programs)
+
+
+@pytest.mark.parametrize("part", bare_blocks("yaml"), ids=lambda part: part.partition(":")[0])
+def test_a_part_of_a_spec_fits_its_schema(part):
+    import jsonschema
+    import yaml
+
+    from troth.serve import spec_schema
+
+    jsonschema.validate(
+        {"name": "a", "model": "ollama:qwen3"} | yaml.safe_load(part), spec_schema()
+    )
 
 
 @pages()

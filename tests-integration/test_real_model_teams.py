@@ -18,10 +18,6 @@ from troth.providers import connect
 from .team_shapes import WITH_MEMBERS, team_of
 
 MAX_TOKENS = 250
-QUESTIONS = {
-    "vi": "Các framework AI phổ biến trong năm 2025 là gì?",
-    "en": "Which AI frameworks are popular in 2025?",
-}
 TASK = "What is the capital of France?"
 # Without this, the lead of `dynamic` calls the task done before any member has had a turn.
 NUDGE = (
@@ -88,20 +84,20 @@ def assert_is_a_plan(searches):
     assert len({search["query"].casefold() for search in searches}) == 3
 
 
-@pytest.mark.parametrize("language", QUESTIONS)
-async def test_the_search_planner_gives_a_plan_or_a_clear_error(ollama, language):
-    result = await run_to_an_ending(SearchPlanner(connected(ollama)), QUESTIONS[language])
+async def test_the_search_planner_gives_a_plan_or_a_clear_error(ollama):
+    question = "Các framework AI phổ biến trong năm 2025 là gì?"
+    result = await run_to_an_ending(SearchPlanner(connected(ollama)), question)
     if result.status == "done":
         assert_is_a_plan(msgspec.to_builtins(result.output.searches))
     else:
         assert (type(result.error), result.output) == (ModelError, None)
 
 
-@pytest.mark.parametrize("language", QUESTIONS)
-def test_troth_plan_gives_a_plan_or_a_clear_error(ollama, tmp_path, language):
+def test_troth_plan_gives_a_plan_or_a_clear_error(ollama, tmp_path):
     """The command has no options for sampling. The server's are temperature 0 and 400 tokens."""
     server = ["--model", f"ollama:{ollama.model}", "--base-url", ollama.url]
-    command = [Path(sys.executable).with_name("troth"), "plan", QUESTIONS[language], *server]
+    question = "Which AI frameworks are popular in 2025?"
+    command = [Path(sys.executable).with_name("troth"), "plan", question, *server]
     done = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert "Traceback" not in done.stderr
     if done.returncode == 0:

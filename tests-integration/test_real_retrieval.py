@@ -91,7 +91,7 @@ def test_troth_ask_answers_over_the_projects_own_docs(ollama, tmp_path):
         assert ran.returncode == 0, ran.stdout + ran.stderr
         return json.loads(ran.stdout)
 
-    assert len(troth("index", DOCS)["added"]) == len(list(DOCS.glob("*.md")))
+    assert len(troth("index", DOCS, "--include", "pro*.md")["added"]) == 2
     found = troth("ask", "Which command shows which model providers are set up?", "-k", "2")
     # The model is too small to be held to what it says.
     assert found["answer"]

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from troth.contract_verifier import verify
+from troth.contract_verifier import ExecutionContract, verify
 from troth.core import Runner
-from troth.evals import Report
+from troth.core.errors import TrothError
+from troth.evals import Report, Suite
 from troth.trace import Trace, TraceStore
 
 from .stored_samples import finish, program_of, restore
@@ -60,6 +61,17 @@ def test_an_evaluation_is_reused_and_its_report_is_a_baseline(release, store):
     program.WORK.clear()
     report = program.suite.run_sync(store=store, resume=True, baseline=baseline)
     assert (report.ok, report.reused, report.comparison.paired, program.WORK) == (True, 1, 1, [])
+
+
+@each_release
+def test_a_suite_and_a_contract_load_and_newer_ones_are_refused(release, tmp_path):
+    assert Suite.load(release / "suite.yaml").run_sync(baseline=release / "baseline.json").ok
+    contract = ExecutionContract.load(release / "contract.yaml")
+    assert verify(release / "export.jsonl", contract).outcome == "VERIFIED"
+    (newer := tmp_path / "newer.yaml").write_text("format: 99\nunheard_of: 1\n")
+    for load in (Suite.load, ExecutionContract.load):
+        with pytest.raises(TrothError, match=r"in format 99.* Upgrade troth-"):
+            load(newer)
 
 
 @each_release

@@ -13,6 +13,7 @@ import yaml
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._run_record import Rule
 
+FORMAT = 1
 MAX_BYTES = 200_000
 MAX_DEPTH = 10
 
@@ -46,6 +47,11 @@ def fields_in(path: str | os.PathLike[str]) -> dict[str, Any]:
     fields = {_word(key): value for key, value in document.items() if value not in _NOTHING}
     if len({_word(key) for key in document}) < len(document):
         raise VerifierError(f"{path} sets one option under two spellings. Keep one.")
+    if (format := fields.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
+        raise VerifierError(
+            f"{path} is in format {format!s:.20}, and this Troth reads format {FORMAT}. "
+            "Upgrade troth-contract-verifier."
+        )
     for name, example in (("profile", "code_change"), ("goal", "Fix the bug")):
         if name not in fields:
             raise VerifierError(f"{path} has no {name}. Add a line such as `{name}: {example}`.")

@@ -18,7 +18,8 @@ from troth.evals._files.specs import connected, evaluators_from
 from troth.evals._recorded import recorded_cases
 from troth.evals._suite import Suite
 
-_SETTINGS = (*(field.name for field in dataclasses.fields(Suite)), "columns")
+FORMAT = 1
+_SETTINGS = (*(field.name for field in dataclasses.fields(Suite)), "columns", "format")
 
 
 def suite_fields(path: str | os.PathLike[str], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,7 +27,13 @@ def suite_fields(path: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
     file = Path(path)
     document = _document(file)
     try:
+        if (format := document.get("format", FORMAT)) not in (FORMAT, str(FORMAT)):
+            raise EvalError(
+                f"It is in format {format!s:.20}, and this Troth reads format {FORMAT}. "
+                "Upgrade troth-evals."
+            )
         given = known_fields(document, _SETTINGS, "A suite")
+        given.pop("format", None)
         if "target" not in {*given, *overrides} and "target" in map(word, document):
             raise EvalError("`target` is empty. Name it, or leave it out to score given outputs.")
         if "cases" not in given and "cases" not in overrides:
