@@ -14,12 +14,12 @@ def test_exports():
     names = [
         "CheckRunner",
         "ExecutionContract",
+        "FinishedRun",
         "Gate",
         "Harness",
         "RuleResult",
         "Run",
         "RunRecord",
-        "RunResult",
         "RunStep",
         "ToolMeaning",
         "Verdict",

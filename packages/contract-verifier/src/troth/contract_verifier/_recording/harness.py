@@ -18,7 +18,7 @@ from troth.contract_verifier._recording import masking
 from troth.contract_verifier._recording.arguments import PathLike
 from troth.contract_verifier._recording.run import Run, require_run
 from troth.contract_verifier._recording.run_file import RunFile
-from troth.contract_verifier._recording.session import RECORDED, RunResult, Session
+from troth.contract_verifier._recording.session import RECORDED, FinishedRun, Session
 from troth.contract_verifier._recording.workspace import Workspace, folder_pattern, unwatched_in
 from troth.contract_verifier._run_record import Rule
 from troth.contract_verifier._stored import records as r
@@ -100,13 +100,13 @@ class Harness:
 
     def finish_run_sync(
         self, run: Run, final_output: object = RECORDED, *, error: BaseException | str | None = None
-    ) -> RunResult:
+    ) -> FinishedRun:
         """End a run and judge it. `error` says that it failed."""
         return require_run(run).finish(final_output, error)
 
     async def finish_run(
         self, run: Run, final_output: object = RECORDED, *, error: BaseException | str | None = None
-    ) -> RunResult:
+    ) -> FinishedRun:
         """As `finish_run_sync`, without blocking the event loop."""
         return await anyio.to_thread.run_sync(require_run(run).finish, final_output, error)
 

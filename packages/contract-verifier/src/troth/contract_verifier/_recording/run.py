@@ -16,7 +16,7 @@ from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._recording import arguments as given
 from troth.contract_verifier._recording import masking, probes
 from troth.contract_verifier._recording.arguments import PathLike
-from troth.contract_verifier._recording.session import RECORDED, RunResult, Session
+from troth.contract_verifier._recording.session import RECORDED, FinishedRun, Session
 from troth.contract_verifier._stored import records as r
 from troth.contract_verifier._tools.returned import on_record
 from troth.contract_verifier._verdict import Verdict
@@ -53,7 +53,7 @@ class Run:
         return self._session.contract
 
     @property
-    def result(self) -> RunResult:
+    def result(self) -> FinishedRun:
         """Raises `VerifierError` until the run has finished."""
         if self._session.result is None:
             raise VerifierError(f"Run {self.id} has no result yet. Finish it first.")

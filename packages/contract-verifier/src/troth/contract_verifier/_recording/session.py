@@ -25,7 +25,7 @@ RECORDED: object = type("Recorded", (), {"__repr__": lambda _: "<the recorded ou
 
 @stable
 @dataclass(frozen=True, slots=True)
-class RunResult:
+class FinishedRun:
     """A finished run.
 
     Attributes:
@@ -46,7 +46,7 @@ class Session:
         self, run_id: str, contract: ExecutionContract, file: RunFile, workspace: Workspace | None
     ) -> None:
         self.run_id, self.contract, self.file, self.workspace = run_id, contract, file, workspace
-        self.result: RunResult | None = None
+        self.result: FinishedRun | None = None
         self.file_probes: dict[tuple[str, str], Callable[[], str]] = {}
         self._finished = False
         self._lock = threading.RLock()
@@ -86,7 +86,7 @@ class Session:
             story = replace(story, ending=Answer(masked_data(final_output)))
         return judge(story, self.contract)
 
-    def finish(self, final_output: object, error: BaseException | str | None) -> RunResult:
+    def finish(self, final_output: object, error: BaseException | str | None) -> FinishedRun:
         if isinstance(error, BaseException):
             error = error_text(error)
         with self._lock:
@@ -99,7 +99,7 @@ class Session:
             verdict = judge(story_of_entries(self.file.entries, str(self.file.path)), self.contract)
             statuses = {rule.id: rule.status for rule in verdict.rules}
             self.file.append(r.Judged(verdict.outcome, statuses), sync=True)
-            self.result = RunResult(self.run_id, verdict, self.file.path, self.file.digest)
+            self.result = FinishedRun(self.run_id, verdict, self.file.path, self.file.digest)
             return self.result
 
     @property

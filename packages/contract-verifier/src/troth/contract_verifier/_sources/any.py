@@ -11,7 +11,7 @@ from troth.contract_verifier._contracts.stored import contracts_in, only_contrac
 from troth.contract_verifier._errors import VerifierError
 from troth.contract_verifier._logs import MAX_BYTES, stories_in, stories_of_data
 from troth.contract_verifier._recording.run import Run
-from troth.contract_verifier._recording.session import RunResult
+from troth.contract_verifier._recording.session import FinishedRun
 from troth.contract_verifier._sources.export import is_export, read_export
 from troth.contract_verifier._sources.journal import story_of
 from troth.contract_verifier._stored.chain import is_stored_run, read_chain
@@ -37,7 +37,7 @@ class Told:
 def told_by(source: object) -> list[Told]:
     if isinstance(source, Journal):
         return [Told(story_of(source), contracts_in(source))]
-    if isinstance(source, Run | RunResult):
+    if isinstance(source, Run | FinishedRun):
         source = source.path
     if isinstance(source, tuple) and {"values", "next"} <= set(getattr(source, "_fields", ())):
         return _told_by_snapshot(source)
