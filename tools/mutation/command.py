@@ -27,6 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     add("only", nargs="*", help="Files, classes or functions: run.py, Run.commit, run.py:Run.")
     add("--fresh", action="store_true", help="Trust no earlier result.")
     add("--quick", type=float, metavar="SECONDS", help="Give a mutant only this much of its tests.")
+    add("--tests", default="", metavar="REGEX", help="Try only the tests whose ids match.")
     add("--excused", action="store_true", help="Try excused mutants too, to find needless excuses.")
     return parser
 
@@ -85,7 +86,7 @@ def _run(target: Target, options: argparse.Namespace) -> int:
     for mutant in tried if options.fresh else ():
         results.forget(mutant)
     try:
-        Campaign(target, survey, results, options.quick).run(
+        Campaign(target, survey, results, options.quick, options.tests).run(
             [mutant for mutant in tried if not results.is_dead(mutant)]
         )
     finally:

@@ -19,6 +19,7 @@ _ONLY_FOR_TYPES = m.OneOf(
     m.Assign(targets=[m.AssignTarget(m.Name(m.MatchRegex(r"_?[A-Z][a-z]\w*")))]),  # An alias.
     m.Expr(m.SimpleString() | m.Ellipsis()),
 )
+_BOOL = m.Name("True") | m.Name("False")
 _NONE, _FALSE, _TRUE = cst.Name("None"), cst.Name("False"), cst.Name("True")
 
 
@@ -56,19 +57,23 @@ def _is_nothing(value: cst.CSTNode | None) -> bool:
     return isinstance(value, cst.Name) and value.value in ("None", "False")
 
 
+def _is_flag(value: cst.CSTNode | None) -> bool:
+    return isinstance(value, cst.Name) and value.value in ("None", "False", "True")
+
+
 def _is_noise(old: cst.CSTNode, new: cst.CSTNode) -> bool:
-    """One false value for another, a change to a cast's type, or a lost positional argument."""
+    """What a flipped flag or a `None` shows as well, or a change that only types can see."""
     if isinstance(old, cst.Assign | cst.AnnAssign):
-        return _is_nothing(old.value)
+        return _is_flag(old.value)
     if not (isinstance(old, cst.Call) and isinstance(new, cst.Call)):
         return False
     changed = next((arg for arg in old.args if not any(arg is a for a in new.args)), None)
     if changed is None:
         return False
     if len(new.args) < len(old.args):
-        return changed.keyword is None and not changed.star
+        return (changed.keyword is None and not changed.star) or m.matches(changed.value, _BOOL)
     is_type = m.matches(old.func, m.Name("cast")) and changed is old.args[0]
-    return is_type or _is_nothing(changed.value)
+    return is_type or _is_flag(changed.value)
 
 
 def _is_prose(node: cst.SimpleString, parents: Sequence[cst.CSTNode]) -> bool:

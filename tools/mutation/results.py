@@ -66,9 +66,11 @@ class Results:
         if known and known.status == "survived" and known.digest == mutant.digest:
             tests = [t for t in tests if not known.is_complete or file_of(t) in new_files]
         on_line, in_function = self._kills[mutant.path, mutant.lines], self._kills[mutant.place]
+        in_file = self._kills[mutant.path]
 
         def rank(test: str) -> tuple[bool, bool, float]:
-            odds = 1 + 100 * on_line[test] + 10 * in_function[test]
+            odds = 1 + 10 * (mutant.path in self._tests[test].lines) + 30 * in_file[test]
+            odds += 1000 * on_line[test] + 100 * in_function[test]
             is_killer = known is not None and known.test == test
             seconds = self._tests[test].seconds + 0.002
             return not is_killer, file_of(test) not in new_files, seconds / odds
@@ -79,6 +81,8 @@ class Results:
         in_file = {
             id: t.lines[mutant.path] for id, t in self._tests.items() if mutant.path in t.lines
         }
+        if not mutant.in_body:  # A constant or a decorator acts without a line being run.
+            return list(self._tests)
         if self.runs_on_import(mutant):
             return list(in_file or self._tests)
         return [id for id, lines in in_file.items() if not lines.isdisjoint(_span(mutant.lines))]
@@ -87,6 +91,7 @@ class Results:
         if known := self._found.get(mutant.name):
             self._kills[mutant.path, mutant.lines][known.test] += 1
             self._kills[mutant.place][known.test] += 1
+            self._kills[mutant.path][known.test] = 1
 
 
 def _span(lines: tuple[int, int]) -> range:
