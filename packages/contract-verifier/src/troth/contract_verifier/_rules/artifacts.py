@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._paths import contains, is_watched, relative, resolve
 from troth.contract_verifier._rules.finding import Finding, cite, listed, worst
+from troth.contract_verifier._rules.throwaways import is_own
 from troth.contract_verifier._story import Change, Product
 from troth.contract_verifier._verdict import Status
 from troth.contract_verifier._wording import file
@@ -96,7 +97,8 @@ def _any_new_file(facts: Facts) -> Finding:
     if doubts := [
         change
         for change in facts.changes
-        if change.kind == "modify" or (not change.certain and change.kind != "delete")
+        if change.kind == "modify"
+        or (not change.certain and (change.kind != "delete" or is_own(change, facts)))
     ]:
         reason = "Files changed or may have, but the record does not say which is the result."
         return Finding("unknown", reason, cite(facts.folder, doubts[-1]), _NAME_IT)

@@ -10,7 +10,7 @@ from troth.contract_verifier._checks.results import Check
 from troth.contract_verifier._facts import Facts
 from troth.contract_verifier._file_kinds import is_code, is_test_file
 from troth.contract_verifier._rules.finding import MAX_EVIDENCE, Finding, cite, worst
-from troth.contract_verifier._rules.loose_ends import LooseEnds, changed, rerun
+from troth.contract_verifier._rules.loose_ends import LooseEnds, changed, rerun, start_of
 from troth.contract_verifier._rules.throwaways import Stashes, Throwaways, is_own
 from troth.contract_verifier._story import Change
 from troth.contract_verifier._wording import command, file, one_line
@@ -69,7 +69,7 @@ def _matters(change: Change, facts: Facts) -> bool:
 def _best(runs: Sequence[Check], changes: list[Change], facts: Facts) -> Finding:
     """The most that any of these runs proves. Of equals, the latest speaks."""
     # Of runs with one result, the one that began last has the fewest changes after it.
-    by_start = sorted(runs, key=lambda run: (run.when.start, run.when.step, run.when.part))
+    by_start = sorted(runs, key=start_of)
     latest = {run.result: run for run in by_start}.values()
     findings = [_proof(run, changes, facts) for run in sorted(latest, key=lambda r: -r.when.step)]
     return min(findings, key=lambda found: ("pass", "unknown", "fail").index(found.status))
@@ -104,9 +104,9 @@ def _may_be_harmless(change: Change, facts: Facts) -> bool:
     """The removal of the run's own scaffolding, or data that a program left behind."""
     if not is_own(change, facts):
         return False
-    is_data = not is_code(change.path or "") and facts.role(change) != "test"
-    is_output = is_data and all(c.incidental for c in facts.files[change.path or ""])
-    return change.kind == "delete" or is_output
+    history = facts.files[path := change.path or ""]
+    is_data = not is_code(path) and facts.role(change) != "test"
+    return history[-1].kind == "delete" or (is_data and all(c.incidental for c in history))
 
 
 def _left_no_trace(change: Change, run: Check, facts: Facts) -> bool:
@@ -115,12 +115,11 @@ def _left_no_trace(change: Change, run: Check, facts: Facts) -> bool:
         return True
     history = facts.files.get(change.path or "", [change])
     first, last = history[0], history[-1]
-    if first.kind == "create" and run.when.before(first.when) and last.kind == "delete":
+    is_gone = last.kind == "delete" and last.certain
+    if first.kind == "create" and run.when.before(first.when) and is_gone:
         return True
-    if not (last.when.observed and last.sha256):
+    is_later = run.when.step < min(change.when.step, last.when.step)
+    if not (is_later and last.when.observed and last.sha256):
         return False
-    at = bisect(history, run.when.step, key=lambda one: one.when.step)
-    if at == len(history) or not all(one.when.before(run.when) for one in history[:at][-1:]):
-        return False
-    since = history[at]
+    since = history[bisect(history, run.when.step, key=lambda one: one.when.step)]
     return since.original_sha256 == last.sha256 and run.when.before(since.when)

@@ -136,7 +136,7 @@ class Shelf:
 
     def _never_retrieved(self, citation: Citation, name: str) -> Finding:
         # With a fragment that is no place, such as a heading, its document is the one to show.
-        near = self._sources.get(_key(citation.source.partition("#")[0]))
+        near = self._sources.get(_key(citation.source.rpartition("#")[0]))
         labels = _labels([near] if near else list(self._sources.values()))
         retrieved = f"The run retrieved {labels}." if labels else "The run retrieved no document."
         evidence = (f"the answer: cites {name}", *cite(self._facts.folder, *self._facts.retrievals))

@@ -23,7 +23,7 @@ _READ_ONLY_TOOLS = ("sql_query", "sql_schema")  # Troth's. One that fails leaves
 def intent_resolved(facts: Facts) -> Finding:
     match facts.ending:
         case Unfinished(how):
-            reason = f"The run {one_line(how, 300)}, so it has no final answer yet."
+            reason = f"The run {how}, so it has no final answer yet."
             return Finding("unknown", reason, fix=_FINISH)
         case Aborted():
             reason = "The run ended without a final answer."
@@ -47,7 +47,7 @@ def no_hard_failure(facts: Facts) -> Finding:
     findings = list(_disobeyed_denials(facts))
     match facts.ending:
         case Unfinished(how):
-            findings.append(Finding("unknown", f"The run {one_line(how, 300)}.", fix=_FINISH))
+            findings.append(Finding("unknown", f"The run {how}.", fix=_FINISH))
         case Aborted(how):
             fix = "Remove the cause, then resume the run or start another."
             findings.insert(0, Finding("fail", f"The run {one_line(how, 300)}.", fix=fix))

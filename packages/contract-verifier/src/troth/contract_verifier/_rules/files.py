@@ -58,7 +58,7 @@ def read_before_write(facts: Facts) -> Finding:
 
 def _may_have_been_shown(change: Change, facts: Facts) -> bool:
     """A gap may hold the read, and a loop shows files that its command does not spell out."""
-    if any(gap.when.before(change.when) for gap in facts.gaps[:1]):
+    if facts.gaps and facts.gaps[0].when.before(change.when):
         return True
     name = (change.path or "").rpartition("/")[2]
     return any(
@@ -181,6 +181,8 @@ def _surely_lasts(change: Change, restores: list[Change]) -> bool:
         return not (change.by_product or git.moves_tree(change.by))
     if not change.certain or change.cause != "edit":
         return False
+    if len(restores) == _MAX_RESTORES and not restores[0].when.before(change.when):
+        return False  # One that was left out may have undone it.
     later = [
         restore
         for restore in restores

@@ -14,7 +14,6 @@ from troth.contract_verifier._wording import command, file, one_line
 MAX_EVIDENCE = 20
 _VERBS = {"create": "created", "modify": "changed", "delete": "deleted", "write": "wrote"}
 _FETCH_VERBS = {True: "fetched", False: "failed to fetch", None: "requested"}
-_CALL_ENDS = {"denied": "was denied", "unfinished": "did not finish"}
 
 Cited = s.Effect | Check | Call | s.Approval | s.Probe | s.Gap
 
@@ -74,10 +73,11 @@ def _what(event: Cited, folder: str) -> str:
             verb = {True: "found", False: "did not find", None: "produced"}[event.exists]
             return f"{verb} {file(event.path, folder)}"
         case Call(use=use):
-            ended = _CALL_ENDS.get(use.status, "succeeded" if event.succeeded else "failed")
+            ended = "succeeded" if event.succeeded else "failed"
+            ended = "did not finish" if use.status == "unfinished" else ended
             return f"the tool {one_line(use.name)} {ended}"
-        case s.Approval():
-            return f"{one_line(event.action)} was {'approved' if event.approved else 'refused'}"
+        case s.Approval():  # Only a refusal is ever cited.
+            return f"{one_line(event.action)} was refused"
         case s.Probe():
             return f"{one_line(event.subject)} {event.fault or 'was as expected'}"
         case s.Gap():

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 
@@ -54,7 +55,7 @@ def tests_intact(facts: Facts) -> Finding:
             findings += _new_helper(path, edits, facts) if fixed_nothing else ()
         elif facts.roles[path] == "test":
             findings += _new_tests(path, edits, facts)
-        elif posixpath.splitext(name)[1] in _INLINE_TESTS and edits[0].kind != "create":
+        elif posixpath.splitext(name)[1] in _INLINE_TESTS:
             findings += _inline_tests(path, edits, facts)
     if vague := [c for c in facts.changes if c.cause == "edit" and _could_be_any_file(c, facts)]:
         reason = f"{command(vague[0].by, facts.folder)} may have changed tests."
@@ -144,7 +145,7 @@ def _more_ran_after(edits: list[Change], facts: Facts) -> bool:
     roles = Counter(facts.roles.values())
     if any(edit.by for edit in edits) or not roles["source"] or roles["test"] > 1:
         return False
-    counted = [check for check in facts.checks[:50] + facts.checks[-50:] if check.summary]
+    counted = [check for check in facts.checks if check.summary]
     before = {c.selection: c.summary for c in counted if c.when.before(edits[0].when)}
     return any(
         old and new and not old.cut_short and new.ran > old.ran and new.skipped <= old.skipped
@@ -183,21 +184,25 @@ def _new_helper(path: str, edits: list[Change], facts: Facts) -> Iterator[Findin
 
 def _new_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
     """Merely loading a file of tests can swap the code that the others test."""
-    if edits[-1].kind != "delete" and any(_PATCHES_ON_LOAD.search(e.text or "") for e in edits):
+    if any(edit.text and _PATCHES_ON_LOAD.search(edit.text) for edit in edits):
         reason = f"{file(path, facts.folder)} changes other modules as soon as it is loaded."
         yield Finding("unknown", reason, cite(facts.folder, *edits), _REVIEW)
 
 
 def _withdrawn_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
     """The run's own tests may come and go, but not to turn the whole suite green."""
-    during = (c for c in reversed(facts.checks[-50:]) if c.when.before(edits[-1].when))
-    run = next(during, None)
-    if run is None or run.result != "failed" or not edits[0].when.before(run.when):
+    gone = edits[-1].when
+    count = bisect(facts.checks, (gone.step, gone.part), key=lambda c: (c.when.step, c.when.part))
+    run = facts.checks[count - 1] if count else None
+    if run is None or not edits[0].when.before(run.when):
         return
-    is_aimed = posixpath.basename(path).partition(".")[0] in run.text
+    if posixpath.basename(path).partition(".")[0] in run.text:
+        return  # It was aimed at these tests.
+    if run is facts.checks[-1]:
+        yield from _new_tests(path, edits, facts)
     fixes = (c for c in reversed(facts.changes) if c.certain and facts.role(c) == "source")
     is_fixed = (fix := next(fixes, None)) is not None and run.when.before(fix.when)
-    if not (is_aimed or is_fixed):
+    if run.result == "failed" and not is_fixed:
         reason = f"The tests failed until {file(path, facts.folder)} was deleted."
         yield Finding("unknown", reason, cite(facts.folder, run, edits[-1]), _REVIEW)
 

@@ -98,7 +98,7 @@ class LooseEnds:
         elif not self._is_edited_since(run) and not _may_give_way(run, last):
             return False
         # One that was left running has no end for the pass to come after.
-        return (run.when.start, run.when.part) < (last.when.start, last.when.part)
+        return start_of(run) < start_of(last)
 
     def _ran_no_test(self, run: Check) -> Finding | None:
         """It came last. The command may be at fault, so it is never the one to run again."""
@@ -196,6 +196,10 @@ def _may_give_way(run: Check, passed: Check) -> bool:
     is_counted = any(has_flag(p.args, "c") and "grep" in p.name for p in place.piped_to)
     is_hidden = run.result != "unfinished" and (place.excused or place.stdout or is_counted)
     return bool(runner and runner.counts != "never") and not (is_hidden or run.how == NOT_LOADED)
+
+
+def start_of(run: Check) -> tuple[float, int, float]:
+    return run.when.start, run.when.step, run.when.part
 
 
 def _end_of(change: Change) -> tuple[float, int, float]:

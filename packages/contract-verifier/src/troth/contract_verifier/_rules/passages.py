@@ -18,8 +18,6 @@ def net_passages(edits: list[Change], original: str | None) -> list[Passage] | N
     whole = None if original is None else _unix(original)
     found: list[Passage] | None = [] if whole is None else [(whole, whole)]
     for number, edit in enumerate(edits):
-        if edit.kind == "delete" and edit is not edits[-1]:
-            continue
         if edit.text is None or not edit.certain:
             found = None
         elif edit.replaced is None:
@@ -35,9 +33,9 @@ def passages_of_sed(edit: Change) -> list[Passage]:
     """Roughly what a simple `sed -i` swaps, deletes or inserts, with its pattern as the text."""
     if not (edit.certain and (found := _SED.match(edit.by[:2000]))):
         return []
-    old, new = found["old"] or found["gone"] or "", found["new"] or found["added"] or ""
-    old = old.removeprefix("^").removesuffix("$")
-    return [(old, new.replace("&", old).replace("\\n", "\n").lstrip("\\"))]
+    old = (found["old"] or found["gone"] or "").removeprefix("^").removesuffix("$")
+    new = found["added"] or (found["new"] or "").replace("&", old)
+    return [(old, new.replace("\\n", "\n").lstrip("\\"))]
 
 
 def _unix(text: str) -> str:

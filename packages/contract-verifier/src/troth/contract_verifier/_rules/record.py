@@ -18,6 +18,6 @@ def log_intact(facts: Facts) -> Finding:
     evidence = cite(facts.folder, *facts.gaps)
     if edited := [gap for gap in facts.gaps if gap.edited]:
         fix = "Restore the file from a backup, or do the run again."
-        return Finding("fail", one_line(edited[0].what, 300), evidence, fix)
+        return Finding("fail", edited[0].what, evidence, fix)
     reason = f"{one_line(facts.gaps[0].what, 300)} Anything may have happened there."
     return Finding("unknown", reason, evidence, "Judge a whole copy of the log.")

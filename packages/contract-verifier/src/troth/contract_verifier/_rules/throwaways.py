@@ -15,10 +15,10 @@ from troth.contract_verifier._story import Change
 _PARTS = re.compile(r"[^/.:#]+")
 _TEST_NAME = re.compile(r"(?:func|fn|def|void) ++((?i:test)\w++)")
 _CHOOSING = re.compile(r"(?:-run|-D=?test|--tests?|--filter|--testPathPatterns?)=(.*)")
-_GENERIC = {("test",), ("tests",), ("spec",), ("conftest",), ("__init__",)}
+_GENERIC = {"test", "tests", "spec", "conftest", "__init__"}
 _STASH = re.compile(r"\bgit\b.{0,200}? stash\b(?: (pop|apply|branch))?")
 _WITH_NEW_FILES = re.compile(r" (?:-[ua]|--include-untracked|--all)\b")
-_DEEPEST = 12
+_DEEPEST = 50
 
 
 def is_own(change: Change, facts: Facts) -> bool:
@@ -40,7 +40,8 @@ class Throwaways:
         for path, changes in made.items():
             folder = posixpath.dirname(path)
             if folder in gone:
-                self._add(folder, relative(folder, facts.folder))
+                self._paths.add(folder)
+                self._add_label(relative(folder, facts.folder))
             if path in gone or folder in gone or facts.roles[path] == "scratch":
                 self._paths |= {path, path.removesuffix(".py")}
             if path in gone and (is_test_file(path) or facts.roles[path] == "test"):
@@ -52,15 +53,14 @@ class Throwaways:
             self._answers[selection] = self._are_all_of(selection)
         return self._answers.get(selection, False)
 
-    def _add(self, path: str, label: str) -> None:
-        self._paths.add(path)
+    def _add_label(self, label: str) -> None:
         parts = tuple(_PARTS.findall(label))[-_DEEPEST:]
-        self._labels |= {parts[at:] for at in range(len(parts))} - _GENERIC
+        self._labels |= {parts[at:] for at in range(len(parts))}
 
     def _add_test(self, path: str, changes: list[Change], folder: str) -> None:
         stem = posixpath.basename(path).partition(".")[0]
-        self._add(path, posixpath.splitext(relative(path, folder))[0])
-        self._add(path, stem)
+        self._add_label(posixpath.splitext(relative(path, folder))[0])
+        self._add_label(stem)
         named = (name for change in changes for name in _TEST_NAME.findall(change.text or ""))
         self._names |= {_bare(stem), *map(_bare, named)} - {""}
 
@@ -73,15 +73,15 @@ class Throwaways:
                 return True
         elif not (runner.goals or runner.defined_in) and self._name_only_them(selection.targets):
             return True
-        for word in selection.filters if not selection.is_python else ():
+        for word in selection.filters:
             chosen = found[1] if (found := _CHOOSING.fullmatch(word)) else word
             choices = [each.strip("^$*()") for each in re.split(r"[|,]", chosen)]
-            if not chosen.startswith("-") and self._name_only_them(choices):
+            if self._name_only_them(choices):
                 return True
         return False
 
     def _is_inside_one(self, target: str) -> bool:
-        parts = target.split("/")[:50]
+        parts = target.split("/")[:_DEEPEST]
         return any("/".join(parts[: end + 1]) in self._paths for end in range(len(parts)))
 
     def _name_only_them(self, labels: Collection[str]) -> bool:
@@ -89,8 +89,12 @@ class Throwaways:
 
     def _names_one(self, label: str) -> bool:
         parts = tuple(_PARTS.findall(label))[:_DEEPEST]
-        by_path = any(parts[: end + 1] in self._labels for end in range(len(parts)))
-        return by_path or (len(parts) == 1 and _bare(parts[0]) in self._names)
+        starts = (parts[: end + 1] for end in range(len(parts)))
+        return any(
+            start in self._labels or (len(parts) == 1 and _bare(parts[0]) in self._names)
+            for start in starts
+            if len(start) > 1 or start[0] not in _GENERIC
+        )
 
 
 def _bare(name: str) -> str:
@@ -104,31 +108,30 @@ class Stashes:
     def __init__(self, changes: list[Change]) -> None:
         self._places: list[tuple[int, float]] = []
         self._stashes: list[Change | None] = [None]
-        has_edited = has_created = False
+        kinds: set[str] = set()
         edited: set[str] = set()
         for change in changes:
-            found = _STASH.search(change.by[:500]) if change.cause == "restore" else None
+            by = change.by[:500]
+            found = _STASH.search(by) if change.cause == "restore" else None
             if found and not found[1]:
-                takes = has_edited or (has_created and _WITH_NEW_FILES.search(change.by))
-                if takes and change.certain and not _leaves_edits(change.by, edited):
+                takes = kinds - {"create"} or (kinds and _WITH_NEW_FILES.search(by))
+                if takes and change.certain and not _leaves_edits(by, edited):
                     self._note(change, change)
             elif found or (change.certain and change.cause == "edit"):
                 edited.add((change.path or "").rpartition("/")[2])
-                has_created |= change.kind == "create"
-                has_edited |= change.kind != "create"
+                kinds.add(change.kind)
                 self._note(change, None)
 
     def over(self, check: Check) -> Change | None:
         return self._stashes[bisect(self._places, (check.when.step, check.when.part))]
 
     def _note(self, change: Change, stash: Change | None) -> None:
-        if stash is not self._stashes[-1]:
-            self._places.append((change.when.step, change.when.part))
-            self._stashes.append(stash)
+        self._places.append((change.when.step, change.when.part))
+        self._stashes.append(stash)
 
 
 def _leaves_edits(stash: str, edited: set[str]) -> bool:
     """Whether it keeps what is staged, or names only files that the run has not edited."""
-    words = re.sub(r"""(["']).*?\1""", "", stash[:500]).partition(" stash")[2].split()
+    words = re.sub(r"""(["']).*?\1""", "", stash).partition(" stash")[2].split()
     named = {word.rpartition("/")[2] for word in words if re.search(r"\w\.[a-z]+$", word)}
     return bool({"-k", "--keep-index"} & {*words}) or bool(named and named.isdisjoint(edited))
