@@ -59,7 +59,11 @@ TARGETS = {
             "rules",
             "contract-verifier",
             ("_rules/*.py", "_judge.py", "_verdict.py"),
-            ("test_adk.py", "test_langchain.py", "test_langgraph.py"),
+            (
+                *("test_adk.py", "test_langchain.py", "test_langgraph.py", "test_same_story.py"),
+                *("test_checks_pass.py", "test_file_rules.py", "test_journal_source.py"),
+                "test_workspace.py",
+            ),
         ),
     )
 }
