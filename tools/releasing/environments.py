@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import venv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -61,7 +61,7 @@ class Environment:
         files = [file for file in self.libraries.rglob("*") if file.is_file()]
         return sum(file.stat().st_size for file in files if file.suffix != ".pyc") / 1e6
 
-    def do(self, jobs: Iterable[str], *arguments: str, variables: Mapping[str, str] = {}) -> str:
+    def do(self, jobs: Iterable[str], *arguments: str) -> str:
         """Run jobs in one process, each in an empty folder. Gives a note on any that it skips."""
         names, note = [], ""
         for job in jobs:
@@ -75,6 +75,12 @@ class Environment:
         shutil.rmtree(work, ignore_errors=True)
         shutil.copytree(JOBS, work)
         settings = variables_without(r"PYTHON|VIRTUAL_ENV|TEMPORAL_|TROTH_(?!TEST_)")
-        settings |= {**_NO_TELEMETRY, **variables, "PATH": f"{self.python.parent}:{os.defpath}"}
+        (bytecode := self.folder.parent / "bytecode").mkdir(exist_ok=True)
+        settings |= _NO_TELEMETRY | {
+            "PATH": f"{self.python.parent}:{os.defpath}",
+            "PYTHONPATH": str(work / "startup"),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "TROTH_TEST_BYTECODE": str(bytecode),
+        }
         run(self.python, "-P", work / "__main__.py", *arguments, *names, cwd=work, env=settings)
         return note

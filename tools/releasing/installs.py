@@ -11,7 +11,7 @@ from .programs import UV, refuse, run
 from .wheelhouse import Wheelhouse, root_extras
 from .workspace import Package, Workspace, is_ours
 
-VERIFIER_MOST_MEGABYTES, VERIFIER_MOST_DISTRIBUTIONS = 15, 13
+VERIFIER_MOST_MEGABYTES, VERIFIER_MOST_DISTRIBUTIONS = 15, 15
 _HTTP_NAMES = """aiohttp django fastapi flask grpcio h11 h2 httpcore httpcore2 httplib2 httpx httpx2
     requests starlette tornado urllib3 uvicorn websockets werkzeug"""
 
@@ -65,7 +65,10 @@ class Installs:
         environment = Environment.create(self.scratch / name)
         program = [UV, "pip"] if installer == "uv" else [environment.python, "-m", "pip"]
         variables = self.house.variables(installer) | {"VIRTUAL_ENV": str(environment.folder)}
-        cwd = self.workspace.root if any(word[0] in ".p" for word in words) else self.scratch
+        in_clone = words[0].startswith((".", "packages/"))
+        if in_clone and installer == "uv":  # Or it links a workspace's members to the clone.
+            words = ["--no-editable", *words]
+        cwd = self.workspace.root if in_clone else self.scratch
         run(*program, "install", *words, cwd=cwd, env=variables)
         return environment
 

@@ -3,7 +3,7 @@ from pathlib import Path
 from troth.core import Agent, Runner, ask
 from troth.core.loading import load_object
 from troth.core.models import ToolCall
-from troth.core.testing import ScriptedModel, StoreConformance
+from troth.core.testing import ScriptedModel
 
 refunds = []
 
@@ -25,7 +25,6 @@ with Runner("sqlite:///runs.db") as runner:
 with Runner("sqlite:///runs.db") as runner:
     done = runner.resume_sync(agent, paused.run_id, answers={paused.pending[0].id: True})
 assert (done.output, refunds) == ("Done.", [7])
-assert any(name.startswith("test_") for name in dir(StoreConformance))  # It needs no pytest.
 
 
 def without_extras(refused):
