@@ -1,12 +1,14 @@
 """What lets people install one package without the others."""
 
 import ast
+import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
-PACKAGES = sorted((Path(__file__).parent.parent / "packages").iterdir())
+ROOT = Path(__file__).parent.parent
+PACKAGES = sorted((ROOT / "packages").iterdir())
 
 
 def troth_imports(package):
@@ -30,8 +32,28 @@ def test_a_package_imports_only_the_public_names_of_what_it_declares(package):
     assert not (package / "src" / "troth" / "__init__.py").exists()
 
 
-def test_the_root_project_gives_pip_each_package_by_its_plain_name():
-    root = Path(__file__).parent.parent
-    listed = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
-    names = [folder.name for folder in root.glob("packages/*")]
-    assert {f"troth-{name} @ {{root:uri}}/packages/{name}" for name in names} <= set(listed)
+def needs_of(name):
+    """Every sibling that a package needs, directly or not."""
+    project = tomllib.loads((ROOT / "packages" / name / "pyproject.toml").read_text())["project"]
+    direct = re.findall(r"troth-([a-z-]+)", " ".join(project["dependencies"]))
+    return {*direct, *(further for one in direct for further in needs_of(one))}
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
+def test_the_install_page_has_what_a_package_needs_and_offers(package):
+    page = (ROOT / "docs/install.md").read_text()
+    needs, extras = re.search(rf"^\| `{package.name}` \|(.*?)\|(.*?)\|", page, re.M).groups()
+    project = tomllib.loads((package / "pyproject.toml").read_text())["project"]
+    assert set(re.findall(r"[a-z-]+", needs)) == needs_of(package.name)
+    assert re.findall(r"[a-z]+", extras) == list(project.get("optional-dependencies", {}))
+
+
+def test_no_documented_command_asks_a_registry_for_troth():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")]
+    text = "\n".join(page.read_text("utf-8") for page in pages).replace("\\\n", "")
+    commands = re.findall(r"(?:pip install|uv add) ([^`\n]*)", text)
+    assert len(commands) > 10
+    for command in commands:
+        assert not re.search(r"""(^|[ "'])troth[\w\[\],-]*+(?! @)""", command), command
+        named = set(re.findall(r"packages/([a-z-]+)", command))
+        assert all(needs_of(name) <= named for name in named), command
