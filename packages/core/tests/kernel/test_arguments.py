@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from troth.core import Runner, ask, parallel, retry, step, tool
+from troth.core import Runner, ask, cache_step, parallel, retry, step, tool
 from troth.core.errors import DefinitionError, InvalidValue
 
 from .rig import to_the_end
@@ -229,3 +229,25 @@ async def test_an_async_function_behind_a_lambda_is_awaited(memory):
         return 7
 
     assert (await memory.run(step(name="hidden")(lambda: seven()))).output == 7
+
+
+async def test_a_cache_takes_a_default_for_the_value_that_it_stands_for(memory, done):
+    async def fetch(*, page=1):
+        done.append(page)
+
+    async def flow():
+        cached = cache_step(fetch, ttl=60)
+        await cached(), await cached(page=1)
+
+    assert ((await memory.run(flow)).error, done) == (None, [1])
+
+
+async def test_a_partial_of_a_step_is_wrapped_as_that_step(memory):
+    async def flow():
+        await retry(functools.partial(pair, 1))(3)
+
+    await memory.run(flow, run_id="r")
+    assert [call.kind for call in (await memory.journal("r")).calls.values()] == [
+        "pipeline",
+        "step",
+    ]

@@ -69,6 +69,7 @@ async def test_code_that_never_waits_is_stopped_at_its_next_call(
     memory, clock, monkeypatch, later, status
 ):
     moments = [1024.0]
+    monkeypatch.setattr(asyncio.get_running_loop(), "time", time.monotonic)  # No timer comes due.
     monkeypatch.setattr(time, "monotonic", lambda: sum(moments))
 
     async def flow():

@@ -312,6 +312,7 @@ async def test_times_and_ids_are_recorded_under_their_names(memory):
     moment, id = (await memory.run(flow, run_id="r")).output
     journal = await memory.journal("r")
     assert (journal.values_named("now"), journal.values_named("uuid")) == ([moment], [id])
+    assert moment.endswith("+00:00")
 
 
 async def test_a_resumed_sleep_waits_only_for_what_is_left(memory, clock, waits):

@@ -164,3 +164,30 @@ async def test_instant_calls_let_other_tasks_run_now_and_then():
 
     await Runner().run(flow)
     assert seen == [63, 127]
+
+
+async def test_an_effect_gets_its_sync_though_the_caller_who_began_that_was_cancelled():
+    tasks = []
+
+    async def cancel_the_second(types):
+        if asyncio.current_task() in tasks[1:2]:
+            tasks[1].cancel()
+        await turns(3)
+
+    async def effect():
+        return "SYNC" in " ".join(store.appends)
+
+    async def flow():
+        tasks.extend(asyncio.create_task(recorded("x", effect="idempotent")) for _ in range(3))
+        return await asyncio.create_task(recorded("pay", effect, effect="once"))
+
+    store = WatchedStore(cancel_the_second)
+    assert ((await Runner(store).run(flow)).output, tasks[1].cancelled()) == (True, True)
+
+
+async def test_a_sleep_that_is_over_costs_no_write(clock):
+    async def flow():
+        await sleep(0)
+
+    await Runner(store := WatchedStore()).run(flow)
+    assert store.appends == [f"value_recorded {STOP}"]

@@ -4,10 +4,12 @@ import asyncio
 
 import pytest
 
-from troth.core import ask, compose, parallel, retry, workflow
+from troth.core import Runner, ask, compose, parallel, retry, workflow
 from troth.core.errors import Diverged
 from troth.core.journal import DivergenceAccepted
 from troth.core.kernel import CallSpec, call
+from troth.core.scheduling import RunQueue
+from troth.core.stores import MemoryStore
 
 from .rig import nothing, of_type, recorded, turns
 
@@ -38,6 +40,7 @@ async def test_both_arguments_are_shown_cut_to_a_readable_length(memory, do, wai
     assert first.startswith("The replay calls step 'do' with other arguments")
     assert (recorded[12:23], len(recorded)) == ('{"label":"a', 412)
     assert (now[12:23], len(now)) == ('{"label":"b', 412)
+    assert advice.startswith("Take changing values")
     assert advice.endswith("`diverged='rerun'` to make the new call.")
 
 
@@ -89,6 +92,7 @@ async def test_a_record_is_given_a_moment_to_be_claimed_by_a_task_that_is_behind
 
     assert ((await edited(memory, each(do, "a"), new)).status, done) == ("paused", ["a", "b"])
     assert waits == [0.001, 0.01, 0.04]
+    assert ((await memory.resume(then_ask(new), "r")).status, done) == ("paused", ["a", "b"])
 
 
 async def test_a_task_that_is_a_few_turns_behind_costs_no_wait(memory, do, waits):
@@ -208,3 +212,16 @@ async def test_a_like_call_is_disputed_only_once_a_record_was_passed_over(
 ):
     result = await edited(memory, late_twin(do, old), beside_a_late_twin(do, new))
     assert (type(result.error) is Diverged) is is_disputed
+
+
+async def test_a_worker_follows_the_ruling_that_was_queued_with_the_run(do, done, waits):
+    await Runner(store := MemoryStore()).run(then_ask(each(do, "a")), run_id="r")
+    await (runs := RunQueue(store, then_ask(each(do, "b")))).resume("r", diverged="rerun")
+    progress = await runs.advance("r", deps=None, longest_sleep=10, leave=asyncio.Event())
+    assert (progress.journal.standing, done) == ("paused", ["a", "b"])
+
+
+async def test_a_ruling_to_rerun_does_not_cover_a_later_change(memory, do, done, waits):
+    await edited(memory, each(do, "a"), each(do, "b"), diverged="rerun")
+    error = (await memory.resume(then_ask(each(do, "c")), "r")).error
+    assert (type(error), done) == (Diverged, ["a", "b"])

@@ -136,7 +136,8 @@ def test_a_sync_one_whose_loop_has_closed_ends_quietly(done):
     assert not done[0].is_alive()
 
 
-async def test_a_parked_one_goes_on_in_its_branches_and_with_its_anchored_calls(do, done):
+@pytest.mark.parametrize("last", [int, lambda: ask("In a branch?")])
+async def test_a_parked_one_goes_on_in_its_branches_and_with_its_anchored_calls(do, done, last):
     async def work():
         await parallel(lambda: do("a"), lambda: recorded("anchored", anchored=True))
 
@@ -144,7 +145,7 @@ async def test_a_parked_one_goes_on_in_its_branches_and_with_its_anchored_calls(
         await work()
         yield InterruptRequest("Go?")
         await work()
-        await parallel(lambda: ask("In a branch?"))
+        await parallel(last)
 
     calls = []
     for parked in (0, 1):

@@ -6,7 +6,7 @@ import time
 import anyio.to_thread
 import pytest
 
-from troth.core import Budget, ask, parallel, sleep
+from troth.core import Budget, ask, parallel, sleep, step
 from troth.core.journal import CallSuspended
 from troth.core.kernel import run_generator
 from troth.core.scheduling import RunQueue
@@ -318,3 +318,19 @@ async def test_a_thread_that_was_a_line_is_none_when_a_stray_task_gets_it(worker
         await asyncio.create_task(stray())
 
     assert ((await worker.start(flow)).standing, len(waits)) == ("done", 1)
+
+
+async def test_a_sleeping_branch_keeps_its_place_inside_an_idempotent_step(worker, do, done):
+    async def work():
+        await parallel(lambda: sleep(HOUR), lambda: do("next"), concurrency=1)
+
+    assert ((await worker.start(inside([IDEMPOTENT], work))).standing, done) == ("sleeping", [])
+
+
+async def test_a_stopping_worker_finishes_an_idempotent_step(worker, do):
+    @step(idempotent=True)
+    async def fetch():
+        await worker.stop()
+        await do("inner")
+
+    assert (await worker.start(fetch)).standing == "done"

@@ -65,7 +65,7 @@ hidden.__wrapped__ = counting
         (lambda: step(streaming), "^streaming is a generator"),
         (lambda: step(Counter()), "is a generator"),
         (lambda: step(hidden), "is a generator"),
-        (lambda: step(retry=0)(nothing), "attempts"),
+        (lambda: step(retry=0)(nothing), "attempts.*got 0"),
         (lambda: parallel(nothing, concurrency=0), r"^parallel\(concurrency=…\) must be.*got 0"),
     ],
 )

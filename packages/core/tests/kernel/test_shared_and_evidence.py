@@ -8,7 +8,7 @@ import pytest
 
 from troth.core import Runner, current, step
 from troth.core.errors import InvalidValue, StoreDamaged, UsageError
-from troth.core.evidence import FileRead, Retrieved, attach
+from troth.core.evidence import FileRead, Passage, Retrieved, attach
 from troth.core.kernel import SharedValues
 from troth.core.stores import MemoryStore
 
@@ -81,8 +81,9 @@ async def attached(runner, evidence):
 
 
 async def test_evidence_is_made_fit_to_store(memory):
-    (shown,) = (await attached(memory, Retrieved("a\udc80", ["b\udc80"]))).output
-    assert shown == repr(Retrieved(r"a\udc80", (r"b\udc80",)))
+    passages = (Passage("a.md", "line", 1, 2),)
+    (shown,) = (await attached(memory, Retrieved("a\udc80", ["b\udc80"], passages))).output
+    assert shown == repr(Retrieved(r"a\udc80", (r"b\udc80",), passages))
 
 
 async def test_evidence_of_the_wrong_type_is_refused_at_once(memory):

@@ -139,6 +139,7 @@ def test_a_sync_view_passes_its_arguments_on_and_points_to_its_twin():
     for view, twin in ((Source.add_sync, Source.add), (Source.items_sync, Source.items)):
         assert (view.__doc__, view.__module__) == (f"`{twin.__name__}`, for sync code.", __name__)
         assert inspect.signature(view) == inspect.signature(twin)
+        assert view.__qualname__ != twin.__qualname__  # An error must not blame the twin.
 
 
 def test_closing_a_sync_iterator_closes_its_source_at_once():
@@ -176,7 +177,7 @@ def test_ctrl_c_cancels_the_work_and_waits_for_its_cleanup(done, request):
         while True:
             frame = sys._current_frames()[threading.main_thread().ident]
             if (frame.f_code.co_name, frame.f_back.f_code.co_name) == ("wait", caller):
-                return
+                return done.append(frame.f_locals["timeout"])
             await asyncio.sleep(0)
 
     async def work():
@@ -191,4 +192,23 @@ def test_ctrl_c_cancels_the_work_and_waits_for_its_cleanup(done, request):
 
     with pytest.raises(KeyboardInterrupt):
         block_on(work)
-    assert done == ["cleaned up"]
+    assert done == [0.25, 5, "cleaned up"]  # Neither wait is without end.
+
+
+async def test_a_cancel_scope_does_not_wait_for_a_thread(memory):
+    release, loop = threading.Event(), asyncio.get_running_loop()
+
+    @step
+    def block():
+        loop.call_soon_threadsafe(scope.cancel)
+        release.wait(30)
+        release.set()
+
+    async def flow():
+        with scope:
+            await block()
+        return release.is_set()
+
+    scope = anyio.CancelScope()
+    assert (await memory.run(flow)).output is False
+    release.set()

@@ -74,9 +74,12 @@ async def test_a_task_of_a_call_can_wait_again_after_it_is_cancelled(memory):
     assert (await memory.run(flow)).output == "cleaned up"
 
 
-async def test_a_call_that_another_task_drops_is_not_held_against_its_maker(memory, do):
+@pytest.mark.parametrize("in_a_thread", [False, True])
+async def test_a_call_that_is_dropped_elsewhere_is_not_held_against_its_maker(
+    memory, do, in_a_thread
+):
     async def drop(calls):
-        calls.clear()
+        await asyncio.to_thread(calls.clear) if in_a_thread else calls.clear()
 
     async def flow():
         await asyncio.create_task(drop([do("a")]))

@@ -98,7 +98,6 @@ def attach(evidence: Evidence) -> None:
     texts = {
         name: displayable(v) for name, v in fields.items() if isinstance(v, str | tuple | list)
     }
-    texts = {name: tuple(v) if isinstance(v, list) else v for name, v in texts.items()}
     cleaned = msgspec.structs.replace(evidence, **texts)
     # Checked now, since a record that does not decode would make the whole run unreadable.
     checked = _evidence_codec().store(cleaned, "The evidence")[1]

@@ -15,7 +15,6 @@ from troth.core._kernel.scope import SCOPE
 from troth.core._kernel.signature import Signature, refuse_generator, stored_arguments
 from troth.core._kernel.threads import awaitable_form, from_anywhere, is_recorded, running_loop
 from troth.core._stability import stable
-from troth.core._values.codec import ANY
 from troth.core._values.fields import name_of
 from troth.core.errors import DefinitionError
 
@@ -136,7 +135,7 @@ def _typed_now_or_on_first_call(signature: Signature, spec: CallSpec) -> Callabl
 
     @functools.cache
     def typed() -> CallSpec:
-        return replace(spec, output=signature.result) if spec.output is ANY else spec
+        return replace(spec, output=signature.result)
 
     try:
         typed()
