@@ -178,7 +178,8 @@ async def test_an_effect_gets_its_sync_though_the_caller_who_began_that_was_canc
         return "SYNC" in " ".join(store.appends)
 
     async def flow():
-        tasks.extend(asyncio.create_task(recorded("x", effect="idempotent")) for _ in range(3))
+        for _ in range(3):
+            tasks.append(asyncio.create_task(recorded("x", effect="idempotent", commit=False)))
         return await asyncio.create_task(recorded("pay", effect, effect="once"))
 
     store = WatchedStore(cancel_the_second)

@@ -181,5 +181,7 @@ def test_each_process_has_its_own_shared_loop_and_stops_only_that_at_exit(monkey
     pids.pop()
     assert block_on(thread) is own
 
+    joins, join = [], own.join
+    own.join = lambda: joins.append(join())
     shut_down()
-    assert (own.is_alive(), endings.get(timeout=30)) == (False, "CancelledError")
+    assert (len(joins), own.is_alive(), endings.get(timeout=30)) == (1, False, "CancelledError")

@@ -160,3 +160,14 @@ async def test_no_retry_policy_reopens_a_call_that_is_in_doubt(memory):
     till.hangs = False
     failed = await answered(memory, order, await memory.resume(order, "r"), "fail")
     assert (str(failed.error), len(till.keys)) == ("first in order", 1)
+
+
+async def test_each_call_that_was_cut_off_has_a_question_of_its_own(memory):
+    till = Till(memory)
+
+    async def flow():
+        await parallel(lambda: till.charge(1), lambda: till.charge(2))
+
+    await cut_off(memory.run(flow, run_id="r"), till.entered)
+    pending = (await memory.resume(flow, "r")).pending
+    assert [question.payload["input"] for question in pending] == [{"cents": 1}, {"cents": 2}]
