@@ -122,18 +122,19 @@ def test_an_addition_or_a_private_change_passes(api, describe, tmp_path, old, ne
     assert "keep to 0.1.0" in api.check(tmp_path, describe(old, new))
 
 
-def test_a_tagged_release_is_broken_only_by_the_next_breaking_version(api, describe, tmp_path):
+def test_no_later_release_may_break_a_tagged_one(api, describe, tmp_path):
     api.accept(tmp_path, describe("def sell", "def vend"))  # With no tag, names may still change.
     for words in ("add .", "commit -qm Release", "tag v0.1.0"):
         git = "git -c user.name=test -c user.email= -c commit.gpgsign=false -c tag.gpgsign=false"
         subprocess.run([*git.split(), *words.split()], cwd=tmp_path, check=True)
-    for version in ("0.1.0", "0.1.1"):
-        with pytest.raises(api.ReleaseError, match=r"Raise the version to 0\.2 "):
+    for version in ("0.1.0", "0.1.1", "1.0.0"):
+        with pytest.raises(api.ReleaseError, match=r"These break v0\.1\.0"):
             api.accept(tmp_path, describe(version=version))
     with pytest.raises(api.ReleaseError, match=r"not that of 0\.2\.0"):
         api.check(tmp_path, describe(version="0.2.0"))
-    assert "Shop.vend" in api.accept(tmp_path, describe(version="0.2.0"))
-    assert "keep to 0.2.0" in api.check(tmp_path, describe(version="0.2.0"))
+    later = describe("def sell", "def vend", version="0.2.0")
+    assert "with 0 breaking changes" in api.accept(tmp_path, later)
+    assert "keep to 0.2.0" in api.check(tmp_path, later)
 
 
 def test_commands_keep_their_options(api):

@@ -14,7 +14,6 @@ from packaging.version import Version
 from . import api_python
 from .api_fronts import REQUIRED
 from .programs import ReleaseError, refuse, run
-from .workspace import next_breaking
 
 BASELINE = Path("tools/releasing/released_api.txt")
 Sections = dict[str, str]
@@ -38,15 +37,12 @@ def check(root: Path, now: Sections) -> str:
 
 
 def accept(root: Path, now: Sections) -> str:
-    """Once a version is tagged, only the next breaking version may break it."""
+    """Once a version is tagged, no later one may break it."""
     released, found = _read(root), []
     if released is not None:
-        found, old = list(breaks(released, now)), Version(released["release"])
-        is_tagged = run("git", "tag", "--list", f"v{old}", cwd=root)
-        if found and is_tagged and Version(now["release"]) < next_breaking(old):
-            refuse(
-                [*found, f"These break v{old}. Raise the version to {next_breaking(old)} first."]
-            )
+        found, old = list(breaks(released, now)), released["release"]
+        if found and run("git", "tag", "--list", f"v{old}", cwd=root):
+            refuse([*found, f"These break v{old}. Restore them, and mark them @deprecated."])
     text = "".join(f"\n[{name}]\n{body}\n" for name, body in now.items())
     (root / BASELINE).write_text(f"# Written by {_ACCEPT}.\n{text}", "utf-8", newline="\n")
     return "\n".join([f"wrote {BASELINE}, with {len(found)} breaking changes", *found])

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from .programs import refuse
-from .workspace import Package, Workspace, is_ours, lower_bound, name_of, next_breaking
+from .workspace import Package, Workspace, is_ours, lower_bound, name_of, next_minor
 
 
 def check(workspace: Workspace, tag: str | None = None) -> str:
@@ -49,12 +49,12 @@ def _differing_bounds(workspace: Workspace) -> Iterator[str]:
 def _range_faults(workspace: Workspace, package: Package) -> Iterator[str]:
     for need in (*package.dependencies, *package.optional):
         if sibling := workspace.packages.get(name_of(need)):
-            now, breaking = sibling.version, next_breaking(sibling.version)
-            fix = f'Write "{need.name}>={now},<{breaking}".'
+            now, later = sibling.version, next_minor(sibling.version)
+            fix = f'Write "{need.name}>={now},<{later}".'
             if now not in need.specifier:
                 yield f"{need} leaves out the current version, {now}. {fix}"
-            elif breaking in need.specifier or Version(f"{breaking}.1") in need.specifier:
-                yield f"{need} admits {breaking}, which may break it. {fix}"
+            elif later in need.specifier or Version(f"{later}.1") in need.specifier:
+                yield f"{need} admits {later}, which it was not tested with. {fix}"
         elif is_ours(need.name):
             yield f"{need.name} is not in packages/, so it would come from a registry. Remove it."
         if lower_bound(need) is None:

@@ -95,9 +95,8 @@ def lower_bound(requirement: Requirement) -> Version | None:
     return max((Version(bound.removesuffix(".*")) for bound in bounds), default=None)
 
 
-def next_breaking(version: Version) -> Version:
-    """Before 1.0 a minor release may break, and from then on only a major one."""
-    return Version(f"{version.major + 1}" if version.major else f"0.{version.minor + 1}")
+def next_minor(version: Version) -> Version:
+    return Version(f"{version.major}.{version.minor + 1}")
 
 
 def _settings(folder: Path) -> dict[str, Any]:
