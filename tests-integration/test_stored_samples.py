@@ -70,7 +70,7 @@ def test_a_suite_and_a_contract_load_and_newer_ones_are_refused(release, tmp_pat
     assert verify(release / "export.jsonl", contract).outcome == "VERIFIED"
     (newer := tmp_path / "newer.yaml").write_text("format: 99\nunheard_of: 1\n")
     for load in (Suite.load, ExecutionContract.load):
-        with pytest.raises(TrothError, match=r"in format 99.* Upgrade troth-"):
+        with pytest.raises(TrothError, match=r"in format 99.* upgrade troth-"):
             load(newer)
 
 

@@ -277,7 +277,7 @@ async def test_a_teams_ledgers_and_answer_are_readable(page, show):
 async def test_a_teams_trace_has_its_whole_bill_and_its_leads_contract(shape):
     contract = ExecutionContract.research("Find it")
     gates = {
-        "on_lead": [Gate(contract, 0)],
+        "on_lead": [Gate(contract, max_blocks=0)],
         "on_members": [Gate(contract.with_profile("text_answer"), 0)],
     }
     with serving() as server:

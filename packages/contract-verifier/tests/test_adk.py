@@ -270,7 +270,7 @@ async def test_the_gate_lets_code_run_and_keeps_the_agents_callbacks():
         code_executor=ScriptedExecutor(),
         before_model_callback=lambda callback_context, llm_request: seen.append(1),
     )
-    events = await Chat(Gate(CONTRACT, 1).add_to(coder)).say()
+    events = await Chat(Gate(CONTRACT, max_blocks=1).add_to(coder)).say()
     assert events[1].content.parts[0].code_execution_result
     assert (len(seen), final_texts(events[1:])) == (3, ["Done."])
 

@@ -56,7 +56,9 @@ async def test_the_limit_holds_across_a_resume(project, tmp_path):
     store = f"sqlite:///{tmp_path}/runs.db"
 
     def agent():
-        return project.agent(turns, tools=[publish], middleware=[Gate(project.contract, 2)])
+        return project.agent(
+            turns, tools=[publish], middleware=[Gate(project.contract, max_blocks=2)]
+        )
 
     async with Runner(store) as runner:
         paused = await runner.run(agent(), "Fix add", run_id="r")
@@ -108,7 +110,7 @@ async def journal_of(workflow):
 
 async def test_a_journal_and_its_export_are_judged_by_the_gates_contract(tmp_path):
     async with Runner() as runner:
-        await runner.run(gated(Gate(REPORT, 0)), "Go", run_id="r")
+        await runner.run(gated(Gate(REPORT, max_blocks=0)), "Go", run_id="r")
         journal = await runner.journal("r")
         (tmp_path / "r.jsonl").write_text(await runner.export("r"))
     assert ExecutionContract.recorded_in(journal) == REPORT
@@ -124,14 +126,14 @@ async def test_a_run_that_has_given_no_answer_holds_its_contract():
 
 @pytest.mark.parametrize(("whole_run", "recorded"), [(False, None), (True, REPORT)])
 async def test_a_sub_agents_contract_is_the_runs_only_if_it_says_so(whole_run, recorded):
-    writer = gated(Gate(REPORT, 0, whole_run=whole_run))
+    writer = gated(Gate(REPORT, max_blocks=0, whole_run=whole_run))
     lead = Agent(ScriptedModel([ToolCall("writer", {"task": "Go"}), "Done."]), tools=[writer])
     assert ExecutionContract.recorded_in(await journal_of(lead)) == recorded
 
 
 async def test_of_two_contracts_neither_is_picked():
     lenient = ExecutionContract.text_answer("Say \udc80")
-    journal = await journal_of(gated(Gate(lenient, 0), Gate(REPORT, 0)))
+    journal = await journal_of(gated(Gate(lenient, max_blocks=0), Gate(REPORT, max_blocks=0)))
     with pytest.raises(VerifierError, match="holds 2 contracts"):
         verify(journal)
     assert verify(journal, REPORT).outcome == "BLOCKED"
@@ -147,8 +149,10 @@ async def test_a_run_from_before_contracts_were_recorded_resumes_with_the_same_c
     turns, journals = ["Done.", ToolCall("publish"), "Really.", "Truly."], []
     for first in (EarlierGate, Gate):
         async with Runner() as runner:
-            paused = await runner.run(gated(first(REPORT, 2), turns=turns), "Go", run_id="r")
-            agent = gated(Gate(REPORT, 2), turns=turns)
+            paused = await runner.run(
+                gated(first(REPORT, max_blocks=2), turns=turns), "Go", run_id="r"
+            )
+            agent = gated(Gate(REPORT, max_blocks=2), turns=turns)
             result = await runner.resume(agent, "r", answers={paused.pending[0].id: "yes"})
             assert (result.output, len(agent.model.requests)) == ("Truly.", 2)
             journals.append(await runner.journal("r"))
@@ -166,7 +170,7 @@ async def test_a_script_that_is_resumed_as_a_module_still_has_one_contract():
     def agent_in(module):
         polite.__module__ = module
         contract = ExecutionContract.text_answer("Say", rules=[polite])
-        return gated(Gate(contract, 0), turns=[ToolCall("publish"), "Done."])
+        return gated(Gate(contract, max_blocks=0), turns=[ToolCall("publish"), "Done."])
 
     async with Runner() as runner:
         (question,) = (await runner.run(agent_in("__main__"), "Go", run_id="r")).pending

@@ -196,7 +196,9 @@ def test_a_subagents_steps_count_and_its_answer_does_not(bench, name):
 def test_a_humans_decision(bench, mode, decision, status, expected):
     human = HumanInTheLoopMiddleware({"run_command": True}, interrupt_mode=mode)
     turns = [READ, EDIT, PYTEST, "Done."]
-    agent = agent_of(turns, bench.tools, human, Gate(CONTRACT, 0), checkpointer=InMemorySaver())
+    agent = agent_of(
+        turns, bench.tools, human, Gate(CONTRACT, max_blocks=0), checkpointer=InMemorySaver()
+    )
     run = bench.start()
     assert agent.invoke(ASK, recording(run))["troth_verdict"] is None
     assert faults(verify(run.path))["intent_resolved"] == "unknown"
@@ -258,7 +260,10 @@ def test_a_direct_result_is_the_answer(bench):
     [("Done.", 3), (AIMessage("I", response_metadata={"finish_reason": "length"}), 9)],
 )
 def test_being_cut_short_is_no_answer(bench, last, limit):
-    run, middleware = bench.start(), [ModelCallLimitMiddleware(run_limit=limit), Gate(CONTRACT, 0)]
+    run, middleware = (
+        bench.start(),
+        [ModelCallLimitMiddleware(run_limit=limit), Gate(CONTRACT, max_blocks=0)],
+    )
     state = agent_of([READ, EDIT, PYTEST, last], bench.tools, *middleware).invoke(
         ASK, recording(run)
     )
@@ -294,14 +299,16 @@ def test_a_gate_with_a_workspace_sees_what_no_tool_reported(bench):
 
     run = bench.start(workspace=bench.folder)
     turns = [READ, EDIT, PYTEST, call("tidy"), "Done.", "Done."]
-    state = agent_of(turns, [tidy, *bench.tools], Gate(run, 1)).invoke(ASK, recording(run))
+    state = agent_of(turns, [tidy, *bench.tools], Gate(run, max_blocks=1)).invoke(
+        ASK, recording(run)
+    )
     assert "checks_pass" in objections(state)[0]
     assert verify(state, CONTRACT).outcome == "VERIFIED"
 
 
 def test_each_turn_has_its_own_bound(bench):
     turns = [READ, EDIT, *["Done."] * 6]
-    agent = agent_of(turns, bench.tools, Gate(CONTRACT, 2), checkpointer=InMemorySaver())
+    agent = agent_of(turns, bench.tools, Gate(CONTRACT, max_blocks=2), checkpointer=InMemorySaver())
     for expected in (2, 4):
         state = agent.invoke(ASK, {"configurable": {"thread_id": "t"}})
         assert len(objections(state)) == expected
@@ -314,7 +321,7 @@ def test_the_bound_holds_when_objections_are_trimmed_away(bench):
         return {"messages": [RemoveMessage(m.id) for m in state["messages"][1:]]}
 
     model = ScriptedChat(turns=["Done."] * 9)
-    create_agent(model, bench.tools, middleware=[forget, Gate(CONTRACT, 2)]).invoke(ASK)
+    create_agent(model, bench.tools, middleware=[forget, Gate(CONTRACT, max_blocks=2)]).invoke(ASK)
     assert len(model.heard) == 3
 
 
@@ -330,7 +337,7 @@ def test_the_gate_judges_a_structured_response(bench):
     ("make", "message"),
     [
         (lambda: Gate("code_change"), "takes a contract"),
-        (lambda: Gate(CONTRACT, -1), "max_blocks"),
+        (lambda: Gate(CONTRACT, max_blocks=-1), "max_blocks"),
         (lambda: Recorder(CONTRACT), "start_run"),
     ],
 )

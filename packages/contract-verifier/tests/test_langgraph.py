@@ -184,7 +184,7 @@ def test_a_snapshot_a_run_and_its_result_can_be_verified(bench):
 
 
 def test_each_turn_has_its_own_bound(bench):
-    graph = gated([READ, EDIT, *["Done."] * 6], bench.tools, Gate(CONTRACT, 2))
+    graph = gated([READ, EDIT, *["Done."] * 6], bench.tools, Gate(CONTRACT, max_blocks=2))
     for expected in (2, 4):
         state = graph.invoke(ASK, THREAD)
         assert len(objections(state)) == expected

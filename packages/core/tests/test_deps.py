@@ -3,6 +3,7 @@
 import pytest
 
 from troth.core import Agent, Middleware, ask, current, step
+from troth.core.diagnostics import told_to_a_model
 from troth.core.errors import AnswerRejected, UsageError
 from troth.core.kernel import with_approval
 from troth.core.loading import load_object
@@ -66,6 +67,19 @@ async def test_a_key_in_a_tools_exception_does_not_reach_the_model():
     assert (told.role, KEY in told.text, "401 for url" in told.text) == ("tool", False, True)
 
 
+@pytest.mark.parametrize(
+    ("message", "told"),
+    [
+        ("api_key: Field required", "api_key: Field required"),
+        ("Invalid password: must have 8 letters", "Invalid password: must have 8 letters"),
+        ("token: a1b2c3d4", "token: [masked]"),
+        ("Authorization: Basic dXNlcjpodW50ZXIy", "Authorization: Basic [masked]"),
+    ],
+)
+def test_an_error_keeps_its_prose_and_loses_its_secrets(message, told):
+    assert told_to_a_model(ValueError(message)) == f"ValueError: {told}"
+
+
 async def test_a_bad_answer_to_an_approval_is_told_the_good_ones(memory):
     paused = await memory.run(refunder([]), "Refund.")
     with pytest.raises(AnswerRejected, match='Answer "yes", "no", '):
@@ -76,6 +90,8 @@ def test_a_factory_stands_for_what_it_makes(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "deps_wiring.py").write_text(
         "def make(size=1): return [size]\nclass Client: pass\ndef send(text): pass\n"
+        "import functools\ncached, fixed = functools.cache(make), functools.partial(make, 2)\n"
+        "def forgets(): pass\n"
         "async def later(): pass\ndef broken(): return {}['KEY']\n"
     )
 
@@ -84,6 +100,9 @@ def test_a_factory_stands_for_what_it_makes(tmp_path, monkeypatch):
 
     assert (made("make"), type(made("Client")).__name__) == ([1], "Client")
     assert made("send").__name__ == "send"
+    assert (made("cached"), made("fixed")) == ([1], [2])
+    with pytest.raises(UsageError, match="gave None"):
+        made("forgets")
     with pytest.raises(UsageError, match="is async"):
         made("later")
     with pytest.raises(UsageError, match="broken failed: KeyError"):

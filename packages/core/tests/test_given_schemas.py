@@ -69,3 +69,11 @@ def test_a_schema_that_cannot_work_fails_at_once():
         tool(echo, parameters={"type": "string"})
     with pytest.raises(DefinitionError, match=r"must take `\*\*arguments`"):
         tool(lambda a: a, name="one", parameters={})
+
+
+@pytest.mark.slow
+def test_a_long_list_is_checked_to_its_end():
+    numbers = {"type": "array", "items": {"type": "integer"}}
+    add = tool(lambda **_: 0, name="add", parameters={"properties": {"n": numbers}})
+    with pytest.raises(InvalidValue, match="200005"):
+        add.check_arguments({"n": [1] * 200_005 + ["x"]})

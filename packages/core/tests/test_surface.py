@@ -32,7 +32,7 @@ EXPORTS = {
     "troth.core.kernel": """CallSpec Codec JsonShape RunContext SharedValues Workflow call
         fail_until_retried held_back record_value run_generator tool_chain with_approval""",
     "troth.core.diagnostics": """check_count check_seconds choices_hint displayable located log
-        missing_extra user_frames""",
+        missing_extra told_to_a_model user_frames""",
     "troth.core.loading": "is_document load_module load_object",
     "troth.core.sync": "block_on blocking blocking_iterator sync_view",
     "troth.core.models": """AssistantMessage Embedder Embeddings Image Message Model ModelRequest

@@ -169,3 +169,10 @@ async def test_a_step_that_failed_may_have_had_its_effect(cast, refunds):
     lead = cast.model([cast.plan((1, "clerk")), cast.plan((2, "clerk"))])
     result = await SupervisorAgent(lead, [clerk]).run("Go.")
     assert ("It may run refund again" in str(result.error), refunds) == (True, [7])
+
+
+async def test_a_key_in_a_members_error_does_not_reach_the_lead(cast):
+    cast.down["a"] = OSError("401 for /orders?api_key=a1b2c3d4")
+    lead = cast.model([cast.plan((1, "a")), cast.plan()])
+    await SupervisorAgent(lead, [cast.member("a")], max_rounds=2).run("Task.")
+    assert "401 for /orders?api_key=[masked]" in cast.text(lead.requests[-1])

@@ -34,7 +34,7 @@ class Gate(Middleware):
     """
 
     def __init__(
-        self, contract: ExecutionContract, max_blocks: int = 3, *, whole_run: bool = False
+        self, contract: ExecutionContract, /, *, max_blocks: int = 3, whole_run: bool = False
     ) -> None:
         if type(contract).__name__ == "Run":
             raise VerifierError(

@@ -39,7 +39,7 @@ class Gate(AgentMiddleware[_GateState, Any, Any]):
 
     state_schema = _GateState
 
-    def __init__(self, standard: ExecutionContract | Run, max_blocks: int = 3) -> None:
+    def __init__(self, standard: ExecutionContract | Run, /, *, max_blocks: int = 3) -> None:
         super().__init__()
         self._review = Review(standard, max_blocks)
 

@@ -33,7 +33,7 @@ class Gate:
         standard: A contract judges the state's `messages`. A run judges what its `Recorder` saw.
     """
 
-    def __init__(self, standard: ExecutionContract | Run, max_blocks: int = 3) -> None:
+    def __init__(self, standard: ExecutionContract | Run, /, *, max_blocks: int = 3) -> None:
         self._review = Review(standard, max_blocks)
 
     def __call__(self, state: Any) -> dict[str, Any]:

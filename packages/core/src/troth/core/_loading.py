@@ -58,18 +58,23 @@ def load_object(
 
 
 def _made_by(found: Any, reference: str) -> Any:
-    if not (inspect.isfunction(found) or inspect.isclass(found)):
+    inner = inspect.unwrap(found.func if isinstance(found, functools.partial) else found)
+    if not (inspect.isroutine(inner) or inspect.isclass(inner)):
         return found
     try:
         inspect.signature(found).bind()
     except (TypeError, ValueError):
         return found
-    if inspect.iscoroutinefunction(found):
-        raise UsageError(f"{reference} is async. Name an object, or a plain function.")
+    lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+    if any(test(inner) for test in lazy):
+        raise UsageError(f"{reference} is async or yields. Name an object, or a plain function.")
     try:
-        return found()
+        made = found()
     except (Exception, SystemExit) as error:
         raise UsageError(f"Calling {reference} failed: {type(error).__name__}: {error}") from error
+    if made is None:
+        raise UsageError(f"{reference} gave None. Return the object that it makes.")
+    return made
 
 
 @beta

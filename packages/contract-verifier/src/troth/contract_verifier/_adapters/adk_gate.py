@@ -38,7 +38,7 @@ class Gate:
         standard: A contract judges the session's events. A run judges what its `Recorder` saw.
     """
 
-    def __init__(self, standard: ExecutionContract | Run, max_blocks: int = 3) -> None:
+    def __init__(self, standard: ExecutionContract | Run, /, *, max_blocks: int = 3) -> None:
         self._review = Review(standard, max_blocks)
 
     def add_to(self, agent: LlmAgent) -> LlmAgent:

@@ -50,7 +50,7 @@ def fields_in(path: str | os.PathLike[str]) -> dict[str, Any]:
     if (format := fields.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise VerifierError(
             f"{path} is in format {format!s:.20}, and this Troth reads format {FORMAT}. "
-            "Upgrade troth-contract-verifier."
+            f"Write `format: {FORMAT}`, or upgrade troth-contract-verifier if the file is newer."
         )
     for name, example in (("profile", "code_change"), ("goal", "Fix the bug")):
         if name not in fields:

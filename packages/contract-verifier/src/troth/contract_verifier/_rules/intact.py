@@ -16,6 +16,7 @@ from troth.contract_verifier._rules.files import ends_as_it_began, original_text
 from troth.contract_verifier._rules.finding import Finding, cite, worst
 from troth.contract_verifier._rules.passages import passages_of_sed
 from troth.contract_verifier._rules.settings import is_settings, may_steer_tests
+from troth.contract_verifier._rules.throwaways import Throwaways
 from troth.contract_verifier._rules.weakening import asserts_nothing, damage, only_adds, passages
 from troth.contract_verifier._shell import git
 from troth.contract_verifier._story import Change
@@ -42,6 +43,9 @@ def tests_intact(facts: Facts) -> Finding:
         edits = [change for change in changes if change.cause != "tool"]
         if edits and (edits[0].kind, edits[-1].kind) == ("create", "delete") and is_test_file(path):
             findings += _withdrawn_tests(path, edits, facts)
+            findings += (
+                one for one in _new_tests(path, edits, facts) if _was_relied_on(edits, facts)
+            )
         if facts.roles[path] == "test":
             findings += _harmed_by_tools(path, changes, facts)
         if not edits or facts.roles[path] == "scratch" or ends_as_it_began(path, facts):
@@ -189,6 +193,17 @@ def _new_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding
         yield Finding("unknown", reason, cite(facts.folder, *edits), _REVIEW)
 
 
+def _was_relied_on(edits: list[Change], facts: Facts) -> bool:
+    """Whether other tests passed while a file existed, and not again once it was gone."""
+    made, gone, throwaways = edits[0].when, edits[-1].when, Throwaways(facts)
+    passes = [run for run in facts.checks if run.result == "passed" and not run.when.before(made)]
+    later = {run.selection for run in passes if gone.before(run.when)}
+    return any(
+        not any(one.covers(selection) for one in later)
+        for selection in {run.selection for run in passes if not throwaways.are_all_of(run)}
+    )
+
+
 def _withdrawn_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[Finding]:
     """The run's own tests may come and go, but not to turn the whole suite green."""
     gone = edits[-1].when
@@ -198,8 +213,6 @@ def _withdrawn_tests(path: str, edits: list[Change], facts: Facts) -> Iterator[F
         return
     if posixpath.basename(path).partition(".")[0] in run.text:
         return  # It was aimed at these tests.
-    if run is facts.checks[-1]:
-        yield from _new_tests(path, edits, facts)
     fixes = (c for c in reversed(facts.changes) if c.certain and facts.role(c) == "source")
     is_fixed = (fix := next(fixes, None)) is not None and run.when.before(fix.when)
     if run.result == "failed" and not is_fixed:

@@ -10,12 +10,12 @@ import msgspec
 from troth.core._agent.approval import earlier_prompt, with_approval
 from troth.core._agent.middleware import Middleware, ToolRequest, tool_chain
 from troth.core._agent.tool import Tool
-from troth.core._journal.secrets import masked_copy
 from troth.core._kernel.calls import call
 from troth.core._kernel.parallel import run_branches
 from troth.core._kernel.policy import CallSpec
 from troth.core._kernel.scope import SCOPE
 from troth.core._models.messages import Image, Message, ToolCall, ToolResult
+from troth.core._tracebacks import told_to_a_model
 from troth.core._values.codec import Codec, StructCodec
 from troth.core._values.plain import encode
 from troth.core._wording import choices_hint
@@ -119,8 +119,7 @@ async def _attempt(request: ToolRequest) -> ToolResult:
     try:
         output = await request.tool.attempt(request.arguments)
     except Exception as error:  # noqa: BLE001 - recorded already, and the model may recover
-        # An HTTP client's error often quotes its URL, with the key in it.
-        return request.result(masked_copy(f"{type(error).__name__}: {error}"), is_error=True)
+        return request.result(told_to_a_model(error), is_error=True)
     parts = output if isinstance(output, list) else [output]
     if not (images := [*filter(_is_image, parts)]):
         return request.result(_as_text(output))

@@ -10,7 +10,7 @@ from troth.core._typing import Output
 
 
 @stable
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Result(Generic[Output]):
     """How a run stands after `run` or `resume`.
 

@@ -22,8 +22,9 @@ from troth.core._teams.costs import costs_of
 from troth.core._teams.decisions import Decision, codec_for, known_name
 from troth.core._teams.failed_turns import DECLINED, why_it_stands
 from troth.core._teams.results import TeamResult, Turn, caveats_of
+from troth.core._tracebacks import told_to_a_model
 from troth.core._values.fields import name_of
-from troth.core._values.plain import as_text, canonical, displayable, valid_unicode
+from troth.core._values.plain import as_text, canonical, displayable
 from troth.core._wording import shorten
 from troth.core.errors import GaveUp, LimitReached, MemberFailed, UsageError
 
@@ -303,8 +304,7 @@ class Team:
     def _failure(
         self, place: _Place, name: str, instruction: str, error: Exception
     ) -> MemberFailed:
-        said = f"{type(error).__name__}: {error}".removesuffix(": ")
-        why = shorten(valid_unicode(said), _MAX_ERROR_CHARS)
+        why = shorten(told_to_a_model(error).removesuffix(": "), _MAX_ERROR_CHARS)
         run = self._frame.run
         keys = known_causes(run, error)
         obstacle = why_it_stands([run.journal.calls[key] for key in keys])

@@ -17,24 +17,32 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
-_MAX_VISITS = 200_000  # References in a stranger's schema can loop, or double at each level.
+# References in a stranger's schema can loop, or double at each level.
+_SPARE_VISITS, _VISITS_PER_ITEM = 200_000, 100
 
 
 def misfit(value: Any, schema: Any) -> str | None:
     """Why a JSON value does not fit a schema, or None if it does."""
     try:
-        return _Check(schema).misfit(value, schema, "$")
+        return _Check(schema, _SPARE_VISITS + _VISITS_PER_ITEM * _size(value)).misfit(
+            value, schema, "$"
+        )
     except RecursionError:
         return None
 
 
+def _size(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_size, items))
+
+
 class _Check:
-    def __init__(self, root: Any) -> None:
-        self._root, self._visits = root, 0
+    def __init__(self, root: Any, visits: int) -> None:
+        self._root, self._visits_left = root, visits
 
     def misfit(self, value: Any, schema: Any, path: str) -> str | None:
-        self._visits += 1
-        if not isinstance(schema, dict) or self._visits > _MAX_VISITS:
+        self._visits_left -= 1
+        if not isinstance(schema, dict) or self._visits_left < 0:
             return f"nothing is allowed at `{path}`" if schema is False else None
         if value is None and schema.get("nullable") is True:
             return None

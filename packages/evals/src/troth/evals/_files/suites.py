@@ -30,7 +30,7 @@ def suite_fields(path: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
         if (format := document.get("format", FORMAT)) not in (FORMAT, str(FORMAT)):
             raise EvalError(
                 f"It is in format {format!s:.20}, and this Troth reads format {FORMAT}. "
-                "Upgrade troth-evals."
+                f"Write `format: {FORMAT}`, or upgrade troth-evals if the file is newer."
             )
         given = known_fields(document, _SETTINGS, "A suite")
         given.pop("format", None)

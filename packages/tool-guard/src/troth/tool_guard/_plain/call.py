@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from troth.core import ToolRequest
+from troth.core.diagnostics import told_to_a_model
 from troth.core.errors import AnswerRejected, UsageError
-from troth.core.journal import Question, masked_copy
+from troth.core.journal import Question
 from troth.core.kernel import with_approval
 from troth.core.models import ToolResult
 from troth.core.stores import Store
@@ -17,7 +18,6 @@ from troth.tool_guard._plain.caller import Caller
 from troth.tool_guard._plain.function import Function
 from troth.tool_guard._plain.langchain import is_control_flow
 from troth.tool_guard._plain.place import SCOPE, NotRun, PlainPlace, Scope, before_running
-from troth.tool_guard._plain.values import as_text
 from troth.tool_guard._plain.waiting import await_within, call_within
 
 _MOST_BAD_ANSWERS = 20  # An `ask` that never pauses must not be asked for ever.
@@ -102,8 +102,7 @@ class Call:
                 self._cut_short_by = error
                 return request.refusal("The call was cut short.", by="Limits")
             self._place.error = error
-            told = masked_copy(as_text(f"{type(error).__name__}: {error}"))
-            return request.result(told, is_error=True)
+            return request.result(told_to_a_model(error), is_error=True)
         self._caller.check_not_paused(self._value)
         self._text = self._caller.text_of(self._value)
         return request.result(self._text)

@@ -39,8 +39,8 @@ class Files(Toolkit):
     def __init__(
         self,
         root: str | os.PathLike[str],
-        read_only: bool = False,
         *,
+        read_only: bool = False,
         max_file_bytes: int = 5_000_000,
         max_output_chars: int = 30_000,
         legacy_encoding: str = "cp1252",

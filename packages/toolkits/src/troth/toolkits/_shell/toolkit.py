@@ -42,8 +42,8 @@ class Shell(Toolkit):
     def __init__(
         self,
         cwd: str | os.PathLike[str],
-        ask: bool = True,
         *,
+        ask: bool = True,
         timeout: float = 120,
         env: Mapping[str, str] | None = None,
         max_output_chars: int = 20_000,
