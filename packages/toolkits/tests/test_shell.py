@@ -174,7 +174,7 @@ async def test_unusual_commands(tmp_path, command, result):
     ids=["blank", "nul", "huge"],
 )
 async def test_nobody_is_asked_about_a_command_that_cannot_run(tmp_path, ask, command, message):
-    agent = agent_running(Shell(tmp_path, ask), command)
+    agent = agent_running(Shell(tmp_path, ask=ask), command)
     assert (await agent.run("Go")).status == "done"
     assert last_result(agent).is_error
     assert message in last_result(agent).text
