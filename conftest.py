@@ -54,6 +54,12 @@ def store_url(request, tmp_path):
     return request.getfixturevalue("pg_store_url")
 
 
+@pytest.fixture
+def unmeasured(monkeypatch):
+    """For a test of what a new process imports, as coverage would import sqlite3 there."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="Also run the tests marked slow.")
 

@@ -1,6 +1,7 @@
 """`troth serve` and `troth mcp` as real processes, from a spec. The model is scripted."""
 
 import contextlib
+import os
 import signal
 import sys
 
@@ -147,7 +148,12 @@ async def mcp_client(folder, **options):
     from mcp.client.stdio import stdio_client
 
     words = ["-m", "troth.cli", "mcp", "agent.yaml"]
-    command = StdioServerParameters(command=sys.executable, args=words, cwd=folder)
+    command = StdioServerParameters(
+        command=sys.executable,
+        args=words,
+        cwd=folder,
+        env={k: v for k, v in os.environ.items() if "COVERAGE" in k},
+    )
     with (folder / "stderr.txt").open("w") as log:
         async with Client(stdio_client(command, errlog=log), **options) as client:
             yield client

@@ -107,7 +107,7 @@ def test_logs_reach_a_configured_structlog():
     assert [e["event"] for e in capture.entries] == ["run_started", "call_failed", "run_stopped"]
 
 
-def test_a_plain_program_prints_nothing_and_loads_nothing_heavy():
+def test_a_plain_program_prints_nothing_and_loads_nothing_heavy(unmeasured):
     program = (
         "import sys, threading, troth.core as core\n"
         "assert threading.active_count() == 1\n"

@@ -204,7 +204,7 @@ def test_a_suite_finds_its_files_from_its_own_folder(write, tmp_path):
         ("cases: [{input: a}]\nevaluators: [rubric]", "rubric is missing"),
         ("cases: [{input: a}]\nevaluators: [{token_f1: , at_least: 1}]", "indent its settings"),
         ("cases: [{input: a}]\nevaluators: [{relevance: 3}]", "only named settings"),
-        ("cases: [{input: a}]\njudge: {use: 'ollama:x', api_key: k}", "no setting 'api_key'"),
+        ("cases: [{input: a}]\njudge: {use: 'ollama:x', api_key: k}", "holds no key"),
         ("cases: [{input: a}]\njudge: nobody:x", "cannot be used"),
         ("cases: [{input: a}]\nrepeats: many", "repeats must be"),
         ("cases: [{input: a}]\ntarget: absent.py:f", "There is no file"),

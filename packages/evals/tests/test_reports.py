@@ -58,7 +58,7 @@ def test_the_terminal_report_ends_with_what_is_wrong(report):
     )
     assert "ERROR ../crash (0 of 2 trials passed)" in lines
     assert "pass@2: 33.3%, pass^2: 33.3%" in lines
-    assert "Baseline: 33.3% then, 33.3% now, over 3 cases: no clear regression" in lines
+    assert "Baseline: 33.3% then, 33.3% now, over 3 cases: too few to show" in "\n".join(lines)
 
 
 def test_a_saved_report_reads_back(report, tmp_path):

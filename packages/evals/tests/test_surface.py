@@ -10,7 +10,8 @@ EXPORTS = """Agreement Case CaseResult Comparison EvalError Evaluator EvaluatorL
 
 def test_the_exports_are_pinned_and_marked():
     assert evals.__all__ == EXPORTS.split()
-    assert all("__stability__" in vars(getattr(evals, name)) for name in evals.__all__)
+    marked = set(evals.__all__) - {"EvaluatorLike"}  # A type alias.
+    assert all("__stability__" in vars(getattr(evals, name)) for name in marked)
 
 
 def test_importing_loads_no_heavy_library():

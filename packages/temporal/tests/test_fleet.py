@@ -279,3 +279,24 @@ def test_bad_options_are_refused_before_anything_connects(shop, tmp_path):
                 Worker(fleet, **{name: value})
     with pytest.raises(UsageError, match="takes a Fleet"):
         Worker(shop.checkout)
+
+
+async def test_a_worker_is_started_once_and_before_it_is_awaited(fleet_of, shop):
+    from troth.temporal import Worker
+
+    worker = Worker(fleet_of(shop.checkout), drain_seconds=0)
+    with pytest.raises(UsageError, match="Start the Worker first"):
+        await worker.wait()
+    async with worker:
+        with pytest.raises(UsageError, match="started already"):
+            await worker.__aenter__()
+
+
+async def test_a_fleet_leaves_a_given_store_open_and_a_done_run_as_it_is(working, fleet_of):
+    fleet = await working(flow := workflow(name="one")(lambda: 1))
+    await fleet.result(run_id := await fleet.start())
+    async with fleet_of(flow, store=fleet.store) as guest:
+        await guest.resume(run_id)
+        with pytest.raises(UsageError, match="0 or more seconds"):
+            await guest.result(run_id, timeout=-1)
+    assert (await fleet.result(run_id)).output == 1

@@ -113,7 +113,7 @@ def test_what_would_be_silence_is_an_error(backend, make_backend, trace):
     assert backend.exporter.get_finished_spans() == ()
 
 
-def test_a_new_process_is_told_of_the_extra_then_of_the_provider(trace):
+def test_a_new_process_is_told_of_the_extra_then_of_the_provider(trace, unmeasured):
     code = """
 import sys
 from troth.trace import Trace, TraceError, export_to_otel
