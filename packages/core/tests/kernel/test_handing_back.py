@@ -334,3 +334,11 @@ async def test_a_stopping_worker_finishes_an_idempotent_step(worker, do):
         await do("inner")
 
     assert (await worker.start(fetch)).standing == "done"
+
+
+async def test_a_short_sleep_in_an_idempotent_step_outlasts_an_earlier_stop(worker, clock):
+    async def work():
+        await worker.stop()
+        await sleep(0.001)
+
+    assert (await worker.start(inside([IDEMPOTENT], work))).standing == "done"
