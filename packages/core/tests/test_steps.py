@@ -216,7 +216,7 @@ async def test_a_failed_run_can_be_retried_from_the_failed_call(runner):
 async def test_a_retry_policy_is_bounded_and_choosy(memory, on, tries):
     calls = []
 
-    @step(retry=Retry(3, on, delay=0))
+    @step(retry=Retry(3, on=on, delay=0))
     async def flaky() -> None:
         calls.append(current().idempotency_key)
         raise ValueError

@@ -75,7 +75,7 @@ def test_a_bad_definition_is_refused(make, said):
 
 
 def test_options_at_their_bounds_are_taken():
-    assert Retry(1, (OSError, KeyError), 0, 0).wait(5) == 0
+    assert Retry(1, on=(OSError, KeyError), delay=0, max_delay=0).wait(5) == 0
     assert [len(spec(name="a" * size).name) for size in (1, 200)] == [1, 200]
     assert spec(timeout=0.5).timeout == 0.5
 

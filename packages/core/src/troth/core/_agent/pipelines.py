@@ -76,7 +76,7 @@ def retry(
     delay: float = 0.2,
 ) -> F:
     """A step, tool or chain that is tried again when it fails. See `Retry` for the arguments."""
-    policy = Retry(attempts, on, delay)
+    policy = Retry(attempts, on=on, delay=delay)
     if isinstance(function, Tool):
         return cast(F, dataclasses.replace(function, retry=policy))
     inner = _as_recorded(function)

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Protocol
 
 from troth.core._models.usage import Usage
@@ -34,6 +34,7 @@ class Retry:
     """
 
     attempts: int = 3
+    _: KW_ONLY
     on: type[Exception] | tuple[type[Exception], ...] = Exception
     delay: float = 0.2
     max_delay: float = 30.0
@@ -47,12 +48,14 @@ class Retry:
             raise DefinitionError("Retry's delays must be zero or more seconds.")
 
     def allows(self, error: Exception, retries: int) -> bool:
+        """Whether this error gets another try, after this many retries."""
         if isinstance(error, MemberFailed) and isinstance(error.__cause__, Exception):
             return self.allows(error.__cause__, retries)
         ours = isinstance(error, TrothError) and not isinstance(error, ModelError)
         return retries + 1 < self.attempts and isinstance(error, self.on) and not ours
 
     def wait(self, retries: int) -> float:
+        """The seconds before the next try, after this many retries."""
         return min(self.max_delay, self.delay * 2.0 ** min(retries, 32)) * random.uniform(0.75, 1)
 
 

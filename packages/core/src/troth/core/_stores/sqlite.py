@@ -142,10 +142,16 @@ class SQLiteStore:
             with contextlib.closing(db.cursor()) as rows:
                 rows.execute(
                     f"SELECT {_INFO} FROM runs"
-                    f" WHERE number < ?1 AND {'status IS ?2' if status else '?2 IS NULL'}"
-                    " AND (?3 IS NULL OR workflow = ?3) AND (?4 IS NULL OR updated_at < ?4)"
-                    " ORDER BY number DESC",
-                    (below, stored, workflow, updated_before),
+                    f" WHERE number < :below AND {'status IS :status' if status else 'TRUE'}"
+                    " AND (:workflow IS NULL OR workflow = :workflow)"
+                    " AND (:until IS NULL OR updated_at < :until) ORDER BY number DESC",
+                    # By name, as Python 3.12.0 to 3.12.3 warn of a numbered parameter.
+                    {
+                        "below": below,
+                        "status": stored,
+                        "workflow": workflow,
+                        "until": updated_before,
+                    },
                 )
                 wanted = (info for info in self._infos(rows) if status in (None, info.status))
                 return list(itertools.islice(wanted, limit))
@@ -288,8 +294,9 @@ def _size(entries: Sequence[bytes]) -> int:
 def _put(db: Db, space: str, key: str, value: bytes, expires_at: float | None) -> None:
     db.execute("DELETE FROM shared WHERE expires_at <= ?", (time.time(),))
     db.execute(
-        "INSERT INTO shared (space, key, value, expires_at) VALUES (?1, ?2, ?3, ?4)"
-        " ON CONFLICT (space, key) DO UPDATE SET value = ?3, expires_at = ?4",
+        "INSERT INTO shared (space, key, value, expires_at) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (space, key)"
+        " DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at",
         (space, key, value, expires_at),
     )
 
