@@ -242,7 +242,7 @@ async def test_a_long_prompt_is_rebuilt_on_demand_and_a_sleep_is_folded(page, sh
         return f"Page {number}."
 
     script = [*(ToolCall("read", {"number": n}) for n in range(10)), "Read."]
-    gate = Gate(ExecutionContract.code_change("Fix it"), 0)
+    gate = Gate(ExecutionContract.code_change("Fix it"), max_blocks=0)
     agent = Agent(ScriptedModel(script), tools=[read], max_turns=20, middleware=[gate])
     journal = await journal_of(agent, "Go")
     await show(Trace.from_journal(journal, verdict=verify(journal)))
@@ -278,7 +278,7 @@ async def test_a_teams_trace_has_its_whole_bill_and_its_leads_contract(shape):
     contract = ExecutionContract.research("Find it")
     gates = {
         "on_lead": [Gate(contract, max_blocks=0)],
-        "on_members": [Gate(contract.with_profile("text_answer"), 0)],
+        "on_members": [Gate(contract.with_profile("text_answer"), max_blocks=0)],
     }
     with serving() as server:
         gates["on_members"] *= shape != "planning"  # Its one agent is both lead and member.

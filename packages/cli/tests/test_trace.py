@@ -66,7 +66,7 @@ def test_there_is_a_verdict_only_if_one_is_asked_for():
 
 
 def test_a_gates_contract_applies_until_it_is_amended_or_replaced():
-    record("r1", Gate(ExecutionContract.text_answer("Say", artifacts=["a.md"]), 0))
+    record("r1", Gate(ExecutionContract.text_answer("Say", artifacts=["a.md"]), max_blocks=0))
     assert rules() >= {"grounded", "artifact_exists"}
     assert rules("--profile", "code_change") >= {"checks_pass", "artifact_exists"}
     Path("c.yaml").write_text("profile: research\ngoal: Find it\n")
@@ -90,7 +90,9 @@ def test_a_failed_write_leaves_what_was_there(monkeypatch):
 
 
 def test_a_run_with_two_contracts_has_a_page_and_no_verdict():
-    record("r1", *(Gate(ExecutionContract.text_answer(goal), 0) for goal in ("Say", "Tell")))
+    record(
+        "r1", *(Gate(ExecutionContract.text_answer(goal), max_blocks=0) for goal in ("Say", "Tell"))
+    )
     assert "holds 2 contracts" in trace("r1").stderr
     assert Path("trace-r1.html").exists()
     assert rules() is None

@@ -236,7 +236,7 @@ async def test_the_gate_sends_the_agent_back(bench, watched, config):
 
 async def test_each_turn_has_its_own_bound_and_objections_are_no_evidence():
     coder = agent(["I just know."] * 6)
-    chat = Chat(Gate(ExecutionContract.text_answer(goal="Ask"), 2).add_to(coder))
+    chat = Chat(Gate(ExecutionContract.text_answer(goal="Ask"), max_blocks=2).add_to(coder))
     for expected in (3, 6):
         assert final_texts(await chat.say()) == ["I just know."]
         assert (len(coder.model.heard), await outcome(chat)) == (expected, "BLOCKED")

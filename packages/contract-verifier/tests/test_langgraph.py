@@ -167,7 +167,7 @@ async def test_the_gate_sends_the_agent_back(bench, watched):
 def test_a_gate_on_a_run_asks_for_its_recorder(bench):
     with pytest.raises(VerifierError, match=r"Add `Recorder\(run\)`"):
         gated([READ, "Done."], bench.tools, Gate(bench.start())).invoke(ASK, THREAD)
-    state = gated(["Done."] * 2, bench.tools, Gate(bench.start(), 1)).invoke(ASK, THREAD)
+    state = gated(["Done."] * 2, bench.tools, Gate(bench.start(), max_blocks=1)).invoke(ASK, THREAD)
     assert state["troth_verdict"]["outcome"] == "BLOCKED"
 
 
