@@ -69,6 +69,24 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("slow"):
                 item.add_marker(pytest.mark.skip(reason="It is slow. CI and --slow run it."))
+    if workers := getattr(config, "workerinput", {}).get("workercount"):
+        items[:] = _longest_lanes_first(items, share=len(items) // workers)
+
+
+def _longest_lanes_first(items, share):
+    """Each worker starts on its own share of the list, and idle ones steal from the ends.
+
+    The model server takes one request at a time, so its tests go to one worker. Another starts on
+    the tests that wait for browsers and servers. Quick ones then fill the gaps, and come last.
+    """
+    lanes = {"model": [], "waiting": [], "quick": []}
+    for item in items:
+        waits = item.nodeid.startswith("tests-integration")
+        uses_model = "ollama" in getattr(item, "fixturenames", ())
+        lanes["model" if uses_model else "waiting" if waits else "quick"].append(item)
+    model, waiting, quick = lanes.values()
+    room = max(0, share - len(model))
+    return [*model, *quick[:room], *waiting, *quick[room:]]
 
 
 def pytest_configure(config):
@@ -81,9 +99,9 @@ def pytest_configure(config):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
-    """A spare worker uses the time that others spend waiting. In CI, the servers use it."""
+    """A spare worker uses the time that others spend waiting."""
     workers = yield
-    return workers if IN_CI or "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else workers + 1
+    return workers if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else workers + 1
 
 
 def pytest_ignore_collect(collection_path):

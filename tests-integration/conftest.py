@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pytest
 
-collect_ignore = ["api_fuzz_hooks.py"]  # Only the fuzzer's own process imports it.
+collect_ignore = ["api_fuzz_hooks.py", "run_blocks.py"]  # Only processes of their own import them.
 
 # The browser asks no host for anything: the pages under test are files, or on loopback.
 _OFFLINE = [

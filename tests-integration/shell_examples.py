@@ -16,6 +16,7 @@ _PRELUDE = r"""
 services=$(mktemp)
 troth() {
     case " $* " in
+        *" --port 0 "*) exec troth "$@" ;;  # The block starts and stops this one itself.
         " serve "*) set -- "$@" --host 127.0.0.1 --port 0 ;;
         *" --serve "*) set -- "$@" --port 0 ;;
         " worker "*) ;;

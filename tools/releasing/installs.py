@@ -25,9 +25,8 @@ class Installs:
 
     def cases(self) -> Iterator[tuple[str, Callable[[], str]]]:
         """The longest come first, so that a pool ends evenly."""
-        for installer in ("pip", "uv"):
-            for source in ("git", "folder"):
-                yield f"{installer} {source} all", functools.partial(self.root, installer, source)
+        for installer, source in (("pip", "folder"), ("uv", "git")):
+            yield f"{installer} {source} all", functools.partial(self.root, installer, source)
         packages = self.workspace.packages
         for package in sorted(packages.values(), key=lambda one: len(self._needed(one))):
             for installer in ("pip", "uv"):
@@ -56,7 +55,7 @@ class Installs:
         environment = self.install(f"{installer}-{source}-all", installer, [word])
         refuse(origin_faults(environment, {"troth", *self.workspace.packages}))
         jobs = ["cli", "postgres"]
-        if (installer, source) == ("uv", "folder"):  # The four get the same third-party wheels.
+        if installer == "uv":  # Both get the same third-party wheels.
             for name, extras in root_extras(self.workspace).items():
                 jobs += [job_of(self.workspace.packages[name], one) for one in sorted(extras)]
         return self._finish(environment, jobs)

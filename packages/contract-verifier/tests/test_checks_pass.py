@@ -1,6 +1,7 @@
 """`checks_pass`, on the output of really running each command. The model is scripted."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -92,7 +93,9 @@ async def test_all_skipped_is_no_pass(project, command):
     (project.folder / "test_calc.py").write_text(skipped)
     verdict = await project.verdict(*project.fix, command)
     assert verdict.outcome == "BLOCKED"
-    assert "skipped every test" in str(verdict)
+    # That one release's unittest reports such a run as having no tests.
+    counts_none = sys.version_info[:3] == (3, 12, 1) and "unittest" in command
+    assert ("runs the project's tests" if counts_none else "skipped every test") in str(verdict)
 
 
 async def test_a_runner_that_exits_early_with_0_is_no_pass(project):
