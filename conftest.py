@@ -106,7 +106,7 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_ignore_collect(collection_path):
     """A source file with no doctest has no tests, and some import a whole framework."""
-    if IN_CI or not collection_path.is_relative_to(ROOT):
+    if not collection_path.is_relative_to(ROOT):
         return None
     is_source = collection_path.relative_to(ROOT).parts[2:3] == ("src",)
     if is_source and collection_path.suffix == ".py" and b">>>" not in collection_path.read_bytes():

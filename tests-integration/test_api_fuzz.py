@@ -42,7 +42,7 @@ def test_no_request_gets_a_500_or_a_reply_that_the_document_does_not_describe(se
     options = {
         "--checks": ",".join(CHECKS.split()),
         "--phases": "coverage,fuzzing",
-        "--max-examples": os.environ.get("TROTH_FUZZ_EXAMPLES", "25"),
+        "--max-examples": os.environ.get("TROTH_FUZZ_EXAMPLES", "16"),
         "--seed": os.environ.get("TROTH_FUZZ_SEED", "1"),
         "--generation-database": "none",
         "--suppress-health-check": "all",

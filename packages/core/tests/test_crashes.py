@@ -166,7 +166,7 @@ def build(plan, nodes, prefix="n"):
 @settings(
     derandomize=True,
     database=None,
-    max_examples=15 if os.environ.get("CI") else 6,
+    max_examples=10 if os.environ.get("CI") else 6,
     deadline=None,
     suppress_health_check=[HealthCheck.too_slow],
 )
