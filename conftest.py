@@ -3,6 +3,7 @@
 import compileall
 import gc
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -52,6 +53,18 @@ def store_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/runs.db"
     return request.getfixturevalue("pg_store_url")
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """`needs("git")` skips on a machine that has only Python, and fails in CI."""
+
+    def check(*programs):
+        for program in programs:
+            if not shutil.which(program):
+                (pytest.fail if IN_CI else pytest.skip)(f"It needs {program}. Install that first.")
+
+    return check
 
 
 @pytest.fixture

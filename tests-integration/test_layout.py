@@ -21,6 +21,7 @@ def troth_imports(package):
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
+@pytest.mark.slow
 def test_a_package_imports_only_the_public_names_of_what_it_declares(package):
     own = package.name.replace("-", "_")
     foreign = {name for name in troth_imports(package) if name.split(".")[1] != own}

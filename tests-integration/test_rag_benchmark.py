@@ -16,6 +16,7 @@ def benchmark(monkeypatch):
     return lambda name: importlib.import_module(f"benchmarks.rag.{name}")
 
 
+@pytest.mark.slow
 def test_both_sides_index_and_search_the_same_corpus(benchmark):
     speed, phases = benchmark("speed"), benchmark("measure").PHASES
     troth, chroma = speed.measured(100, 5, lambda side, phase, *at: phases[phase](side, *at))

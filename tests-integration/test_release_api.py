@@ -49,8 +49,9 @@ def api(monkeypatch):
 
 
 @pytest.fixture
-def describe(api, tmp_path, monkeypatch):
+def describe(needs, api, tmp_path, monkeypatch):
     """Releases 0.1.0, and gives a function that describes the code after a change."""
+    needs("git")
     package = tmp_path / "packages/shop/src/tiny/shop"
     package.mkdir(parents=True)
     (tmp_path / api.BASELINE).parent.mkdir(parents=True)
@@ -101,6 +102,7 @@ def describe(api, tmp_path, monkeypatch):
         ('"open", "paid"', '"open", "done"', "Status may be 'paid': No longer so"),
     ],
 )
+@pytest.mark.slow
 def test_a_breaking_change_fails(api, describe, tmp_path, old, new, said):
     with pytest.raises(api.ReleaseError) as caught:
         api.check(tmp_path, describe(old, new))

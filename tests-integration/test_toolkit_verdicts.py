@@ -188,7 +188,8 @@ WITH_GIT = {
 
 
 @pytest.mark.parametrize("case", WITH_GIT)
-async def test_what_git_does(project, case):
+async def test_what_git_does(needs, project, case):
+    needs("git")
     (project / "test_old.py").write_text("")
     history = f"""git init -b main; git add .; {GIT} commit -m 1
         git checkout -b fewer; git rm test_old.py; {GIT} commit -m 2

@@ -39,6 +39,7 @@ def test_it_is_blocked_pauses_resumes_elsewhere_and_is_verified(shell):
     assert [e["exit_code"] for e in evidence if e["type"] == "command_run"] == [1, 0]
 
 
+@pytest.mark.slow
 def test_without_a_terminal_it_prints_the_command_that_answers(shell):
     output = shell("troth demo").stdout
     assert not (folder_of(shell) / "release.zip").exists()
@@ -47,6 +48,7 @@ def test_without_a_terminal_it_prints_the_command_that_answers(shell):
 
 
 @pytest.mark.parametrize(("typed", "released"), [("Y\n", True), ("\n", False)])
+@pytest.mark.slow
 def test_on_a_terminal_it_asks(shell, typed, released):
     assert "\nVERIFIED\n" in shell.on_terminal("troth demo", typed).stdout
     assert (folder_of(shell) / "release.zip").exists() == released

@@ -64,7 +64,8 @@ def test_an_unknown_name(troth, tmp_path, given, hint):
     assert everything(tmp_path) == {}
 
 
-def test_a_users_readme_and_gitignore_stay_and_runs_are_ignored(troth, tmp_path):
+def test_a_users_readme_and_gitignore_stay_and_runs_are_ignored(needs, troth, tmp_path):
+    needs("git")
     (tmp_path / "Readme.md").write_text("Mine.")
     (tmp_path / ".gitignore").write_text("*.log")
     before = everything(tmp_path)

@@ -78,6 +78,7 @@ async def test_these_pass_only_when_the_code_is_right(project, command):
         ("echo $(pytest > /dev/null)", "unknown"),
     ],
 )
+@pytest.mark.slow
 async def test_broken_code_never_passes(project, command, status):
     assert await project.faults(*project.wrong_fix, command) == {"checks_pass": status}
 

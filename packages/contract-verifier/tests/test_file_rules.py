@@ -12,7 +12,8 @@ NEW_TEST = "\n    def test_more(self):\n        x = add(1, 1)\n        self.asse
 
 
 @pytest.fixture
-def repository(project):
+def repository(needs, project):
+    needs("git")
     who = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false"
     setup = f"git init -q && git add . && git {who} commit -qm start"
     subprocess.run(setup, shell=True, cwd=project.folder, check=True)

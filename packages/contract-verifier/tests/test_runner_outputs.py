@@ -52,6 +52,7 @@ def test_a_run_passes_only_if_tests_ran_and_none_failed(run):
 
 
 @pytest.mark.parametrize("run", RUNS)
+@pytest.mark.slow
 def test_no_filter_makes_a_pass_of_a_bad_run(run):
     command, lines = run["command"], run["output"].splitlines(keepends=True)
     if is_pass(run):

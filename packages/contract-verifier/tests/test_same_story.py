@@ -237,6 +237,7 @@ class Telling:
 
 @pytest.mark.parametrize("way", ["harness", "langgraph", "adk", "troth", "troth_with_evidence"])
 @pytest.mark.parametrize("title", STORIES)
+@pytest.mark.slow
 async def test_a_story_gets_its_verdict(title, way, site, tmp_path):
     story = STORIES[title]
     verdicts = await getattr(Telling(story, site, tmp_path), f"by_{way}")()

@@ -48,7 +48,9 @@ def changed(command):
         "python3 -c \"print(open('a.py').read())\"",
     ],
 )
-def test_the_changes_are_those_that_bash_makes(tmp_path, command):
+def test_the_changes_are_those_that_bash_makes(needs, tmp_path, command):
+    needs(*{"git", "patch", "perl"}.intersection(command.split()))
+
     def contents():
         files = (p for p in tmp_path.rglob("*") if p.is_file() and p.suffix != ".bak")
         return {(str(path), path.read_text()) for path in files}

@@ -171,6 +171,7 @@ def build(plan, nodes, prefix="n"):
     suppress_health_check=[HealthCheck.too_slow],
 )
 @given(plans())
+@pytest.mark.slow
 def test_a_generated_graph_ends_the_same_after_any_crash(plan):
     nodes = Nodes()
     report = asyncio.run(

@@ -78,6 +78,7 @@ async def test_a_conversation_keeps_answers_and_reaches_the_members(team):
 
 
 @pytest.mark.parametrize("breaks", [False, True])
+@pytest.mark.slow
 async def test_a_crash_at_any_write_repeats_no_effect(team, breaks):
     paid = []
 

@@ -42,6 +42,7 @@ def crash(cast, paid):
     return check
 
 
+@pytest.mark.slow
 async def test_each_strategy_with_an_effect_and_a_failure(cast, strategy, payer, crash):
     if strategy == "round_robin":
         team = SupervisorAgent(cast.lead(), [payer], strategy=strategy)
@@ -58,6 +59,7 @@ async def test_a_team_that_fails(cast, payer, crash):
     assert await crash(team, may_fail=True) == ("failed", "payer a!")
 
 
+@pytest.mark.slow
 async def test_parallel_subtasks_with_an_edit_a_replan_and_an_approval(cast, payer, crash):
     def answer(question):
         is_first = question.payload["subtasks"][0]["id"] == 1

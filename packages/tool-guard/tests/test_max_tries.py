@@ -411,6 +411,7 @@ class CrashingStore(MemoryStore):
 
 @pytest.mark.parametrize("count", ["calls", "failures"])
 @pytest.mark.parametrize(("on_limit", "status"), [("tell", "done"), ("stop", "limit")])
+@pytest.mark.slow
 async def test_the_count_holds_after_a_crash_at_every_write(shop, count, on_limit, status):
     middleware = [MaxTries(3, count=count, on_limit=on_limit), AskAround()]
     model = ScriptedModel([[ORDER] * 2, [ORDER] * 2, ORDER, "Sorry."])

@@ -119,7 +119,8 @@ async def test_every_page_is_listed_and_every_name_reaches_its_own_tool(tmp_path
     assert spellings[0][4].endswith("n__read")
 
 
-def test_a_list_that_never_ends_is_refused(tmp_path):
+def test_a_list_that_never_ends_is_refused(needs, tmp_path):
+    needs("ps")
     server = scripted_server(tmp_path, env={"CURSOR": "2"})
     with pytest.raises(ToolkitError, match="never ends"), server:
         pass
@@ -141,7 +142,8 @@ def test_a_server_that_fails_to_start_is_quoted(command, message):
     assert len(str(caught.value)) < 2_300
 
 
-async def test_a_silent_server_times_out_or_can_be_cancelled(tmp_path):
+async def test_a_silent_server_times_out_or_can_be_cancelled(needs, tmp_path):
+    needs("ps")
     os.mkfifo(pipe := tmp_path / "pid")
     silent = ["sh", "-c", "echo $$ > pid; cat > /dev/null"]
     for timeout, ending in [(0.5, ToolkitError), (60, asyncio.CancelledError)]:
@@ -155,7 +157,8 @@ async def test_a_silent_server_times_out_or_can_be_cancelled(tmp_path):
         assert not is_running(pid)
 
 
-async def test_a_call_that_kills_the_server_is_never_sent_again(tmp_path):
+async def test_a_call_that_kills_the_server_is_never_sent_again(needs, tmp_path):
+    needs("ps")
     async with scripted_server(tmp_path, env={"SETTING": "opensesame"}) as tools:
         child = await tools.spawn()  # It holds the pipes open, which must not hide the death.
         calls = [ToolCall("die"), [ToolCall("pid")] * 3, "Done."]
@@ -198,7 +201,9 @@ async def test_a_call_during_a_restart_waits_for_it(tmp_path):
         assert await asyncio.gather(first, second) == lines(tmp_path / "pids")[1:] * 2
 
 
-async def test_a_hung_server_is_replaced(tmp_path):
+@pytest.mark.slow
+async def test_a_hung_server_is_replaced(needs, tmp_path):
+    needs("ps")
     async with scripted_server(tmp_path, timeout=2) as tools:
         pid = await tools.pid()
         with pytest.raises(TimedOut, match=r"after 2 seconds\. It may have had its effect"):
@@ -218,7 +223,8 @@ async def test_a_cancelled_call_does_not_cost_the_server_its_state(tmp_path):
         assert [await tools.pid()] == lines(tmp_path / "pids")
 
 
-async def test_closing_ends_calls_processes_and_threads(tmp_path):
+async def test_closing_ends_calls_processes_and_threads(needs, tmp_path):
+    needs("ps")
     os.mkfifo(pipe := tmp_path / "pipe")
     before = set(threading.enumerate())
     async with scripted_server(tmp_path) as tools:
@@ -258,7 +264,9 @@ async def test_use_outside_the_block_is_a_clear_error(tmp_path):
     assert lines(tmp_path / "calls") == ["pid"]
 
 
-def test_connect_lasts_until_python_exits(tmp_path):
+@pytest.mark.slow
+def test_connect_lasts_until_python_exits(needs, tmp_path):
+    needs("ps")
     code = (
         "import asyncio, os, sys; from troth.toolkits import MCP\n"
         f"tools = MCP.stdio(sys.executable, '-S', {str(SERVER)!r}, 'scripted').connect()\n"

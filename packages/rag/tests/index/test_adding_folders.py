@@ -167,6 +167,7 @@ Index(sys.argv[1], embedder=None).add_folder_sync(sys.argv[2])
 """
 
 
+@pytest.mark.slow
 def test_an_index_killed_while_it_is_built_reopens_whole_and_carries_on(path, tmp_path):
     files = {f"{n:03}.md": "".join(f"# {p}\n\nword{n} {p}\n\n" for p in "ABC") for n in range(200)}
     folder = folder_of(tmp_path / "many", **files)
