@@ -96,6 +96,7 @@ def test_settings_may_decide_which_tests_run(expected, story):
     ("unknown 1 2:", [create(T, PATCH), perhaps(f"rm {T}"), PASS]),
     ("pass:", [create(T, PATCH), PASS, PASS, delete(T), PASS]),
     ("pass:", [create(T, PATCH), passes("pytest tests/test_b.py"), delete(T), PASS]),
+    ("unknown 1 2 4:", [create(T, ""), edit(T, "", PATCH), PASS, delete(T)]),
     ("pass:", [create(T, PATCH), fails(), FIX, delete(T)]),
     ("unknown 1 3:", [create(T, PATCH), passes(f"pytest {T} tests/test_b.py"), delete(T)]),
     ("unknown 1 3:", [create(T, PATCH), PASS, delete(T), passes("pytest tests/test_b.py")]),
