@@ -1,6 +1,6 @@
 import pytest
 
-from troth.core import Runner
+from troth.core import Runner, step
 
 
 @pytest.fixture
@@ -26,3 +26,18 @@ async def memory():
     """For logic that no store can change."""
     async with Runner("memory:") as runner:
         yield runner
+
+
+@pytest.fixture
+def done():
+    return []
+
+
+@pytest.fixture
+def do(done):
+    @step
+    async def do(label):
+        done.append(label)
+        return label
+
+    return do

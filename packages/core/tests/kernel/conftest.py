@@ -3,23 +3,6 @@ import time
 
 import pytest
 
-from troth.core import step
-
-
-@pytest.fixture
-def done():
-    return []
-
-
-@pytest.fixture
-def do(done):
-    @step
-    async def do(label):
-        done.append(label)
-        return label
-
-    return do
-
 
 @pytest.fixture
 def clock(monkeypatch):

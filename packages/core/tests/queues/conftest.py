@@ -2,9 +2,6 @@ import time
 
 import pytest
 
-from troth.core import (
-    step,
-)
 from troth.core.stores import open_store
 
 
@@ -20,18 +17,3 @@ def clock(monkeypatch):
     real, skipped = time.time, [0.0]
     monkeypatch.setattr(time, "time", lambda: real() + sum(skipped))
     return skipped.append
-
-
-@pytest.fixture
-def done():
-    return []
-
-
-@pytest.fixture
-def do(done):
-    @step
-    async def do(label: str) -> str:
-        done.append(label)
-        return label
-
-    return do

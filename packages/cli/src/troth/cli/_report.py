@@ -46,7 +46,8 @@ class Progress:
                 self._end_line()
             case CallStarted() if event.kind in WORK:
                 self._end_line()
-                self._tools |= {event.key} if event.kind == "tool" else set()
+                if event.kind == "tool":
+                    self._tools.add(event.key)
                 tell_of_call(event)
             case CallFailed() if event.key in self._tools:  # Only the model would hear of it.
                 failure = masked_copy(f"{event.failure.type_name}: {event.failure.message}")
